@@ -1,0 +1,50 @@
+//! Options that every command takes.
+
+use crate::series::Series;
+use clap::{Args, ValueEnum};
+use std::{path::PathBuf, time::Duration};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Options {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value = "human")]
+    pub format: Format,
+    /// The folder for ledgers and run folders
+    #[arg(long, global = true, value_name = "DIR", default_value = "artifacts")]
+    pub artifacts: PathBuf,
+    /// The vhost to read from a topology, or the lab's vhost
+    #[arg(long, global = true, value_name = "NAME")]
+    pub vhost: Option<String>,
+    /// The RabbitMQ series to test on or predict for [default: 4.1]
+    #[arg(long, global = true, value_name = "SERIES")]
+    pub rabbitmq: Option<Series>,
+    /// Fills ${NAME} in a definitions file
+    #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub vars: Vec<(String, String)>,
+    /// How long to wait for each answer from a broker
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+pub fn name_and_value(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// Reads `10`, `2.5`, `10s`, `500ms` or `2m`.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let (number, unit) = [("ms", 0.001), ("s", 1.0), ("m", 60.0)]
+        .into_iter()
+        .find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))
+        .unwrap_or((text, 1.0));
+    let seconds = number.parse::<f64>().ok().map(|number| number * unit).filter(|s| *s > 0.0 && *s <= 86_400.0);
+    seconds.map(Duration::from_secs_f64).ok_or_else(|| "expected seconds, above 0 and at most a day".into())
+}
