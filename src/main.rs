@@ -4,11 +4,16 @@ mod cli;
 #[cfg(test)]
 mod damage;
 mod diagnostic;
+mod evidence;
 mod exit;
+mod history;
+mod judge;
 mod plan;
+mod progress;
 mod series;
 mod text;
 mod topology;
+mod unix;
 
 fn main() -> std::process::ExitCode {
     cli::main().code().into()

@@ -1,6 +1,6 @@
 //! Results go to stdout, and everything else to stderr.
 
-use crate::text::printable;
+use crate::progress::say;
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
 
@@ -21,12 +21,6 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
         if c.is_control() { line.push_str(&format!("\\u{:04x}", u32::from(c))) } else { line.push(c) }
     }
     print(&(line + "\n"))
-}
-
-/// Tells the person at the terminal. If stderr is closed there is nobody to tell.
-pub fn say(message: &str) {
-    let lines: Vec<_> = message.split('\n').map(printable).collect();
-    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
 }
 
 pub fn error(error: &anyhow::Error) {

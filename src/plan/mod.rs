@@ -1,6 +1,8 @@
 //! What to publish and what is expected of it.
 
 pub mod contract;
+pub mod lab;
+pub mod stage;
 #[cfg(test)]
 mod tests;
 
@@ -71,6 +73,13 @@ pub enum Action {
     Expire,
     Overflow,
     Exhaust,
+}
+
+impl Case {
+    pub fn built_in(name: &str, message: Message, outcome: Outcome, queues: &[&str]) -> Case {
+        let queues = queues.iter().map(|queue| (*queue).to_owned()).collect();
+        Case { name: name.into(), line: 0, message, outcome, queues, then: Vec::new() }
+    }
 }
 
 impl Message {

@@ -1,0 +1,32 @@
+//! What goes to stderr: messages, and progress when that is a terminal.
+
+use crate::text::printable;
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use std::{io::Write, sync::LazyLock, time::Duration};
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Tells the person at the terminal. If stderr is closed there is nobody to tell.
+pub fn say(message: &str) {
+    let lines: Vec<_> = message.split('\n').map(printable).collect();
+    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{}", lines.join("\n")));
+}
+
+/// A bar that vanishes when it is dropped.
+pub fn bar(doing: &str, total: usize) -> ProgressBar {
+    show(ProgressBar::new(total as u64), "{msg} {bar:30} {pos}/{len}", doing)
+}
+
+/// For work of unknown length. It vanishes when it is dropped.
+pub fn spinner(doing: &str) -> ProgressBar {
+    let spinner = show(ProgressBar::new_spinner(), "{spinner} {msg} {elapsed}", doing);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
+}
+
+fn show(bar: ProgressBar, template: &str, doing: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    BARS.add(bar.with_style(style).with_message(doing.to_owned()).with_finish(ProgressFinish::AndClear))
+}

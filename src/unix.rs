@@ -1,0 +1,72 @@
+//! Everything that ties routeproof to Unix.
+
+use rustix::process::{Pid, Signal};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::{
+        fs::{DirBuilderExt, OpenOptionsExt},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::Command,
+};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Listens for SIGINT, SIGTERM and SIGHUP from now on. The future gives the number of the first to come.
+pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = hangup.recv() => 1,
+            _ = interrupt.recv() => 2,
+            _ = terminate.recv() => 15,
+        }
+    })
+}
+
+/// Makes a write past the file size limit an error, like a full disk, where it would have killed the process.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).map(drop)
+}
+
+/// A command that runs `script` out of reach of the terminal's Ctrl-C, so that clean-up happens in our order.
+pub fn detached_shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.arg("-c").arg(script).arg("routeproof-node").process_group(0);
+    command
+}
+
+/// Kills the process group that `leader` started.
+pub fn kill_group(leader: u32) {
+    if let Some(pid) = i32::try_from(leader).ok().filter(|number| *number > 1).and_then(Pid::from_raw) {
+        let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+    }
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn write_private(path: &Path, contents: &str) -> io::Result<()> {
+    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?.write_all(contents.as_bytes())
+}
+
+/// A folder as a file, which can be locked, and fsynced to make its entries durable.
+pub fn open_folder(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+pub fn cache_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))
+}
+
+/// Such as `Linux 6.1.0 x86_64`.
+pub fn os() -> String {
+    let name = rustix::system::uname();
+    [name.sysname(), name.release(), name.machine()].map(|part| part.to_string_lossy()).join(" ")
+}
