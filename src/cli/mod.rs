@@ -1,8 +1,12 @@
 //! Arguments, printing and exit codes. Each command has a file of its own.
 
+mod explain;
+mod init;
 mod input;
+mod lint;
 mod options;
 mod output;
+mod schema;
 
 use crate::exit::Exit;
 use anyhow::Result;
@@ -20,7 +24,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Drafts a contract from what a topology does today
+    Init(init::Args),
+    /// Predicts where one message goes, and says why
+    Explain(explain::Args),
+    /// Finds ways in which a topology loses messages
+    Lint(lint::Args),
+    /// Prints the contract's JSON Schema, for editors
+    Schema,
+}
 
 pub fn main() -> Exit {
     let cli = Cli::parse();
@@ -38,6 +51,10 @@ pub fn main() -> Exit {
 }
 
 async fn run(Cli { command, options }: Cli) -> Result<Exit> {
-    let _ = options;
-    match command {}
+    match command {
+        Command::Init(args) => init::run(args, &options).await,
+        Command::Explain(args) => explain::run(args, &options).await,
+        Command::Lint(args) => lint::run(args, &options).await,
+        Command::Schema => schema::run(),
+    }
 }

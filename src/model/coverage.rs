@@ -1,0 +1,113 @@
+//! Which bindings, alternate exchanges and dead-letter routes could be removed without any case noticing.
+
+use super::{
+    DEFAULT, Model, Target, at,
+    journey::{Hop, Journey, Leg, steps_of},
+    route::{Edge, Part, Via},
+};
+use crate::{
+    history::{Coverage, Located},
+    plan::{Case, Outcome},
+    text::shown,
+};
+use std::collections::{HashMap, HashSet};
+
+impl Model<'_> {
+    pub fn coverage(&self, cases: &[Case]) -> Coverage {
+        let (mut noticed, mut seen) = (HashSet::new(), HashSet::new());
+        for case in cases {
+            let message = &case.message;
+            if seen.insert((&message.exchange, &message.key, &message.headers, steps_of(case).collect::<Vec<_>>())) {
+                self.notice(case, &self.travel(message, steps_of(case), None), &mut noticed);
+            }
+        }
+        let parts = self.parts();
+        let unnoticed = parts.iter().filter(|part| !noticed.contains(part)).filter_map(|part| self.describe(*part));
+        Coverage { total: parts.len(), unnoticed: unnoticed.collect(), minimum_percent: None }
+    }
+
+    /// Whether some case expects a message to be refused, returned, dropped or caught by an alternate exchange.
+    pub fn has_negative_control(&self, cases: &[Case]) -> bool {
+        cases.iter().any(|case| {
+            let journey = self.travel(&case.message, [], None);
+            let mut edges = journey.hops.iter().flat_map(|hop| &hop.legs).flat_map(|leg| &leg.route.edges);
+            case.outcome != Outcome::Confirmed || case.queues.is_empty() || edges.any(|e| e.via == Via::Alternate)
+        })
+    }
+
+    fn parts(&self) -> Vec<Part> {
+        // A broad policy gives alternates to the broker's own unused exchanges, and to the alternate itself.
+        let has_alternate = |&id: &usize| {
+            let node = &self.exchanges[id];
+            let used = id != DEFAULT && (node.declared.is_some() || !node.outgoing.is_empty());
+            used && self.alternates(id).options().flatten().any(|alternate| alternate.exchange != node.name)
+        };
+        let alternates = (0..self.exchanges.len()).filter(has_alternate).map(Part::Alternate);
+        let dead_letters = (0..self.queues.len()).filter(|&id| !self.dead_letters(id).is_empty()).map(Part::DeadLetter);
+        (0..self.bindings.len()).map(Part::Binding).chain(alternates).chain(dead_letters).collect()
+    }
+
+    fn describe(&self, part: Part) -> Option<Located> {
+        Some(match part {
+            Part::Binding(id) => at(self.bindings[id].declared.line, self.bindings[id].declared.to_string()),
+            Part::Alternate(id) => {
+                let alternate = self.alternates(id).options().flatten().next()?;
+                let (from, to) = (self.exchanges[id].name, shown(alternate.exchange));
+                at(alternate.origin.line, format!("alternate exchange {from} -> {to}"))
+            }
+            Part::DeadLetter(id) => {
+                let (route, _) = *self.dead_letters(id).first()?;
+                at(
+                    route.origin.line,
+                    format!("dead-letter route {} -> {}", self.queues[id].name, shown(route.exchange)),
+                )
+            }
+        })
+    }
+
+    /// Adds the parts without which `case`, whose journey this is, would go differently.
+    pub(super) fn notice(&self, case: &Case, journey: &Journey, noticed: &mut HashSet<Part>) {
+        let hops: Vec<_> = journey.hops.iter().take_while(|hop| hop.firm_doubt().is_none()).collect();
+        let mut unsure = HashSet::new();
+        for hop in &hops {
+            for leg in &hop.legs {
+                unsure.extend(leg.source.map(|(queue, _)| Part::DeadLetter(queue)));
+                self.sort_edges(hop, leg, noticed, &mut unsure);
+            }
+        }
+        unsure.retain(|part| !noticed.contains(part));
+        for part in unsure {
+            let other = self.travel(&case.message, steps_of(case), Some(part));
+            let differs = |(a, b): (&&Hop, &Hop)| b.firm_doubt().is_some() || self.summary(a) != self.summary(b);
+            if other.outcome != journey.outcome || hops.iter().zip(&other.hops).any(differs) {
+                noticed.insert(part);
+            }
+        }
+    }
+
+    /// Settles most edges from the route's shape, since routing again without each would take quadratic time.
+    fn sort_edges(&self, hop: &Hop, leg: &Leg, noticed: &mut HashSet<Part>, unsure: &mut HashSet<Part>) {
+        let edges = &leg.route.edges;
+        let mut ways_in = HashMap::<Target, Vec<&Edge>>::new();
+        for edge in edges {
+            ways_in.entry(edge.to).or_default().push(edge);
+        }
+        // Without the only binding that matches, the alternate takes over, and may reach the same queues.
+        let lone = edges.chunk_by(|a, b| a.from == b.from).filter(|run| run.len() == 1).map(|run| &run[0]);
+        let replaceable: HashSet<_> =
+            lone.filter(|edge| edge.via != Via::Alternate && !matches!(self.alternate(edge.from), Ok(None))).collect();
+        let mut walked = HashSet::new();
+        for (queue, _) in hop.copies.iter().filter(|_| hop.legs.len() == 1) {
+            let mut target = Target::Queue(*queue);
+            while let Some(&[edge]) = ways_in.get(&target).map(Vec::as_slice).filter(|_| walked.insert(target)) {
+                noticed.extend(edge.part().filter(|_| !replaceable.contains(edge)));
+                target = Target::Exchange(edge.from);
+                if leg.route.exchanges.first() == Some(&edge.from) {
+                    break;
+                }
+            }
+        }
+        let is_spare = |edge: &Edge| edge.to.queue().is_some() && ways_in[&edge.to].len() > 1;
+        unsure.extend(edges.iter().filter(|e| replaceable.contains(e) || !is_spare(e)).filter_map(Edge::part));
+    }
+}

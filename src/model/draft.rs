@@ -1,0 +1,239 @@
+//! Cases that record what a topology does today.
+
+use super::{
+    DEFAULT, Model, Target,
+    journey::Journey,
+    route::{Part, Via},
+    search::{Search, Shape, Start},
+    some_of,
+    traffic::usual_action,
+};
+use crate::{
+    history::Fate,
+    plan::{Action, Case, MAX_NAME, Message, Outcome},
+    text::shown,
+};
+use std::collections::HashSet;
+
+/// How many messages are tried for one that only a given binding can deliver.
+const TRIES: usize = 6;
+
+/// How many waiting queues a journey is followed through.
+const MAX_WAITS: usize = 5;
+
+pub struct Draft {
+    pub cases: Vec<Drafted>,
+    /// False if the search ran out of budget, so that some bindings may have no case.
+    pub is_complete: bool,
+}
+
+pub struct Drafted {
+    pub case: Case,
+    pub purpose: Purpose,
+    /// Why no contract can hold the broker to this case.
+    pub unpredictable: Option<String>,
+    /// The message, or its last step's copy, ends in no queue although the publisher got a confirm.
+    pub is_lost: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Route,
+    NegativeControl,
+    Journey,
+}
+
+struct Drafter<'m, 't> {
+    model: &'m Model<'t>,
+    search: &'m Search,
+    cases: Vec<Drafted>,
+    noticed: HashSet<Part>,
+    taken: HashSet<Part>,
+    tried: HashSet<String>,
+    names: HashSet<String>,
+}
+
+impl Model<'_> {
+    pub fn draft(&self) -> Draft {
+        let search = &Search::new(&[self]);
+        let (noticed, taken, tried, names) = Default::default();
+        let mut drafter = Drafter { model: self, search, cases: Vec::new(), noticed, taken, tried, names };
+        let entries = self.entries();
+        entries.iter().for_each(|&entry| drafter.negative_control(entry));
+        drafter.journeys();
+        let others = (1..self.exchanges.len()).filter(|&id| !self.exchanges[id].internal);
+        entries.into_iter().chain(others).for_each(|entry| drafter.routes(entry));
+        for queue in self.queues.iter().filter(|queue| queue.incoming.is_empty()) {
+            drafter.add(&Message::new("", queue.name), &[], Purpose::Route, |_| true);
+        }
+        if drafter.cases.iter().all(|drafted| drafted.purpose != Purpose::NegativeControl) {
+            drafter.negative_control(DEFAULT);
+        }
+        drafter.cases.sort_by_key(|drafted| drafted.purpose);
+        Draft { cases: drafter.cases, is_complete: !search.is_spent() }
+    }
+}
+
+impl<'t> Drafter<'_, 't> {
+    fn negative_control(&mut self, exchange: usize) {
+        let (model, everything) = (self.model, Shape::everything());
+        let matches_nothing =
+            |message: &Message| model.matching(exchange, &[&message.key], &message.headers).is_empty();
+        if let Some(message) = self.search.examples(model.exchanges[exchange].name, &everything).find(matches_nothing) {
+            self.add(&message, &[], Purpose::NegativeControl, |_| true);
+        }
+    }
+
+    fn journeys(&mut self) {
+        let (model, search) = (self.model, self.search);
+        model.traffic(
+            search,
+            |_| true,
+            |arrival, first| {
+                let mut parts: Vec<_> = arrival.edges.iter().filter_map(|edge| edge.part()).collect();
+                let mut left = arrival.left.clone();
+                if left.is_empty() {
+                    self.cover(&parts, || model.examples(search, arrival), &[]);
+                }
+                if let Some((_, settings)) = model.dead_letters(arrival.queue).first() {
+                    let route = Part::DeadLetter(arrival.queue);
+                    left.push((arrival.queue, usual_action(settings)));
+                    if !self.taken.contains(&route) {
+                        let steps = self.onward(&first, model.steps(&left));
+                        self.add(&first, &steps, Purpose::Journey, |_| true);
+                        self.taken.insert(route);
+                    }
+                }
+                if !arrival.left.is_empty() {
+                    parts.retain(|part| !self.taken.contains(part));
+                    self.cover(&parts, || model.examples(search, arrival), &model.steps(&arrival.left));
+                }
+            },
+        );
+    }
+
+    fn routes(&mut self, entry: usize) {
+        let (model, search) = (self.model, self.search);
+        let is_taken = |binding: &usize| self.taken.contains(&Part::Binding(*binding));
+        let leads_on = |target| matches!(target, Target::Exchange(_));
+        if model.exchanges[entry].outgoing.iter().all(is_taken) && !model.successors(entry).any(leads_on) {
+            return;
+        }
+        for path in model.paths(search, Start::publish(entry), &Shape::everything(), |_, _| Some(false)) {
+            let parts = path.edges.last().and_then(|edge| edge.part()).filter(|part| !self.taken.contains(part));
+            let escapes = |m: &Message| path.avoided().all(|id| model.matching(id, &[&m.key], &m.headers).is_empty());
+            let examples = || search.examples(model.exchanges[entry].name, &path.shape).filter(escapes);
+            self.cover(parts.as_slice(), examples, &[]);
+        }
+    }
+
+    /// Adds a case that notices one more of `parts`, or failing that one that at least takes them.
+    fn cover<I: Iterator<Item = Message>>(
+        &mut self,
+        parts: &[Part],
+        examples: impl Fn() -> I,
+        steps: &[(Action, &'t str)],
+    ) {
+        let purpose = if steps.is_empty() { Purpose::Route } else { Purpose::Journey };
+        let open: Vec<_> = parts.iter().filter(|part| !self.noticed.contains(part)).collect();
+        if open.is_empty() {
+            return;
+        }
+        for message in examples().take(TRIES) {
+            if self.add(&message, steps, purpose, |noticed| open.iter().any(|part| noticed.contains(part))) {
+                return;
+            }
+        }
+        if let Some(message) = examples().next().filter(|_| parts.iter().any(|part| !self.taken.contains(part))) {
+            self.add(&message, steps, purpose, |_| true);
+        }
+    }
+
+    /// Lets the copy expire onward for as long as it comes to a single queue that is there to make it wait.
+    fn onward(&self, message: &Message, mut steps: Vec<(Action, &'t str)>) -> Vec<(Action, &'t str)> {
+        for _ in 0..MAX_WAITS {
+            let journey = self.model.travel(message, steps.iter().copied(), None);
+            let Some(&[(queue, _)]) = journey.hops.last().map(|hop| &hop.copies[..]) else { break };
+            let name = self.model.queues[queue].name;
+            let waits = matches!(self.model.departure(queue, Action::Expire), Ok(Some(Some(_))));
+            if !waits || journey.firm_doubt().is_some() || steps.iter().any(|(_, left)| *left == name) {
+                break;
+            }
+            steps.push((Action::Expire, name));
+        }
+        steps
+    }
+
+    /// Adds the case if it is new and `is_useful`, given what it notices.
+    fn add(
+        &mut self,
+        message: &Message,
+        steps: &[(Action, &str)],
+        purpose: Purpose,
+        is_useful: impl Fn(&HashSet<Part>) -> bool,
+    ) -> bool {
+        let identity = format!("{message:?}{steps:?}");
+        if message.key.len() > MAX_NAME || self.tried.contains(&identity) || self.search.is_spent() {
+            return false;
+        }
+        let model = self.model;
+        let journey = model.travel(message, steps.iter().copied(), None);
+        self.search.spend(journey.hops.iter().map(|hop| hop.work()).sum::<usize>() / 4);
+        let mut case = model.case(message, steps, &journey);
+        let mut noticed = HashSet::new();
+        model.notice(&case, &journey, &mut noticed);
+        if !is_useful(&noticed) || journey.hops.iter().any(|hop| matches!(hop.fate, Fate::NoCopy | Fate::Stayed)) {
+            return false;
+        }
+        self.tried.insert(identity);
+        self.noticed.extend(noticed);
+        for leg in journey.hops.iter().flat_map(|hop| &hop.legs) {
+            self.taken.extend(leg.route.edges.iter().filter_map(|edge| edge.part()));
+            self.taken.extend(leg.source.map(|(queue, _)| Part::DeadLetter(queue)));
+            let picking = leg.route.exchanges.iter().filter(|&&id| model.exchange_doubt(id).is_some());
+            self.taken.extend(picking.flat_map(|&id| &model.exchanges[id].outgoing).map(|&id| Part::Binding(id)));
+        }
+        let lists = || std::iter::once(&case.queues).chain(case.then.iter().map(|step| &step.queues));
+        let doubled = lists().find_map(|queues| queues.windows(2).find(|pair| pair[0] == pair[1]));
+        let doubled = doubled.map(|pair| format!("{} gets two copies, which no case can expect", pair[0]));
+        let doubt = journey.hops.iter().find_map(|hop| hop.doubt.as_ref());
+        let unpredictable = doubt.map(|doubt| model.placed(doubt)).or(doubled);
+        let is_lost = doubt.is_none() && case.outcome == Outcome::Confirmed && lists().any(Vec::is_empty);
+        let title = title(&case, &journey, purpose);
+        let mut names = (1..).map(|n| if n == 1 { title.clone() } else { format!("{title} ({n})") });
+        case.name = names.find(|name| self.names.insert(name.clone())).unwrap_or_default();
+        self.cases.push(Drafted { case, purpose, unpredictable, is_lost });
+        true
+    }
+}
+
+fn title(case: &Case, journey: &Journey, purpose: Purpose) -> String {
+    let Message { exchange, key, headers, .. } = &case.message;
+    let headers = headers.iter().map(|(name, value)| format!("{name}={}", value.to_string().replace('"', "'")));
+    let headers: Vec<_> = headers.collect();
+    let with = if headers.is_empty() { String::new() } else { format!(" with {}", headers.join(", ")) };
+    let exchange = if exchange.is_empty() { "the default exchange" } else { exchange };
+    let mut edges = journey.hops.iter().flat_map(|hop| &hop.legs).flat_map(|leg| &leg.route.edges);
+    let mut title = match purpose {
+        Purpose::NegativeControl => format!("an unmatched message on {exchange}"),
+        _ => format!("{}{with} on {exchange}", if key.is_empty() { "an empty key" } else { shown(key) }),
+    };
+    for step in &case.then {
+        let verb = match step.action {
+            Action::Reject => "rejected",
+            _ => "expired",
+        };
+        title += &format!(", {verb} in {}", step.queue);
+    }
+    let queues = case.then.last().map_or(&case.queues, |step| &step.queues);
+    let end = match case.outcome {
+        _ if journey.firm_doubt().is_some() => "is unpredictable".into(),
+        Outcome::Confirmed if queues.is_empty() => "is lost".into(),
+        Outcome::Confirmed if purpose == Purpose::NegativeControl && edges.any(|edge| edge.via == Via::Alternate) => {
+            format!("is caught by {}", some_of(queues))
+        }
+        Outcome::Confirmed => format!("reaches {}", some_of(queues)),
+        outcome => format!("is {}", outcome.name()),
+    };
+    format!("{title}{} {end}", if case.then.is_empty() { "" } else { "," })
+}

@@ -1,0 +1,5 @@
+//! Views of results.
+
+pub mod draft;
+pub mod findings;
+pub mod route;
