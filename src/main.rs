@@ -1,9 +1,11 @@
 //! routeproof proves where RabbitMQ messages go. `docs/design.md` is the map of this source.
 
+mod broker;
 mod cli;
 #[cfg(test)]
 mod damage;
 mod diagnostic;
+mod engine;
 mod evidence;
 mod exit;
 mod history;

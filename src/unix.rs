@@ -1,6 +1,6 @@
 //! Everything that ties routeproof to Unix.
 
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, WaitOptions};
 use std::{
     fs::{self, File},
     io::{self, Write},
@@ -39,9 +39,25 @@ pub fn detached_shell(script: &str) -> Command {
     command
 }
 
+/// Makes the processes of a killed node our children, for [`reap_group`]. In a container nobody else may reap them.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// Reaps the killed group that `leader` started, and any other child that has ended.
+pub fn reap_group(leader: u32) {
+    while pid(leader).is_some_and(|group| rustix::process::waitpgid(group, WaitOptions::empty()).is_ok()) {}
+    while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
+}
+
+fn pid(number: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(number).ok().filter(|number| *number > 1)?)
+}
+
 /// Kills the process group that `leader` started.
 pub fn kill_group(leader: u32) {
-    if let Some(pid) = i32::try_from(leader).ok().filter(|number| *number > 1).and_then(Pid::from_raw) {
+    if let Some(pid) = pid(leader) {
         let _ = rustix::process::kill_process_group(pid, Signal::KILL);
     }
 }

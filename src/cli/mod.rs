@@ -1,21 +1,33 @@
-//! Arguments, printing and exit codes. Each command has a file of its own.
+//! Arguments, printing and exit codes. Each command, or small family of commands, has a file of its own.
 
+mod audit;
+mod broker;
+mod check;
+mod conclusion;
+mod connection;
+mod drill;
+mod env;
+mod evidence;
 mod explain;
+mod foresight;
+mod help;
 mod init;
 mod input;
+mod lab;
 mod lint;
+mod matrix;
 mod options;
 mod output;
 mod schema;
 
-use crate::exit::Exit;
+use crate::{exit::Exit, unix};
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::Options;
 
-/// Proves where RabbitMQ messages go before a release.
+/// Proves where RabbitMQ messages go before a release
 #[derive(Parser)]
-#[command(version)]
+#[command(version, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -27,16 +39,57 @@ struct Cli {
 enum Command {
     /// Drafts a contract from what a topology does today
     Init(init::Args),
+    /// Tests a contract on a real broker, by the exact queues that each message reaches
+    Check(check::Args),
     /// Predicts where one message goes, and says why
     Explain(explain::Args),
     /// Finds ways in which a topology loses messages
     Lint(lint::Args),
+    /// Lints a running broker, and watches its counters for lost messages
+    Audit(audit::Args),
+    /// Shows in five scenarios that a confirm is not a delivery
+    Matrix,
+    /// Injects faults, and checks what is made of them
+    Drill(drill::Args),
+    /// Records the lab's settings and the broker's versions
+    Env,
+    /// Rebuilds the lab's exchange, queue and binding (also: setup)
+    Reset,
+    /// The same as reset, recorded under this name
+    #[command(hide = true)]
+    Setup,
+    /// Publishes the lab's message once, and classifies the answer
+    Publish(lab::Publish),
+    /// Makes a new attempt after one that is known to have failed
+    Republish(lab::Republish),
+    /// Counts the lab's queue, and lists the attempts on hold
+    Inspect {
+        /// A label for the snapshot
+        #[arg(long, default_value = "inspect")]
+        phase: String,
+    },
+    /// Takes the lab's messages, and matches them to the ledger
+    Drain,
+    /// Seals a copy of the lab's ledgers into a run folder
+    Archive(evidence::Archive),
+    /// Rechecks a run folder's files, verdict and signatures, with no broker
+    Verify(evidence::Verify),
+    /// Vouches for a run folder with an SSH key
+    Sign(evidence::Sign),
+    /// Keeps a private RabbitMQ node: up, down, status, sweep
+    #[command(subcommand)]
+    Broker(broker::Command),
     /// Prints the contract's JSON Schema, for editors
     Schema,
+    /// Prints a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Prints the man page
+    Man,
 }
 
 pub fn main() -> Exit {
-    let cli = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
@@ -51,10 +104,28 @@ pub fn main() -> Exit {
 }
 
 async fn run(Cli { command, options }: Cli) -> Result<Exit> {
+    unix::survive_file_size_limit()?;
     match command {
         Command::Init(args) => init::run(args, &options).await,
+        Command::Check(args) => check::run(args, options).await,
         Command::Explain(args) => explain::run(args, &options).await,
         Command::Lint(args) => lint::run(args, &options).await,
+        Command::Audit(args) => audit::run(args, &options).await,
+        Command::Matrix => matrix::run(&options).await,
+        Command::Drill(args) => drill::run(args, &options).await,
+        Command::Env => env::run(&options).await,
+        Command::Reset => lab::reset("reset", &options).await,
+        Command::Setup => lab::reset("setup", &options).await,
+        Command::Publish(args) => lab::publish(args, &options).await,
+        Command::Republish(args) => lab::republish(args, &options).await,
+        Command::Inspect { phase } => lab::inspect(&phase, &options).await,
+        Command::Drain => lab::drain(&options).await,
+        Command::Archive(args) => evidence::archive(args, &options),
+        Command::Verify(args) => evidence::verify(args, &options),
+        Command::Sign(args) => evidence::sign(args, &options),
+        Command::Broker(command) => broker::run(command, &options).await,
         Command::Schema => schema::run(),
+        Command::Completions { shell } => help::completions(shell, Cli::command()),
+        Command::Man => help::man(Cli::command()),
     }
 }

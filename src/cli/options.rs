@@ -1,5 +1,6 @@
 //! Options that every command takes.
 
+use super::connection::Connection;
 use crate::series::Series;
 use clap::{Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
@@ -32,6 +33,8 @@ pub struct Options {
     /// How long to wait for each answer from a broker
     #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     pub timeout: Duration,
+    #[command(flatten)]
+    pub(super) connection: Connection,
 }
 
 pub fn name_and_value(text: &str) -> Result<(String, String), String> {

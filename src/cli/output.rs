@@ -1,6 +1,11 @@
 //! Results go to stdout, and everything else to stderr.
 
-use crate::progress::say;
+use super::options::Format;
+use crate::{
+    progress::say,
+    report,
+    text::{markdown, printable},
+};
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
 
@@ -21,6 +26,22 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
         if c.is_control() { line.push_str(&format!("\\u{:04x}", u32::from(c))) } else { line.push(c) }
     }
     print(&(line + "\n"))
+}
+
+/// A short result: `lines` for people, or `value` for programs.
+pub fn lines(lines: &[String], value: &serde_json::Value, format: Format) -> Result<()> {
+    match format {
+        Format::Human => print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>()),
+        Format::Json => json(value),
+        Format::Markdown => {
+            print(&lines.iter().map(|line| format!("- {}\n", markdown(line.trim()))).collect::<String>())
+        }
+    }
+}
+
+/// The first of `rows` is the header.
+pub fn table<const N: usize>(rows: &[[String; N]], format: Format) -> Result<()> {
+    print(&if format == Format::Markdown { report::markdown_table(rows) } else { report::table(rows) })
 }
 
 pub fn error(error: &anyhow::Error) {

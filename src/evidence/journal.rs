@@ -3,8 +3,8 @@
 use super::{LEDGER, SNAPSHOTS, chain::Writer};
 use crate::{
     exit::Exit,
-    history::{Answer, Attempt, AttemptId, History, Intent, Problem, Record, now},
-    plan::lab,
+    history::{Answer, Attempt, AttemptId, History, Intent, Planned, Problem, Record, now},
+    plan::{Case, lab},
     progress::say,
     unix,
 };
@@ -21,6 +21,12 @@ use std::{
 
 /// Proof that an intent or a marker has been fsynced. Nothing can be published without one.
 pub struct OnDisk<T>(T);
+
+impl<T> OnDisk<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
 
 impl<T> Deref for OnDisk<T> {
     type Target = T;
@@ -57,10 +63,16 @@ impl Journal {
         Journal::open(&new_run_folder(artifacts)?, false)
     }
 
-    /// A new run folder that starts as a copy of these ledgers.
-    pub fn copy(&self, artifacts: &Path) -> Result<Journal> {
+    /// A run folder that starts as a copy of these ledgers: `target`, which must be empty, or a new one beneath this.
+    pub fn copy(&self, target: Option<&Path>) -> Result<Journal> {
         self.sync()?;
-        let folder = new_run_folder(artifacts)?;
+        let folder = match target {
+            None => new_run_folder(&self.folder)?,
+            Some(target) if fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_some()) => {
+                return Err(Exit::Usage.because(format!("{} is not empty; nothing was written", target.display())));
+            }
+            Some(target) => create_folders(target).map(|()| target.to_owned())?,
+        };
         for name in [LEDGER, SNAPSHOTS] {
             let copy = folder.join(name);
             let copied = fs::copy(self.folder.join(name), &copy).and_then(|_| File::open(&copy)?.sync_all());
@@ -124,14 +136,20 @@ impl Journal {
         self.history.borrow_mut().records.push(record);
     }
 
-    /// Records a limit of the run, and says whether it is new.
-    pub fn note(&self, text: impl Into<String>) -> bool {
+    /// Records a limit of the run, once.
+    pub fn note(&self, text: impl Into<String>) {
         let text = text.into();
-        let is_new = self.notes.borrow_mut().insert(text.clone());
-        if is_new {
+        if self.notes.borrow_mut().insert(text.clone()) {
             self.record(Record::Note { text });
         }
-        is_new
+    }
+
+    /// Records a case that is added to those so far, and gives its index.
+    pub fn plan(&self, case: &Case, drill: Option<&str>) -> usize {
+        let last = |record: &Record| if let Record::Case(planned) = record { Some(planned.index + 1) } else { None };
+        let index = self.history().records.iter().rev().find_map(last).unwrap_or(0);
+        self.record(Record::Case(Planned { index, drill: drill.map(str::to_owned), case: case.clone() }));
+        index
     }
 
     pub fn problem(&self, exit: Exit, message: impl Into<String>) {

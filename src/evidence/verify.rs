@@ -13,7 +13,7 @@ use crate::{
 };
 use anyhow::Result;
 use serde::de::DeserializeOwned;
-use std::path::Path;
+use std::{fs::File, path::Path};
 
 const MAX_FAULTS_PER_FILE: usize = 5;
 
@@ -34,6 +34,9 @@ pub struct Verification {
 pub fn verify(folder: &Path, digest: Option<&str>, allowed_signers: Option<&Path>) -> Result<Verification> {
     let present = bundle::file_names(folder)
         .map_err(|error| Exit::Usage.because(format!("cannot read the folder {}: {error}", folder.display())))?;
+    if let Some(path) = allowed_signers {
+        File::open(path).map_err(|error| Exit::Usage.because(format!("cannot read {}: {error}", path.display())))?;
+    }
     let mut found = Verification::default();
     let manifest = found.manifest(folder).map_err(|why| found.fault(MANIFEST, why)).ok();
     if let (Some(wanted), Some(actual)) = (digest, found.digest.clone())

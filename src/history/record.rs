@@ -42,6 +42,12 @@ pub enum Record {
     },
     Environment(Table),
     Queue(QueueSnapshot),
+    /// A `reset` failed. `status` is always `setup_error`.
+    SetupError {
+        phase: String,
+        status: String,
+        exception: String,
+    },
     Reset {
         discarded_messages: u32,
     },

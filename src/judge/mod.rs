@@ -10,6 +10,7 @@ pub use case::{CaseVerdict, Hop};
 use crate::{
     exit::Exit,
     history::{Attempt, AttemptId, BrokerInfo, Coverage, Fate, History, Problem, Receipt, Record, Run, Stage},
+    series::Series,
     text::count,
 };
 use serde::{Deserialize, Serialize};
@@ -49,8 +50,8 @@ impl Status {
 /// Every report is a view of this.
 pub struct Verdict<'a> {
     pub run: Run,
-    /// Whether the cases were run on the model, with no broker.
-    pub predicted: bool,
+    /// Set if the cases were run on the model, with no broker.
+    pub predicted_for: Option<Series>,
     pub status: Status,
     pub exit: Exit,
     pub cases: Vec<CaseVerdict<'a>>,
@@ -132,7 +133,7 @@ impl<'a> Verdict<'a> {
     pub fn about(records: &'a [Record]) -> Verdict<'a> {
         let mut verdict = Verdict {
             run: Run::default(),
-            predicted: false,
+            predicted_for: None,
             status: Status::Hold,
             exit: Exit::Unknown,
             cases: Vec::new(),

@@ -1,6 +1,7 @@
 //! What to publish and what is expected of it.
 
 pub mod contract;
+pub mod drill;
 pub mod lab;
 pub mod stage;
 #[cfg(test)]

@@ -13,6 +13,7 @@ use serde_json::Value;
 use std::{collections::HashSet, time::Duration};
 
 const DAY_MS: i64 = 86_400_000;
+pub const SHORT_TTL_MS: i64 = 50;
 
 /// A queue whose length limit is lowered holds one marker and no more.
 pub const MARKER_BYTES: usize = 256;
@@ -29,7 +30,23 @@ pub struct Stage<'a> {
     pub ttl_competes: bool,
 }
 
-impl Stage<'_> {
+impl<'a> Stage<'a> {
+    /// For journeys through a topology whose TTLs are [`SHORT_TTL_MS`] already.
+    pub fn untuned(cases: Vec<(usize, &'a Case)>) -> Stage<'a> {
+        tuned("journeys", cases, Topology::default(), Series::DEFAULT)
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.cases.iter().any(|(_, case)| !case.then.is_empty())
+    }
+
+    /// Such a queue dead-letters through a process of its own, in its own time.
+    pub fn dead_letters_at_least_once(&self) -> bool {
+        let arguments = self.topology.queues.iter().map(|queue| &queue.arguments);
+        let mut settings = arguments.chain(self.topology.all_policies().map(|policy| &policy.definition));
+        settings.any(|settings| settings.values().any(|value| value == "at-least-once"))
+    }
+
     /// How many journeys can be under way together without disturbing each other.
     pub fn width(&self) -> usize {
         let overflows = self.cases.iter().any(|(_, case)| takes(case, Action::Overflow));
@@ -68,7 +85,8 @@ fn tuned<'a>(name: &'static str, cases: Vec<(usize, &'a Case)>, mut topology: To
         let expires = steps.contains(&(Action::Expire, queue)) || shared_ttl && actions.contains(&Action::Expire);
         matches!(action, Action::Overflow | Action::Exhaust) && expires
     });
-    let mut tuner = Tuner { ttl_ms: if ttl_competes { 1000 } else { 50 }, series, alterations: filled_in(&topology) };
+    let mut tuner =
+        Tuner { ttl_ms: if ttl_competes { 1000 } else { SHORT_TTL_MS }, series, alterations: filled_in(&topology) };
     for queue in &mut topology.queues {
         let (subject, name) = (queue.to_string(), queue.name.as_str());
         let meets = |action| steps.contains(&(action, name));
@@ -91,7 +109,13 @@ fn tuned<'a>(name: &'static str, cases: Vec<(usize, &'a Case)>, mut topology: To
     }
     // The broker declares these itself.
     topology.exchanges.retain(|exchange| !exchange.is_predeclared());
-    topology.bindings.retain(|binding| !binding.source.is_empty());
+    topology.bindings.retain(|binding| {
+        // Only the broker publishes to these two, and they exist in one vhost alone.
+        let is_brokers = matches!(binding.source.as_str(), "amq.rabbitmq.log" | "amq.rabbitmq.event");
+        let left_out = || Alteration { subject: binding.to_string(), line: binding.line, change: "not cloned".into() };
+        tuner.alterations.extend(is_brokers.then(left_out));
+        !is_brokers && !binding.source.is_empty()
+    });
     let ttl = Duration::from_millis(tuner.ttl_ms.unsigned_abs());
     Stage { name, cases, topology, alterations: tuner.alterations, ttl, ttl_competes }
 }
@@ -148,8 +172,21 @@ fn is_short_age(age: &str) -> bool {
     age.strip_suffix(['s', 'm', 'h']).and_then(|number| number.parse::<u16>().ok()).is_some_and(|number| number > 0)
 }
 
-/// Whether these arguments, or this policy's definition, would let a queue shed a message as it arrives.
-pub fn has_zero_limit(settings: &Table, prefix: &str) -> bool {
+/// The queues that a limit of zero may apply to, which would shed a message as it arrives. It errs towards too many.
+pub fn may_shed(topology: &Topology) -> HashSet<&str> {
+    let policies = topology.all_policies().filter(|policy| has_zero_limit(&policy.definition, ""));
+    let patterns: Vec<_> = policies.map(|policy| fancy_regex::Regex::new(&policy.pattern).ok()).collect();
+    // The broker matches bytes, where this matches characters.
+    let may_match = |name: &str| {
+        let matches = |pattern: &fancy_regex::Regex| !name.is_ascii() || pattern.is_match(name).unwrap_or(true);
+        patterns.iter().any(|pattern| pattern.as_ref().is_none_or(matches))
+    };
+    let queues =
+        topology.queues.iter().filter(|queue| has_zero_limit(&queue.arguments, "x-") || may_match(&queue.name));
+    queues.map(|queue| queue.name.as_str()).collect()
+}
+
+fn has_zero_limit(settings: &Table, prefix: &str) -> bool {
     let limits = ["message-ttl", "max-length", "max-length-bytes"];
     settings.iter().any(|(key, value)| *value == 0 && key.strip_prefix(prefix).is_some_and(|key| limits.contains(&key)))
 }

@@ -3,11 +3,14 @@
 //! Users, permissions, shovels and federation upstreams have no place in these types, so nothing built from them can
 //! carry a password to a broker or into evidence.
 
+pub mod counters;
 mod lenient;
+mod object;
 mod parse;
 #[cfg(test)]
 mod tests;
 
+pub use object::Object;
 pub use parse::{MAX_BYTES, parse};
 
 use crate::{exit::Exit, text::shown};

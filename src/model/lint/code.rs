@@ -56,6 +56,7 @@ codes! {
     PluginNeeded "plugin-needed" Note,
     UnroutableDropped "unroutable-dropped" Error,
     UnroutableReturned "unroutable-returned" Warning,
+    UnroutableEarlier "unroutable-earlier" Warning,
     PublishesGoNowhere "publishes-go-nowhere" Warning,
     MessagesInCatchQueue "messages-in-catch-queue" Warning,
     StatisticsUnavailable "statistics-unavailable" Warning,

@@ -1,6 +1,7 @@
 //! Ways in which a topology loses messages, or does not do what it appears to.
 
 mod accepted;
+pub mod audit;
 mod code;
 mod dead_letters;
 mod exchanges;

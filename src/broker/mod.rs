@@ -1,0 +1,116 @@
+//! Everything that talks to RabbitMQ: AMQP, the management API, private nodes and sandboxes.
+
+mod address;
+pub mod amqp;
+pub mod api;
+mod import;
+mod install;
+pub mod live;
+pub mod node;
+pub mod proxy;
+pub mod sandbox;
+pub mod statistics;
+mod tls;
+pub mod witness;
+
+pub use address::Address;
+pub use install::{PLUGINS, plugins_for};
+pub use tls::Tls;
+
+use crate::{exit::Exit, history::BrokerInfo, progress::say, series::Series};
+use anyhow::Result;
+use api::Api;
+use node::{Node, Settings};
+use std::time::Duration;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Named,
+    /// The node of `broker up`.
+    Kept,
+    Throwaway,
+}
+
+#[derive(Clone)]
+pub struct Broker {
+    pub kind: Kind,
+    pub address: Address,
+    pub api: Option<Api>,
+    /// Known for a private node; a named broker is asked.
+    plugins: Option<Vec<String>>,
+}
+
+/// How to come by a broker.
+pub struct Access {
+    pub named: Option<Broker>,
+    /// The series that the user asked for, if any.
+    pub series: Option<Series>,
+    pub timeout: Duration,
+}
+
+impl Broker {
+    pub fn named(address: Address, api: Option<Api>) -> Broker {
+        Broker { kind: Kind::Named, address, api, plugins: None }
+    }
+
+    fn private(kind: Kind, settings: &Settings, timeout: Duration) -> Result<Broker> {
+        let address = Address::parse(&settings.url, Tls::default(), timeout)?;
+        let api = Api::new(&settings.api_url, None, &address.tls, timeout)?;
+        Ok(Broker { kind, address, api: Some(api), plugins: Some(settings.plugins.clone()) })
+    }
+
+    pub fn api(&self) -> Result<&Api> {
+        let why = "this needs the broker's management API; name it with --api-url";
+        self.api.as_ref().ok_or_else(|| Exit::Setup.because(why))
+    }
+
+    pub async fn info(&self) -> Result<BrokerInfo> {
+        let api = self.api()?;
+        let (rabbitmq_version, erlang_version) = live::versions(api).await?;
+        let plugins = match &self.plugins {
+            Some(plugins) => Some(plugins.clone()),
+            None => live::plugins(api).await,
+        };
+        let (address, private_node) = (self.address.to_string(), self.kind != Kind::Named);
+        Ok(BrokerInfo { rabbitmq_version, erlang_version, plugins, address, private_node })
+    }
+}
+
+impl Access {
+    /// The broker that the user named, else the node of `broker up` if it is of the wanted series.
+    pub fn existing(&self) -> Result<Option<Broker>> {
+        if self.named.is_some() {
+            return Ok(self.named.clone());
+        }
+        let Some(kept) = node::kept()? else { return Ok(None) };
+        if let Some(series) = self.series.filter(|series| Series::of_version(&kept.version) != Some(*series)) {
+            say(&format!("not using the node of `broker up`: it runs RabbitMQ {}, not {series}", kept.version));
+            return Ok(None);
+        }
+        Broker::private(Kind::Kept, &kept, self.timeout).map(Some)
+    }
+
+    /// An existing broker, else a throwaway node, which stops when it is dropped.
+    pub async fn any(&self, plugins: &[&str]) -> Result<(Broker, Option<Node>)> {
+        match self.existing()? {
+            Some(broker) => Ok((broker, None)),
+            None => self.throwaway(plugins).await.map(|(broker, node)| (broker, Some(node))),
+        }
+    }
+
+    pub async fn throwaway(&self, plugins: &[&str]) -> Result<(Broker, Node)> {
+        let node = Node::throwaway(self.series, plugins).await?;
+        Ok((Broker::private(Kind::Throwaway, node.settings(), self.timeout)?, node))
+    }
+
+    /// Refuses a broker of another series than the one asked for.
+    pub fn require_series(&self, info: &BrokerInfo) -> Result<()> {
+        match self.series.filter(|series| Series::of_version(&info.rabbitmq_version) != Some(*series)) {
+            Some(series) => Err(Exit::Setup.because(format!(
+                "RabbitMQ {series} was asked for, but the broker at {} runs {}",
+                info.address, info.rabbitmq_version
+            ))),
+            None => Ok(()),
+        }
+    }
+}

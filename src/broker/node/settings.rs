@@ -1,0 +1,135 @@
+//! What makes a private node private: its folder, ports, credentials and environment.
+
+use crate::{
+    broker::install::{Installation, search_path},
+    plan::lab,
+    unix,
+};
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use std::{
+    env, fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+};
+use uuid::Uuid;
+
+const FILE: &str = "node.json";
+const USER: &str = "routeproof";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub folder: PathBuf,
+    pub version: String,
+    pub scripts: PathBuf,
+    pub erlang: Option<PathBuf>,
+    pub plugins: Vec<String>,
+    pub amqp_port: u16,
+    pub api_port: u16,
+    distribution_port: u16,
+    epmd_port: u16,
+    name: String,
+    /// Both addresses hold the password.
+    pub(in crate::broker) url: String,
+    pub(in crate::broker) api_url: String,
+    /// The leader of the node's process group.
+    pub pid: u32,
+}
+
+impl Settings {
+    /// Picks ports and credentials, and writes the node's configuration into `folder`.
+    pub fn create(folder: &Path, installation: &Installation, plugins: &[&str]) -> Result<Settings> {
+        let plugins = ["rabbitmq_management"].iter().chain(plugins).filter(|plugin| installation.has_plugin(plugin));
+        let [amqp_port, api_port, distribution_port, epmd_port] = free_ports()?;
+        let (password, vhost) = (Uuid::new_v4().simple(), lab::VHOST);
+        let settings = Settings {
+            folder: folder.to_owned(),
+            version: installation.version.clone(),
+            scripts: installation.scripts.clone(),
+            erlang: installation.erlang.clone(),
+            plugins: plugins.map(|plugin| (*plugin).to_owned()).collect(),
+            amqp_port,
+            api_port,
+            distribution_port,
+            epmd_port,
+            name: format!("routeproof-{amqp_port}@localhost"),
+            url: format!("amqp://{USER}:{password}@127.0.0.1:{amqp_port}"),
+            api_url: format!("http://{USER}:{password}@127.0.0.1:{api_port}"),
+            pid: 0,
+        };
+        let configuration = format!(
+            r#"[{{rabbit, [{{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}}, {{default_vhost, <<"{vhost}">>}},
+  {{default_user, <<"{USER}">>}}, {{default_pass, <<"{password}">>}}]}},
+ {{rabbitmq_management, [{{tcp_config, [{{ip, "127.0.0.1"}}, {{port, {api_port}}}]}}]}}].
+"#
+        );
+        settings.write("rabbitmq.config", &configuration)?;
+        settings.write("enabled_plugins", &format!("[{}].\n", settings.plugins.join(", ")))?;
+        settings.write(".erlang.cookie", &Uuid::new_v4().simple().to_string())?;
+        Ok(settings)
+    }
+
+    pub fn load(folder: &Path) -> Option<Settings> {
+        serde_json::from_slice(&fs::read(folder.join(FILE)).ok()?).ok()
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.write(FILE, &serde_json::to_string_pretty(self)?)
+    }
+
+    /// The file that holds the password.
+    pub fn file(&self) -> PathBuf {
+        self.folder.join(FILE)
+    }
+
+    fn write(&self, name: &str, contents: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        unix::write_private(&path, contents).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Leaves `command` nothing of the user's environment or of a system broker's configuration.
+    pub fn isolate(&self, command: &mut Command) -> Result<()> {
+        let path = env::join_paths(
+            self.erlang.iter().cloned().chain(search_path()).chain(["/usr/bin".into(), "/bin".into()]),
+        )?;
+        command.env_clear().current_dir(&self.folder).env("PATH", path).env("HOME", &self.folder);
+        let files = [
+            ("RABBITMQ_CONFIG_FILE", "rabbitmq.config"),
+            ("RABBITMQ_CONFIG_FILES", "conf.d"),
+            ("RABBITMQ_ADVANCED_CONFIG_FILE", "advanced.config"),
+            ("RABBITMQ_CONF_ENV_FILE", "rabbitmq-env.conf"),
+            ("RABBITMQ_ENABLED_PLUGINS_FILE", "enabled_plugins"),
+            ("RABBITMQ_MNESIA_BASE", "data"),
+            ("RABBITMQ_LOG_BASE", "log"),
+        ];
+        command.envs(files.map(|(variable, name)| (variable, self.folder.join(name))));
+        let loopback = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
+        command.envs([
+            ("LC_ALL", "C.UTF-8"),
+            ("RABBITMQ_NODENAME", &self.name),
+            ("RABBITMQ_DIST_PORT", &self.distribution_port.to_string()),
+            ("ERL_EPMD_PORT", &self.epmd_port.to_string()),
+            ("ERL_EPMD_ADDRESS", "127.0.0.1"),
+            ("ERL_CRASH_DUMP_SECONDS", "0"),
+            ("RABBITMQ_LOGS", "-"),
+            // With this the start script becomes the Erlang VM, and so stays in the supervisor's process group.
+            ("RABBITMQ_ALLOW_INPUT", "1"),
+            // Schedulers that spin while idle would starve routeproof on a small machine.
+            (
+                "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
+                &format!("-noinput +sbwt none +sbwtdcpu none +sbwtdio none {loopback}"),
+            ),
+            ("RABBITMQ_CTL_ERL_ARGS", loopback),
+        ]);
+        Ok(())
+    }
+}
+
+/// Below the range that the kernel gives to outgoing connections, so that none takes a port while the node boots.
+fn free_ports() -> Result<[u16; 4]> {
+    let free = (0..1000).filter_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(20_000..32_000))).ok());
+    let listeners: Vec<_> = free.take(4).collect();
+    let ports: Vec<_> = listeners.iter().filter_map(|listener| Some(listener.local_addr().ok()?.port())).collect();
+    ports.try_into().ok().context("cannot find free loopback ports")
+}

@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+# Runs one RabbitMQ node and its epmd as a process group that ends as a whole.
+# $1 is rabbitmq-server. If $2 is "tied", the group also ends when stdin closes, as it does when its owner is killed.
+exec 3<&0 </dev/null
+(
+  epmd 3<&-
+  kill -s KILL 0
+) &
+if [ "$2" = tied ]; then
+  (
+    read -r _ <&3
+    kill -s KILL 0
+  ) &
+fi
+"$1" 3<&-
+kill -s KILL 0

@@ -1,0 +1,250 @@
+//! A vhost that is routeproof's to fill and to empty. Nothing else can be imported into or deleted.
+
+use super::{
+    Address, Broker, Kind,
+    amqp::{Channel, Link, NoSuchVhost},
+    api::{Api, Refusal, segment},
+    import,
+    live::{self, Live},
+    witness::{self, Witness, other_cluster},
+};
+use crate::{exit::Exit, topology::Topology};
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::{Value, json};
+use std::{cell::RefCell, collections::BTreeMap, time::Duration};
+use uuid::Uuid;
+
+/// A sandbox carries this as a tag, and its name starts with it.
+const MARK: &str = "routeproof-sandbox";
+
+pub struct Sandbox {
+    pub address: Address,
+    pub(super) api: Api,
+    pub(super) is_lent: bool,
+    link: Link,
+    channel: Channel,
+    /// Shows others that the sandbox is in use.
+    witness: Witness,
+}
+
+/// What has been created on brokers that outlast the run. It is kept apart from the work, which a signal abandons.
+#[derive(Default)]
+pub struct Cleanup(RefCell<Vec<Claim>>);
+
+#[derive(Clone)]
+struct Claim {
+    api: Api,
+    vhost: String,
+    objects: usize,
+    /// In a lent vhost these objects are deleted, and the vhost stays.
+    lent: Option<Topology>,
+}
+
+impl Sandbox {
+    /// A new vhost for `topology`, or the `lent` one if it is empty.
+    pub async fn create(
+        broker: &Broker,
+        lent: Option<&str>,
+        topology: &Topology,
+        cleanup: &Cleanup,
+    ) -> Result<Sandbox> {
+        let api = broker.api()?;
+        let vhost = lent.map_or_else(|| format!("{MARK}-{}", Uuid::new_v4().simple()), str::to_owned);
+        let address = broker.address.in_vhost(&vhost)?;
+        let mut claim = Claim { api: api.clone(), vhost, objects: topology.size(), lent: None };
+        if lent.is_some() {
+            let sandbox = Sandbox::enter(address, api, true).await?;
+            if let Err(error) = sandbox.require_empty().await {
+                sandbox.leave().await;
+                return Err(error);
+            }
+            claim.lent = Some(topology.clone());
+            cleanup.0.borrow_mut().push(claim);
+            return Ok(sandbox);
+        }
+        let kind = topology.default_queue_type.as_deref().unwrap_or("classic");
+        let settings =
+            json!({"tags": MARK, "description": "Disposable; see routeproof broker sweep", "default_queue_type": kind});
+        let is_claimed = broker.kind != Kind::Throwaway;
+        cleanup.0.borrow_mut().extend(is_claimed.then_some(claim));
+        if let Err(error) = create_vhost(api, &address, &settings).await {
+            if Refusal::status(&error) == Some(401) {
+                cleanup.0.borrow_mut().pop_if(|_| is_claimed);
+                let advice = "a sandbox needs the administrator tag, or an empty vhost lent with --sandbox-vhost";
+                return Err(error.context(advice));
+            }
+            return Err(error);
+        }
+        let entered = Sandbox::enter(address.clone(), api, false).await;
+        entered.map_err(|error| if error.is::<NoSuchVhost>() { other_cluster(&address, api) } else { error })
+    }
+
+    async fn enter(address: Address, api: &Api, is_lent: bool) -> Result<Sandbox> {
+        let link = Link::open(&address).await?;
+        let channel = link.channel().await?;
+        let witness = Witness::declare(&channel).await?;
+        let sandbox = Sandbox { address, api: api.clone(), is_lent, link, channel, witness };
+        let seen = sandbox.witness.is_seen(api, &sandbox.address).await;
+        if !matches!(seen, Ok(true)) {
+            sandbox.leave().await;
+            return Err(seen.err().unwrap_or_else(|| other_cluster(&sandbox.address, api)));
+        }
+        Ok(sandbox)
+    }
+
+    /// Connects again after a restart of the node.
+    pub async fn reenter(&mut self) -> Result<()> {
+        *self = Sandbox::enter(self.address.clone(), &self.api, self.is_lent).await?;
+        Ok(())
+    }
+
+    async fn require_empty(&self) -> Result<()> {
+        let vhost = self.address.vhost();
+        // A federation upstream or a shovel would act on the clone. Who may not list them may set no policy either.
+        let parameters: Vec<Value> = match self.api.get("parameters?columns=vhost,component,name").await {
+            Err(error) if Refusal::of(&error).is_some() => Vec::new(),
+            listed => listed?,
+        };
+        let parameters = parameters.iter().filter(|parameter| parameter["vhost"] == vhost);
+        let name =
+            |parameter: &Value| ["component", "name"].map(|key| parameter[key].as_str().unwrap_or("?")).join(" ");
+        let mut held = self.read().await?.topology.objects().map(|object| object.to_string()).collect::<Vec<_>>();
+        held.extend(parameters.map(name));
+        match held.first() {
+            Some(first) => Err(Exit::Setup.because(format!(
+                "the lent vhost `{vhost}` is not empty, and was left as it is: it holds {first} and {} more",
+                held.len() - 1
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Imports `topology`, and reads it back. A refusal, open or silent, is a violation.
+    pub async fn fill(&self, topology: &Topology) -> Result<Live> {
+        let live = import::import(self, topology).await?;
+        // The node that takes our publishes applies changes in order, so once it has made this one it has every binding.
+        Witness::declare(&self.channel).await?.remove(&self.channel).await?;
+        Ok(live)
+    }
+
+    pub async fn read(&self) -> Result<Live> {
+        let mut live = live::read(&self.api, self.address.vhost()).await?;
+        live.leave_out(|queue| queue == self.witness.name);
+        Ok(live)
+    }
+
+    /// The sandbox's state on each running node of the cluster.
+    pub async fn nodes(&self) -> Result<BTreeMap<String, String>> {
+        let vhost = self.address.vhost();
+        // Only an administrator may ask for one vhost, which is much cheaper on a broker that has many.
+        let own = match self.is_lent {
+            true => live::vhosts(&self.api).await?.into_iter().find(|listed| listed.name == vhost),
+            false => match self.api.get(&format!("{}?disable_stats=true", vhost_path(vhost))).await {
+                Err(error) if Refusal::status(&error) == Some(404) => None,
+                found => Some(found?),
+            },
+        };
+        Ok(own.ok_or_else(|| Exit::Interference.because("the sandbox vhost was deleted during the run"))?.cluster_state)
+    }
+
+    /// Adds or removes the binding of an exchange to a queue with a key.
+    pub async fn set_binding(&self, binding: [&str; 3], bound: bool) -> Result<()> {
+        self.channel.set_binding(binding, bound).await
+    }
+
+    /// Closes our connection. [`Cleanup::run`] does the rest.
+    pub async fn leave(&self) {
+        let _ = self.witness.remove(&self.channel).await;
+        self.link.close().await;
+    }
+}
+
+impl Cleanup {
+    /// Deletes what was created, and says what could not be.
+    pub async fn run(&self) -> Vec<String> {
+        let mut failures = Vec::new();
+        // A claim is dropped only once it is settled, in case a signal abandons this very call.
+        while let Some(Claim { api, vhost, objects, lent }) = self.last() {
+            let (removed, remedy) = match lent {
+                Some(topology) => (import::remove(&api, &vhost, &topology).await, "empty it by hand"),
+                None => (api.delete(&vhost_path(&vhost), objects).await, "`routeproof broker sweep` removes it"),
+            };
+            failures.extend(
+                removed.err().map(|error| format!("the sandbox {vhost} may be left behind; {remedy}: {error}")),
+            );
+            self.0.borrow_mut().pop();
+        }
+        failures
+    }
+
+    fn last(&self) -> Option<Claim> {
+        self.0.borrow().last().cloned()
+    }
+}
+
+/// Creates the lab's vhost on a broker that has just said over AMQP that it has none.
+pub async fn create_lab_vhost(api: &Api, address: &Address) -> Result<Link> {
+    let exists = live::vhosts(api).await?.iter().any(|vhost| vhost.name == address.vhost());
+    if exists {
+        return Err(other_cluster(address, api));
+    }
+    create_vhost(api, address, &json!({"description": "routeproof-lab, disposable"})).await?;
+    match Link::open(address).await {
+        Err(error) if error.is::<NoSuchVhost>() => {
+            api.delete(&vhost_path(address.vhost()), 0).await?;
+            Err(other_cluster(address, api))
+        }
+        link => link,
+    }
+}
+
+/// The sandboxes that no run is using. With `delete`, they are deleted.
+pub async fn sweep(api: &Api, delete: bool) -> Result<Vec<String>> {
+    let is_sandbox = |vhost: &live::Vhost| {
+        let id = vhost.name.strip_prefix(MARK).and_then(|rest| rest.strip_prefix('-'));
+        id.is_some_and(|id| Uuid::try_parse(id).is_ok())
+            && vhost.tags.as_array().is_some_and(|tags| tags.contains(&MARK.into()))
+    };
+    let mut idle: Vec<_> =
+        live::vhosts(api).await?.into_iter().filter(is_sandbox).map(|vhost| (vhost.name, 0)).collect();
+    // A new sandbox is without its witness for a moment, so look twice.
+    for pause in [Duration::ZERO, Duration::from_secs(3)] {
+        if !idle.is_empty() {
+            tokio::time::sleep(pause).await;
+        }
+        for (vhost, _) in std::mem::take(&mut idle) {
+            let path = format!("queues/{}?disable_stats=true&columns=name", segment(&vhost));
+            let queues: Vec<Value> = match api.get(&path).await {
+                Err(error) if Refusal::status(&error) == Some(404) => continue,
+                listed => listed?,
+            };
+            if !queues.iter().any(|queue| queue["name"].as_str().is_some_and(|name| name.starts_with(witness::PREFIX)))
+            {
+                idle.push((vhost, queues.len()));
+            }
+        }
+    }
+    for (vhost, queues) in idle.iter().filter(|_| delete) {
+        api.delete(&vhost_path(vhost), *queues).await.with_context(|| format!("cannot delete {vhost}"))?;
+    }
+    Ok(idle.into_iter().map(|(vhost, _)| vhost).collect())
+}
+
+async fn create_vhost(api: &Api, address: &Address, settings: &Value) -> Result<()> {
+    api.change(Method::PUT, &vhost_path(address.vhost()), settings, 20).await?;
+    // The API's user has been granted all rights already, and is the only one known if a certificate names the user.
+    if address.logs_in_by_certificate() {
+        return Ok(());
+    }
+    let path = format!("permissions/{}/{}", segment(address.vhost()), segment(address.user()));
+    match api.change(Method::PUT, &path, &json!({"configure": ".*", "write": ".*", "read": ".*"}), 0).await {
+        // The AMQP user is unknown here, as one from LDAP is. Connecting shows whether that matters.
+        Err(error) if Refusal::status(&error) == Some(400) => Ok(()),
+        granted => granted,
+    }
+}
+
+fn vhost_path(vhost: &str) -> String {
+    format!("vhosts/{}", segment(vhost))
+}

@@ -1,0 +1,42 @@
+//! How `check`, `drill`, `diff --prove` and `archive` end: with a sealed folder and a printed verdict.
+
+use super::{options::Format, output};
+use crate::{
+    evidence::{
+        Journal,
+        bundle::{self, Inputs},
+    },
+    exit::Exit,
+    judge::Verdict,
+    progress::say,
+    report::verdict::{Sealed, github, html, json, junit, markdown, terminal},
+};
+use anyhow::Result;
+
+pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Result<Sealed> {
+    journal.attach("report.html", |file| html::write(verdict, file))?;
+    journal.attach("junit.xml", |file| junit::write(verdict, file))?;
+    Ok(Sealed { digest: bundle::seal(journal, verdict, inputs)?, folder: journal.folder().to_owned() })
+}
+
+pub fn show(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Result<Exit> {
+    say_errors(verdict);
+    match format {
+        Format::Human => output::print(&terminal::render(verdict, sealed))?,
+        Format::Json => output::json(&json::report(verdict, sealed))?,
+        Format::Markdown => output::print(&markdown::render(verdict, sealed))?,
+    }
+    // Other formats go to a file or a program, and the digest belongs in the CI log.
+    if let Some(sealed) = sealed.filter(|_| format != Format::Human) {
+        say(terminal::evidence(sealed).trim_start());
+    }
+    if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        github::annotations(verdict).iter().for_each(|annotation| say(annotation));
+    }
+    Ok(verdict.exit)
+}
+
+pub fn say_errors(verdict: &Verdict) {
+    let errors = verdict.problems.iter().filter(|problem| matches!(problem.exit, Exit::Setup | Exit::Signal(_)));
+    errors.for_each(|problem| say(&format!("error: {}", problem.message)));
+}

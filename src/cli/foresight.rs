@@ -1,0 +1,74 @@
+//! What the model adds to a check. In a live run it can explain a failure or hold a case, and never pass one.
+
+use crate::{
+    evidence::Journal,
+    exit::Exit,
+    history::{Caveat, Coverage, Explanation, Located, Problem, Receipt, Record},
+    judge::{CaseVerdict, Hop, Status, Verdict, judge},
+    model::{self, Model},
+    plan::{Case, Outcome},
+    progress::say,
+    series::Series,
+    topology::Topology,
+};
+use std::borrow::Cow;
+
+pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> Vec<Record> {
+    let mut records = vec![Record::Coverage(Coverage { minimum_percent, ..model.coverage(cases) })];
+    if !model.has_negative_control(cases) {
+        let text =
+            "The contract has no negative control: no case expects a message to be returned or to miss every binding.";
+        say(&format!("warning: {text}"));
+        records.push(Record::Note { text: text.into() });
+    }
+    records
+}
+
+pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Record> {
+    let problem = |why: Located| {
+        let message = format!("{}: predicted: {}", topology.place(why.line), why.text);
+        Record::Problem(Problem { exit: Exit::Violated, message })
+    };
+    model::import_refusals(topology, series).into_iter().map(problem).collect()
+}
+
+/// Records which results of a live run were a matter of chance, and why the failed cases failed.
+pub fn annotate(model: &Model, journal: &Journal, cases: &[(usize, &Case)]) {
+    for &(index, case) in cases {
+        if let Some(doubt) = model.predict(case).unpredictable.filter(|doubt| doubt.by_chance) {
+            journal.record(Record::Caveat(Caveat { case: index, hop: doubt.hop, reason: doubt.reason }));
+        }
+    }
+    let explanations: Vec<_> = judge(&journal.history()).cases.iter().filter_map(|case| explain(model, case)).collect();
+    explanations.into_iter().for_each(|explanation| journal.record(Record::Explanation(explanation)));
+}
+
+/// The verdict of `check --offline`.
+pub fn predict<'a>(model: &Model, series: Series, opening: &'a [Record], cases: &[(usize, &'a Case)]) -> Verdict<'a> {
+    let case = |&(index, case): &(usize, &'a Case)| {
+        let prediction = model.predict(case);
+        let mut found = CaseVerdict::new(index, Cow::Borrowed(case));
+        found.caveat = prediction.unpredictable.map(|doubt| (doubt.hop, format!("unpredictable: {}", doubt.reason)));
+        let known = found.caveat.as_ref().map_or(usize::MAX, |(hop, _)| *hop);
+        found.outcome = if known == 0 { Outcome::Unknown } else { prediction.outcome };
+        let receipt = |(queue, key)| Cow::Owned(Receipt { queue, routing_key: Some(key), ..Receipt::default() });
+        let hops = prediction.hops.into_iter().take(known);
+        found.hops =
+            hops.map(|hop| Hop { fate: hop.fate, receipts: hop.copies.into_iter().map(receipt).collect() }).collect();
+        found
+    };
+    let cases = cases.iter().map(case).collect();
+    let mut verdict = Verdict { predicted_for: Some(series), cases, ..Verdict::about(opening) }.conclude();
+    for case in &mut verdict.cases {
+        case.explanation = explain(model, case).map(Cow::Owned);
+    }
+    verdict
+}
+
+fn explain(model: &Model, case: &CaseVerdict) -> Option<Explanation> {
+    (case.status == Status::Fail).then(|| {
+        let (missing, unexpected) = case.difference(case.at);
+        let (reasons, route) = model.explain_case(&case.case, case.at, &missing, &unexpected);
+        Explanation { case: case.index, reasons, route }
+    })
+}

@@ -1,0 +1,208 @@
+//! The lab: one exchange, one queue and one binding in a vhost of their own.
+
+mod drain;
+mod matrix;
+
+pub use matrix::matrix;
+
+use super::publish::Pool;
+use crate::{
+    broker::{
+        Broker, Kind,
+        amqp::{Channel, Depth, Link, NoSuchVhost},
+        live, sandbox,
+        witness::{Witness, other_cluster},
+    },
+    evidence::Journal,
+    exit::Exit,
+    history::{Answer, ApiOutcome, Attempt, Decision, Intent, LabFields, QueueSnapshot, Record, now},
+    judge,
+    plan::{Message, Outcome, lab},
+    progress::say,
+    text::count,
+};
+use anyhow::Result;
+
+pub struct Lab<'a> {
+    journal: &'a Journal,
+    broker: &'a Broker,
+    link: Link,
+    channel: Channel,
+    /// What the management API last showed. `None` if it cannot be read.
+    survey: Option<Survey>,
+}
+
+#[derive(Default)]
+struct Survey {
+    interference: Vec<String>,
+    queue_type: Option<String>,
+}
+
+impl<'a> Lab<'a> {
+    /// For the commands that need the fixture to exist. Without a connection, its state is unknown.
+    pub async fn open(journal: &'a Journal, broker: &'a Broker) -> Result<Lab<'a>> {
+        let link = Link::open(&broker.address).await.map_err(|error| {
+            let advice = if error.is::<NoSuchVhost>() { "; run `routeproof reset`" } else { "" };
+            Exit::Unknown.because(format!("{error:#}{advice}"))
+        })?;
+        let mut lab = Lab::enter(journal, broker, link).await?;
+        lab.survey().await;
+        Ok(lab)
+    }
+
+    /// For the commands that build the fixture, and the vhost too if this user may.
+    pub async fn prepare(journal: &'a Journal, broker: &'a Broker) -> Result<Lab<'a>> {
+        let link = match (Link::open(&broker.address).await, &broker.api) {
+            (Err(error), Some(api)) if error.is::<NoSuchVhost>() => {
+                let created = sandbox::create_lab_vhost(api, &broker.address).await;
+                created
+                    .map_err(|why| why.context(format!("{error}, and it could not be created; see broker-lab.sh")))?
+            }
+            (link, _) => link?,
+        };
+        Lab::enter(journal, broker, link).await
+    }
+
+    async fn enter(journal: &'a Journal, broker: &'a Broker, link: Link) -> Result<Lab<'a>> {
+        let mut lab = Lab { journal, broker, channel: link.channel().await?, link, survey: Some(Survey::default()) };
+        match &broker.api {
+            None => lab.go_unchecked("no management API is known; name it with --api-url"),
+            Some(api) if broker.kind == Kind::Named => {
+                let channel = lab.link.channel().await?;
+                let is_seen = async {
+                    let witness = Witness::declare(&channel).await?;
+                    let is_seen = witness.is_seen(api, &broker.address).await;
+                    witness.remove(&channel).await.and(is_seen)
+                };
+                match is_seen.await {
+                    Ok(true) => {}
+                    Ok(false) => return Err(other_cluster(&broker.address, api)),
+                    Err(error) => lab.go_unchecked(&format!("{error:#}")),
+                }
+            }
+            Some(_) => {}
+        }
+        Ok(lab)
+    }
+
+    pub fn reads_api(&self) -> bool {
+        self.survey.is_some()
+    }
+
+    fn go_unchecked(&mut self, why: &str) {
+        self.survey = None;
+        say(&format!("warning: the topology was not checked: {why}"));
+        self.journal.note(format!("The lab's topology was not checked: {why}"));
+    }
+
+    async fn survey(&mut self) {
+        let Some(api) = self.broker.api.as_ref().filter(|_| self.survey.is_some()) else { return };
+        match live::read(api, self.broker.address.vhost()).await {
+            Ok(live) => {
+                let queue = live.topology.queues.iter().find(|queue| queue.name == lab::QUEUE);
+                let queue_type = queue.map(|queue| live.topology.queue_type(queue).to_owned());
+                self.survey = Some(Survey { interference: judge::lab::interference(&live.topology), queue_type });
+            }
+            Err(error) => self.go_unchecked(&format!("{error:#}")),
+        }
+    }
+
+    /// Counts the queue, and records that with the latest survey.
+    pub async fn snapshot(&self, phase: &str) -> Result<QueueSnapshot> {
+        let missing = || Exit::Setup.because(format!("queue {} is missing; run `routeproof reset`", lab::QUEUE));
+        let Depth { messages, consumers } = self.channel.depth(lab::QUEUE).await?.ok_or_else(missing)?;
+        let mut interference = self.survey.as_ref().map(|survey| survey.interference.clone()).unwrap_or_default();
+        interference.extend((consumers > 0).then(|| has_consumers(consumers)));
+        let snapshot = QueueSnapshot {
+            ts: now(),
+            batch: lab::BATCH.into(),
+            phase: phase.into(),
+            exchange: lab::EXCHANGE.into(),
+            queue: lab::QUEUE.into(),
+            queue_type: self.survey.as_ref().and_then(|survey| survey.queue_type.clone()),
+            binding_key: lab::KEY.into(),
+            message_count: messages,
+            consumer_count: consumers,
+            topology_checked: self.survey.is_some(),
+            interference,
+        };
+        self.journal.record(Record::Queue(snapshot.clone()));
+        Ok(snapshot)
+    }
+
+    /// Rebuilds the fixture, and gives the number of messages that went with the old queue.
+    pub async fn reset(&mut self, phase: &str) -> Result<(u32, QueueSnapshot)> {
+        let depth = self.channel.depth(lab::QUEUE).await?;
+        match depth {
+            None => self.channel = self.link.channel().await?,
+            Some(Depth { consumers: 0, .. }) => {}
+            Some(Depth { consumers, .. }) => {
+                return Err(Exit::Interference.because(format!("{}; nothing was deleted", has_consumers(consumers))));
+            }
+        }
+        let discarded_messages = depth.map_or(0, |depth| depth.messages);
+        self.journal.record(Record::Reset { discarded_messages });
+        self.journal.sync()?;
+        self.channel.rebuild_lab().await?;
+        self.survey().await;
+        let mut snapshot = self.snapshot(phase).await?;
+        snapshot.interference.extend((snapshot.message_count > 0).then(|| "a message arrived at once".into()));
+        Ok((discarded_messages, snapshot))
+    }
+
+    /// Makes one attempt, and writes its row, whatever comes of it.
+    pub async fn publish(&mut self, intent: Intent, message: &Message) -> Result<Attempt> {
+        let id = intent.publish_attempt_id;
+        let before = match self.snapshot(&format!("before:{id}")).await {
+            Ok(before) => before,
+            Err(error) => return not_sent(self.journal, intent, &error),
+        };
+        let mut fields = LabFields { interference: before.interference.clone(), ..*lab::row_fields() };
+        let intent = self.journal.intend(intent)?;
+        let mut attempt = match before.consumer_count {
+            0 => Pool::new(self.journal, &self.link).attempt(intent, message).await,
+            consumers => Attempt {
+                api_outcome: ApiOutcome::FixtureInterferenceConsumersPresent,
+                ..Attempt::new(intent.into_inner(), Answer::NotSent(has_consumers(consumers)))
+            },
+        };
+        if attempt.outcome() != Outcome::Unknown {
+            self.survey().await;
+            // The answer stands, even if the connection has dropped since.
+            fields.queue_after = self.snapshot(&format!("after:{id}")).await.ok();
+            let later = fields.queue_after.iter().flat_map(|after| &after.interference);
+            fields.interference.extend(later.filter(|fault| !before.interference.contains(fault)).cloned());
+        }
+        if attempt.outcome() == Outcome::Confirmed {
+            fields.routing_evidence = Some("no_basic_return_exposed_by_client".into());
+        }
+        if attempt.decision == Decision::Accept && !fields.interference.is_empty() {
+            attempt.decision = Decision::Hold;
+        }
+        (fields.topology_checked, fields.queue_before) = (self.survey.is_some(), Some(before));
+        attempt.lab = Some(Box::new(fields));
+        self.journal.finish(attempt.clone());
+        self.journal.sync().map(|()| attempt)
+    }
+
+    pub async fn close(self) -> Result<()> {
+        let synced = self.journal.sync();
+        self.link.close().await;
+        synced
+    }
+}
+
+/// Writes the row of an attempt that `error` stopped before anything was sent.
+pub fn not_sent(journal: &Journal, intent: Intent, error: &anyhow::Error) -> Result<Attempt> {
+    let mut attempt = Attempt::new(journal.intend(intent)?.into_inner(), Answer::NotSent(format!("{error:#}")));
+    attempt.lab = Some(lab::row_fields());
+    if Exit::of(error) == Exit::Setup {
+        attempt.api_outcome = ApiOutcome::FixtureNotReady;
+    }
+    journal.finish(attempt.clone());
+    journal.sync().map(|()| attempt)
+}
+
+fn has_consumers(consumers: u32) -> String {
+    format!("queue {} has {}", lab::QUEUE, count(consumers as usize, "consumer"))
+}
