@@ -1,0 +1,35 @@
+"""Generated inputs: a topic exchange whose bindings each lead to one queue, and queues that dead-letter."""
+
+import json
+from pathlib import Path
+
+
+def write(folder: Path, cases: int, queues: int, bindings: int) -> Path:
+    """Writes definitions.json, changed.json (one binding differs), routes.toml, and the cases' keys as keys.txt."""
+    folder.mkdir()
+    lasting = {"durable": True, "auto_delete": False}
+
+    def binding(source: str, queue: int, key: str) -> dict[str, str]:
+        return {"source": source, "destination": f"q{queue}", "destination_type": "queue", "routing_key": key}
+
+    definitions = {
+        "exchanges": [{"name": "events", "type": "topic", **lasting}, {"name": "dead", "type": "fanout", **lasting}],
+        "queues": [
+            {"name": f"q{n}", **lasting, "arguments": {"x-dead-letter-exchange": "dead"} if n else {}}
+            for n in range(queues)
+        ],
+        "bindings": [binding("dead", 0, "")]
+        + [binding("events", n % queues, f"service{n % queues}.*.event{n}") for n in range(1, bindings)],
+    }
+    text = json.dumps(definitions, indent=1)
+    (folder / "definitions.json").write_text(text)
+    (folder / "changed.json").write_text(text.replace('.event7"', '.renamed"'))
+    routes = [1 + n % (bindings - 1) for n in range(cases)]
+    keys = [f"service{route % queues}.r{n}.event{route}" for n, route in enumerate(routes)]
+    (folder / "keys.txt").write_text("\n".join(keys))
+    tables = [
+        f'[[case]]\nname = "{key}"\nexchange = "events"\nkey = "{key}"\nqueues = ["q{route % queues}"]\n'
+        for key, route in zip(keys, routes, strict=True)
+    ]
+    (folder / "routes.toml").write_text('definitions = "definitions.json"\n' + "\n".join(tables))
+    return folder

@@ -1,0 +1,186 @@
+"""Times whole processes, in turns, and prints each ratio beside its target. docs/performance.md explains them."""
+
+import json
+import os
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import inputs
+
+HERE = Path(__file__).resolve().parent
+BINARY = Path(sys.argv[1]).resolve()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+Work = Callable[[], Cost]
+
+
+def command(*words: object, exits: int = 0, without: str = "\0") -> Work:
+    """A process to time. It runs without the variables whose names end in `without`."""
+
+    def run() -> Cost:
+        environment = {name: value for name, value in os.environ.items() if not name.endswith(without)}
+        with tempfile.TemporaryFile() as output:
+            started = time.perf_counter()
+            process = subprocess.Popen([str(word) for word in words], stdout=output, stderr=output, env=environment)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+            output.seek(0)
+            assert process.returncode == exits, f"{words} exited {process.returncode}: {output.read()[-2000:]!r}"
+        return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
+
+    return run
+
+
+def medians(rounds: int, *works: Work) -> list[Cost]:
+    runs = [[work() for work in works] for _ in range(rounds)]
+    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*runs, strict=True)]
+
+
+def row(work: str, ours: str, theirs: str, ratio: str, target: str, is_met: bool) -> None:
+    print(f"| {work} | {ours} | {theirs} | {ratio} | {target} | {'met' if is_met else 'NOT MET'} |", flush=True)
+
+
+def faster(work: str, target: float, ours: Cost, theirs: Cost) -> None:
+    ratio = theirs.seconds / ours.seconds
+    row(work, f"{ours.seconds:.3f} s", f"{theirs.seconds:.3f} s", f"{ratio:.1f}x faster", f"{target}x", ratio >= target)
+
+
+def within(work: str, target: float, ours: Cost, theirs: Cost) -> None:
+    ratio = ours.seconds / theirs.seconds
+    row(work, f"{ours.seconds:.2f} s", f"{theirs.seconds:.2f} s", f"{ratio:.2f}x", f"within {target}x", ratio <= target)
+
+
+def scales(work: str, large: Cost, small: Cost) -> None:
+    times, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
+    ours, theirs = (f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (large, small))
+    is_met = max(times, memory) <= 12 and large.mebibytes < 1024
+    row(work, ours, theirs, f"{times:.1f}x time, {memory:.1f}x memory", "12x, 1 GiB", is_met)
+
+
+def lab(_: dict[str, Any]) -> None:
+    baseline = (sys.executable, HERE / "pika_lab.py")
+    command(BINARY, "reset", "--vhost", "pika-lab")()
+    matrix = medians(11, command(BINARY, "matrix", "--artifacts", "matrix"), command(*baseline, "matrix"))
+    publish = command(BINARY, "publish", "--routing-key", "work.ok", "--mandatory")
+    faster("`publish` against pika", 5, *medians(31, publish, command(*baseline, "publish")))
+    faster("`matrix` against pika", 2, *matrix)
+
+
+def gate(_: dict[str, Any]) -> None:
+    folder, baseline = inputs.write(Path("gate"), 10_000, 200, 1_000), (sys.executable, HERE / "pika_gate.py")
+    check = command(BINARY, "check", folder / "routes.toml")
+    ours, sequential, floor = medians(5, check, *(command(*baseline, kind, folder) for kind in ("sequential", "floor")))
+    faster("`check`, 10,000 cases, against sequential pika", 4, ours, sequential)
+    within("the same, against the floor", 1.5, ours, floor)
+
+
+def bare_boot(node: dict[str, Any]) -> Cost:
+    """Boots a node with a throwaway's configuration and flags, until its log says that it has started."""
+    with tempfile.TemporaryDirectory() as home:
+        sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(4)]
+        amqp, http, distribution, epmd = (listener.getsockname()[1] for listener in sockets)
+        for listener in sockets:
+            listener.close()
+        configuration = (Path(node["folder"]) / "rabbitmq.config").read_text()
+        configuration = configuration.replace(f" {node['amqp_port']}}}", f" {amqp}}}")
+        Path(home, "rabbitmq.config").write_text(configuration.replace(f" {node['api_port']}}}", f" {http}}}"))
+        Path(home, "plugins").write_text("[rabbitmq_management].")
+        flags = "-noinput +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false"
+        environment = {
+            "PATH": f"{node['erlang'] or '/usr/bin'}:{os.environ['PATH']}",
+            "HOME": home,
+            "RABBITMQ_NODENAME": "bare@localhost",
+            "RABBITMQ_CONFIG_FILE": f"{home}/rabbitmq.config",
+            "RABBITMQ_ENABLED_PLUGINS_FILE": f"{home}/plugins",
+            "RABBITMQ_MNESIA_BASE": f"{home}/data",
+            "RABBITMQ_LOG_BASE": home,
+            "RABBITMQ_LOGS": "-",
+            "RABBITMQ_ALLOW_INPUT": "1",
+            "RABBITMQ_DIST_PORT": str(distribution),
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": flags + " -kernel inet_dist_use_interface {127,0,0,1}",
+            "ERL_EPMD_PORT": str(epmd),
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+        }
+        words = ["sh", str(HERE / "../../src/broker/node/supervise.sh"), f"{node['scripts']}/rabbitmq-server"]
+        started = time.perf_counter()
+        with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, start_new_session=True) as server:
+            assert any(b"Server startup complete" in line for line in server.stdout or [])
+            seconds = time.perf_counter() - started
+            os.killpg(server.pid, signal.SIGKILL)
+        return Cost(seconds, 0)
+
+
+def boot(node: dict[str, Any]) -> None:
+    check = command(
+        "env", f"ROUTEPROOF_HOME={home('spare')}", BINARY, "check", HERE / "../../examples/routes.toml", without="_URL"
+    )
+    within("`check` on the example, against a node's boot", 1.25, *medians(7, check, lambda: bare_boot(node)))
+
+
+def offline(_: dict[str, Any]) -> None:
+    folders = [inputs.write(Path(f"offline{n}"), 10 * n, n, 10 * n) for n in (10_000, 1_000)]
+    works: dict[str, Callable[[Path], Work]] = {
+        "check --offline": lambda folder: command(BINARY, "check", "--offline", folder / "routes.toml"),
+        "lint": lambda folder: command(BINARY, "lint", folder / "definitions.json"),
+        "diff": lambda folder: command(BINARY, "diff", folder / "definitions.json", folder / "changed.json", exits=26),
+    }
+    for name, work in works.items():
+        scales(f"`{name}`, against a tenth", *medians(7, *map(work, folders)))
+
+
+def large(_: dict[str, Any]) -> None:
+    folders = [inputs.write(Path(f"large{n}"), 100 * n, n, 5 * n) for n in (1_000, 100)]
+    checks = [command(BINARY, "check", folder / "routes.toml", "--artifacts", folder / "runs") for folder in folders]
+    scales("live `check`, 100,000 cases and 1,000 queues, against a tenth", *medians(3, *checks))
+    verifies = [command(BINARY, "verify", next((folder / "runs").iterdir())) for folder in folders]
+    scales("`verify` on that run, against a tenth", *medians(5, *verifies))
+
+
+def home(name: str) -> Path:
+    """A new ROUTEPROOF_HOME that shares the user's installed brokers, and not their node."""
+    Path(name).mkdir()
+    Path(name, "brokers").symlink_to(BROKERS)
+    return Path(name).resolve()
+
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+BROKERS = Path(os.environ.get("ROUTEPROOF_HOME", CACHE / "routeproof")).resolve() / "brokers"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (lab, gate, boot, offline, large)}
+    chosen = [parts[name] for name in sys.argv[2:] or parts]
+    BROKERS.mkdir(parents=True, exist_ok=True)
+    for name in [name for name in os.environ if name.startswith(("ROUTEPROOF_", "LAB_"))]:
+        del os.environ[name]
+    # Beside the binary, since a temporary folder may be in memory, where an fsync is free.
+    with tempfile.TemporaryDirectory(dir=BINARY.parent) as folder:
+        os.chdir(folder)
+        os.environ["ROUTEPROOF_HOME"] = str(home("home"))
+        status = json.loads(subprocess.check_output([BINARY, "broker", "up", "--format", "json"]))
+        try:
+            node = json.loads(Path(status["credentials_file"]).read_text())
+            os.environ.update(ROUTEPROOF_URL=node["url"], ROUTEPROOF_API_URL=node["api_url"])
+            print(f"RabbitMQ {node['version']}, {os.cpu_count()} cores\n")
+            print("| Work | routeproof | Baseline | Ratio | Target | Result |\n|---|---|---|---|---|---|")
+            for part in chosen:
+                part(node)
+        finally:
+            command(BINARY, "broker", "down")()
+
+
+if __name__ == "__main__":
+    main()
