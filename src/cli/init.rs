@@ -48,9 +48,15 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         },
         &draft,
     );
+    let exit = if draft.is_complete && !cases.is_empty() { Exit::Accept } else { Exit::Unknown };
+    if exit != Exit::Accept {
+        say(
+            "warning: the draft is incomplete: the topology is too intricate to search, or nothing in it is predictable",
+        );
+    }
     if args.output == Path::new("-") {
         output::print(&text)?;
-        return Ok(Exit::Accept);
+        return Ok(exit);
     }
     create(&args.output, &text)?;
 
@@ -75,7 +81,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
             "rabbitmq": series.to_string(),
         }))?,
     }
-    Ok(Exit::Accept)
+    Ok(exit)
 }
 
 /// The default series, unless 3.13 refuses less of the file.

@@ -5,6 +5,7 @@ mod broker;
 mod check;
 mod conclusion;
 mod connection;
+mod diff;
 mod drill;
 mod env;
 mod evidence;
@@ -45,6 +46,8 @@ enum Command {
     Explain(explain::Args),
     /// Finds ways in which a topology loses messages
     Lint(lint::Args),
+    /// Shows which messages a change sends somewhere else
+    Diff(diff::Args),
     /// Lints a running broker, and watches its counters for lost messages
     Audit(audit::Args),
     /// Shows in five scenarios that a confirm is not a delivery
@@ -110,6 +113,7 @@ async fn run(Cli { command, options }: Cli) -> Result<Exit> {
         Command::Check(args) => check::run(args, options).await,
         Command::Explain(args) => explain::run(args, &options).await,
         Command::Lint(args) => lint::run(args, &options).await,
+        Command::Diff(args) => diff::run(args, &options).await,
         Command::Audit(args) => audit::run(args, &options).await,
         Command::Matrix => matrix::run(&options).await,
         Command::Drill(args) => drill::run(args, &options).await,

@@ -21,6 +21,9 @@ const TRIES: usize = 6;
 /// How many waiting queues a journey is followed through.
 const MAX_WAITS: usize = 5;
 
+/// Nobody would review a longer journey.
+const MAX_STEPS: usize = 20;
+
 pub struct Draft {
     pub cases: Vec<Drafted>,
     /// False if the search ran out of budget, so that some bindings may have no case.
@@ -70,7 +73,7 @@ impl Model<'_> {
             drafter.negative_control(DEFAULT);
         }
         drafter.cases.sort_by_key(|drafted| drafted.purpose);
-        Draft { cases: drafter.cases, is_complete: !search.is_spent() }
+        Draft { cases: drafter.cases, is_complete: search.is_complete() }
     }
 }
 
@@ -90,6 +93,9 @@ impl<'t> Drafter<'_, 't> {
             search,
             |_| true,
             |arrival, first| {
+                if arrival.left.len() >= MAX_STEPS {
+                    return;
+                }
                 let mut parts: Vec<_> = arrival.edges.iter().filter_map(|edge| edge.part()).collect();
                 let mut left = arrival.left.clone();
                 if left.is_empty() {
@@ -145,7 +151,10 @@ impl<'t> Drafter<'_, 't> {
             }
         }
         if let Some(message) = examples().next().filter(|_| parts.iter().any(|part| !self.taken.contains(part))) {
-            self.add(&message, steps, purpose, |_| true);
+            // An unpredictable case may stop short of these parts, and another would be no better.
+            if self.add(&message, steps, purpose, |_| true) {
+                self.taken.extend(parts);
+            }
         }
     }
 
@@ -178,7 +187,7 @@ impl<'t> Drafter<'_, 't> {
         }
         let model = self.model;
         let journey = model.travel(message, steps.iter().copied(), None);
-        self.search.spend(journey.hops.iter().map(|hop| hop.work()).sum::<usize>() / 4);
+        self.search.spend(journey.hops.iter().map(|hop| hop.work()).sum());
         let mut case = model.case(message, steps, &journey);
         let mut noticed = HashSet::new();
         model.notice(&case, &journey, &mut noticed);

@@ -4,6 +4,7 @@
 //! out when they are first needed, so a question about one exchange costs nothing for the others.
 
 mod coverage;
+pub mod diff;
 pub mod draft;
 mod explain;
 mod headers;

@@ -47,12 +47,16 @@ pub struct Path<'t> {
 }
 
 /// What examples are made of, and how much work is left.
+#[derive(Clone)]
 pub struct Search {
     /// A word that is in no binding key and no queue name.
     fresh: String,
     /// No pattern can tell a longer run of fresh words from one of this length.
     longest_run: usize,
+    /// What matching one word can cost. Each `#` multiplies the places at which a pattern may be.
+    word_cost: usize,
     budget: Cell<usize>,
+    is_cut: Cell<bool>,
 }
 
 impl<'t> Shape<'t> {
@@ -100,6 +104,8 @@ impl Search {
         Search {
             fresh: candidates.find(|word| !taken.contains(word.as_str())).unwrap_or_default(),
             longest_run: 1 + keys().map(|key| key.matches('*').count()).max().unwrap_or(0),
+            word_cost: 1 + keys().map(|key| key.matches('#').count().pow(2) / 8).max().unwrap_or(0),
+            is_cut: Cell::new(false),
             budget: Cell::new(3_000_000 + 200 * names().count()),
         }
     }
@@ -114,12 +120,17 @@ impl Search {
         self.budget.get() == 0
     }
 
+    /// Whether nothing has been skipped for want of budget.
+    pub fn is_complete(&self) -> bool {
+        !self.is_spent() && !self.is_cut.get()
+    }
+
     /// The plainest messages of `shape`, most natural first. A key can come out too long for AMQP.
     pub fn examples<'a>(&'a self, exchange: &'a str, shape: &'a Shape) -> impl Iterator<Item = Message> + 'a {
         let hashes = shape.key.iter().filter(|word| **word == Word::Any).count();
         let radix = self.longest_run + 1;
         let count = radix.saturating_pow(u32::try_from(hashes).unwrap_or(u32::MAX));
-        (0..count).take_while(|_| self.spend(1 + shape.key.len() / 4)).map(move |mut number| {
+        (0..count).take_while(|_| self.spend(1 + shape.key.len() * self.word_cost / 2)).map(move |mut number| {
             let mut words = Vec::new();
             for word in &shape.key {
                 let (text, times) = match word {
@@ -155,6 +166,8 @@ impl<'t> Model<'t> {
     ) -> Vec<Path<'t>> {
         let root =
             Path { shape: shape.clone(), edges: Vec::new(), end: Target::Exchange(start.exchange), marked: false };
+        // Half of the budget is kept for trying the ways that were found.
+        let reserve = search.budget.get() / 2;
         let (mut found, mut seen) = (vec![root], HashSet::new());
         let mut pending = VecDeque::from([(0, start.exchange)]);
         while let Some((position, from)) = pending.pop_front().filter(|_| !search.is_spent()) {
@@ -166,7 +179,8 @@ impl<'t> Model<'t> {
                 }
                 let Some(marked) = follow(path.marked, &edge) else { continue };
                 for shape in self.narrow(search, &path.shape, &edge, start) {
-                    if !search.spend(2 + path.edges.len() / 8) {
+                    if !search.spend(2 + path.edges.len() / 8) || search.budget.get() < reserve {
+                        search.is_cut.set(true);
                         return found;
                     }
                     let next = Path { shape, edges: [&path.edges[..], &[edge]].concat(), end: edge.to, marked };

@@ -246,3 +246,42 @@ fn the_example_of_a_lost_dead_letter_is_really_lost() {
     }
     assert!(checked > 100, "{checked}");
 }
+
+#[test]
+fn ties_and_exchanges_that_pick_never_give_a_clean_diff_or_a_panic() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..150 {
+        let [old, new] = [(); 2].map(|()| {
+            let mut definitions = random_definitions(&mut random);
+            definitions["exchanges"][0]["type"] = pick(&mut random, &["x-delayed-message", "x-other"]).into();
+            definitions["exchanges"][1]["type"] = "x-random".into();
+            definitions["queues"][0]["arguments"]["x-queue-type"] =
+                pick(&mut random, &["quorum", "stream", "?"]).into();
+            let policy = |name| {
+                let (key, value) = pick(
+                    &mut random,
+                    &[
+                        ("dead-letter-exchange", json!("x2")),
+                        ("alternate-exchange", json!("x3")),
+                        ("message-ttl", json!(0)),
+                        ("max-length", json!("many")),
+                    ],
+                );
+                json!({"name": name, "pattern": pick(&mut random, &["", "^q", "(", r"\h"]), "definition": {key: value}})
+            };
+            definitions["policies"] = ["p1", "p2", "p3"].into_iter().map(policy).collect();
+            topology(&definitions)
+        });
+        lint::lint(&old, Series::DEFAULT);
+        let model = Model::new(&new, Series::DEFAULT);
+        for drafted in Model::new(&old, Series::DEFAULT).draft().cases {
+            let (case, all) = (&drafted.case, ["a", "b", "q", "r", "none"].map(String::from));
+            assert_eq!(
+                model.explain(&case.message).outcome.is_none(),
+                model.travel(&case.message, [], None).firm_doubt().is_some()
+            );
+            assert!(!model.explain_case(case, case.then.len(), &all, &all).0.is_empty());
+        }
+        assert!(diff::compare(&old, &new, Series::DEFAULT).left_out.iter().any(|gap| gap.contains("cannot model")));
+    }
+}

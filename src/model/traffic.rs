@@ -31,16 +31,21 @@ pub struct Arrival<'t> {
 }
 
 impl<'t> Arrival<'t> {
-    fn published(entry: usize, is_unusual: bool) -> Arrival<'t> {
+    pub fn published(entry: usize, is_unusual: bool) -> Arrival<'t> {
         let (shape, left, edges, avoided) = (Shape::everything(), Vec::new(), Vec::new(), BTreeSet::new());
         Arrival { queue: 0, entry, shape, key: None, left, edges, is_unusual, avoided }
     }
 
     /// Where `path` leads to a queue, the arrival there.
     pub fn along(&self, path: Path<'t>) -> Option<Arrival<'t>> {
-        let queue = path.end.queue()?;
+        path.end.queue().map(|_| self.after(path))
+    }
+
+    /// Those of the messages that take `path`. If it ends at an exchange, `queue` stays as it was.
+    pub fn after(&self, path: Path<'t>) -> Arrival<'t> {
+        let queue = path.end.queue().unwrap_or(self.queue);
         let avoided = self.avoided.iter().copied().chain(path.avoided().map(|from| (from, self.key))).collect();
-        Some(Arrival { queue, shape: path.shape, edges: path.edges, avoided, left: self.left.clone(), ..*self })
+        Arrival { queue, shape: path.shape, edges: path.edges, avoided, left: self.left.clone(), ..*self }
     }
 
     /// The same messages as they leave their queue.
@@ -213,12 +218,14 @@ impl<'t> Model<'t> {
         search: &'a Search,
         arrival: &'a Arrival,
     ) -> impl Iterator<Item = Message> + 'a {
-        search.examples(self.exchanges[arrival.entry].name, &arrival.shape).filter(|message| {
-            let escapes = |&(exchange, key): &(usize, Option<&str>)| {
-                self.matching(exchange, &[key.unwrap_or(&message.key)], &message.headers).is_empty()
-            };
-            message.key.len() <= crate::plan::MAX_NAME && arrival.avoided.iter().all(escapes)
-        })
+        let examples = search.examples(self.exchanges[arrival.entry].name, &arrival.shape);
+        examples.filter(|message| message.key.len() <= crate::plan::MAX_NAME && self.escapes(arrival, message))
+    }
+
+    /// Whether no binding keeps `message` from the alternates on the way to `arrival`.
+    pub(super) fn escapes(&self, arrival: &Arrival, message: &Message) -> bool {
+        let mut avoided = arrival.avoided.iter();
+        avoided.all(|&(at, key)| self.matching(at, &[key.unwrap_or(&message.key)], &message.headers).is_empty())
     }
 
     /// The steps that a contract would write for these departures. A queue that sheds at once needs none.

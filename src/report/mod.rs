@@ -1,5 +1,6 @@
 //! Views of results. Nothing here touches a broker.
 
+pub mod changes;
 pub mod draft;
 pub mod findings;
 pub mod lab;

@@ -1,5 +1,6 @@
 //! The commands that need no broker, run as a user runs them.
 
+mod diff;
 mod explain;
 mod init;
 mod lint;

@@ -83,7 +83,7 @@ pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     linter.exchanges(&search);
     linter.queues();
     linter.dead_letters(&search);
-    if search.is_spent() {
+    if !search.is_complete() {
         let message = "there are too many overlapping patterns to try every key, so dead letters may be lost unseen";
         linter.report(Code::NotChecked, "dead-letters", 0, message, "cover the dead-letter routes with a contract");
     }
@@ -102,8 +102,14 @@ pub fn lint_syntax(definitions: &Definitions) -> Vec<Finding> {
 
 /// Why this series would refuse the topology, even with the fields that the file omits filled in.
 pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Located> {
-    let mut linter = Linter { model: &Model::new(topology, series), findings: Vec::new() };
-    linter.objects();
-    let refusals = linter.findings.into_iter().filter(|finding| finding.code.severity() == Severity::Error);
-    refusals.map(|finding| at(finding.line, finding.message)).collect()
+    Model::new(topology, series).refusals()
+}
+
+impl Model<'_> {
+    pub(super) fn refusals(&self) -> Vec<Located> {
+        let mut linter = Linter { model: self, findings: Vec::new() };
+        linter.objects();
+        let refusals = linter.findings.into_iter().filter(|finding| finding.code.severity() == Severity::Error);
+        refusals.map(|finding| at(finding.line, finding.message)).collect()
+    }
 }
