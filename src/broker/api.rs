@@ -131,6 +131,9 @@ impl Api {
         let status = response.status().as_u16();
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
         let reason = json["reason"].as_str().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        // The broker escapes some reasons for its web pages.
+        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+        let reason = entities.iter().fold(reason, |reason, (entity, character)| reason.replace(entity, character));
         let request =
             format!("{method} /api/{}", percent_decode_str(path.split('?').next().unwrap_or(path)).decode_utf8_lossy());
         let is_login = matches!(reason.as_str(), "" | "Not_Authorized" | "Login failed" | "Unauthorized");

@@ -108,8 +108,11 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
             Some(wanted) if wanted != name => Live::default(),
             _ => read(api, &name).await?,
         };
-        let exclusive = std::mem::take(&mut live.exclusive);
-        let left_out = live.leave_out(|queue| exclusive.contains(queue) || queue.starts_with("amq.gen-"));
+        let mut private = std::mem::take(&mut live.exclusive);
+        private.extend(
+            live.topology.queues.iter().filter(|queue| queue.is_server_named()).map(|queue| queue.name.clone()),
+        );
+        let left_out = live.leave_out(|queue| private.contains(queue));
         if left_out > 0 {
             say(&format!("{api}, vhost {name}: left out {}", count(left_out, "exclusive or server-named queue")));
         }

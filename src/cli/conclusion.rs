@@ -26,14 +26,21 @@ pub fn show(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Resul
         Format::Json => output::json(&json::report(verdict, sealed))?,
         Format::Markdown => output::print(&markdown::render(verdict, sealed))?,
     }
-    // Other formats go to a file or a program, and the digest belongs in the CI log.
-    if let Some(sealed) = sealed.filter(|_| format != Format::Human) {
-        say(terminal::evidence(sealed).trim_start());
-    }
+    sealed.filter(|_| format != Format::Human).map_or(Ok(()), |sealed| point_to(sealed, format))?;
     if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
         github::annotations(verdict).iter().for_each(|annotation| say(annotation));
     }
     Ok(verdict.exit)
+}
+
+/// The digest belongs in the CI log, so it goes to stderr when stdout is meant for a file or a program.
+pub fn point_to(sealed: &Sealed, format: Format) -> Result<()> {
+    let lines = terminal::evidence(sealed);
+    if format == Format::Human {
+        return output::print(&(lines + "\n"));
+    }
+    say(&lines);
+    Ok(())
 }
 
 pub fn say_errors(verdict: &Verdict) {

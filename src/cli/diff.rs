@@ -1,9 +1,11 @@
 //! `diff`: which messages go somewhere else now.
 
 use super::{
+    conclusion,
+    connection::Lending,
     input,
     options::{Format, Options},
-    output,
+    output, prove,
 };
 use crate::{
     exit::Exit,
@@ -14,6 +16,7 @@ use crate::{
     topology::{Topology, Vars},
 };
 use anyhow::{Context, Result};
+use serde_json::json;
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
@@ -36,6 +39,11 @@ pub struct Args {
     /// Which changes fail the command
     #[arg(long, value_enum, default_value = "change")]
     fail_on: FailOn,
+    /// Publishes each example against both topologies on a real broker, and seals the evidence
+    #[arg(long)]
+    prove: bool,
+    #[command(flatten)]
+    lending: Lending,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,7 +60,11 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         return Err(Exit::Usage.because("only one input can come from stdin"));
     }
     let entries = args.accept.as_deref().map(read_list).transpose()?.unwrap_or_default();
-    let series = options.rabbitmq.unwrap_or(Series::DEFAULT);
+    let series = match options.rabbitmq {
+        None if args.prove => prove::series(options).await,
+        chosen => chosen,
+    };
+    let series = series.unwrap_or(Series::DEFAULT);
     let mut sides = [Vec::new(), Vec::new()];
     for (side, source) in sides.iter_mut().zip([&args.old, &args.new]) {
         *side = input::definitions(source, options, &Vars::new()).await?.select_all(options.vhost.as_deref())?;
@@ -65,7 +77,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
 
     let found: HashSet<_> =
         vhosts.iter().flat_map(|vhost| &vhost.comparison.changes).map(|change| &change.id).collect();
-    let changes = Changes {
+    let mut changes = Changes {
         vhosts: &vhosts,
         series,
         accepted: entries.iter().map(|(id, _)| id.as_str()).collect(),
@@ -75,6 +87,8 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     if let Some(path) = &args.write_accept {
         write_list(path, &changes.acceptance())?;
     }
+    let proof = if args.prove { prove::run(&vhosts, &args.lending, options).await? } else { None };
+    changes.remarks.extend(proof.iter().map(|proof| proof.sentence.clone()));
     let all = changes.all();
     let mut open = all.iter().filter(|(_, change)| !changes.is_accepted(change));
     let exit = match open.any(|(_, change)| args.fail_on == FailOn::Change || change.is_loss()) {
@@ -82,12 +96,24 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         false if changes.is_complete() => Exit::Accept,
         false => Exit::Unknown,
     };
+    let (details, sealed) =
+        (proof.as_ref().and_then(|proof| proof.details.as_deref()), proof.as_ref().map(|proof| &proof.sealed));
     match options.format {
-        Format::Human => output::print(&changes.human())?,
-        Format::Json => output::json(&changes.json())?,
+        Format::Human => {
+            output::print(&(changes.human() + &details.map(|text| format!("\n{text}")).unwrap_or_default()))?
+        }
         Format::Markdown => output::print(&changes.markdown())?,
+        Format::Json => {
+            let mut json = changes.json();
+            json["proof"] = json!(proof.as_ref().map(|proof| proof.status));
+            json["evidence"] = json!(sealed.map(|sealed| sealed.folder.display().to_string()));
+            json["digest"] = json!(sealed.map(|sealed| format!("sha256:{}", sealed.digest)));
+            output::json(&json)?;
+        }
     }
-    Ok(exit)
+    sealed.map_or(Ok(()), |sealed| conclusion::point_to(sealed, options.format))?;
+    // A change that the broker did not confirm is not known to be one.
+    Ok(proof.map(|proof| proof.exit).filter(|exit| *exit != Exit::Accept).unwrap_or(exit))
 }
 
 /// Vhosts go by name, and one that a side lacks is empty there. A lone vhost on each side is a pair whatever its name.

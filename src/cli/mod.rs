@@ -19,6 +19,7 @@ mod lint;
 mod matrix;
 mod options;
 mod output;
+mod prove;
 mod schema;
 
 use crate::{exit::Exit, unix};

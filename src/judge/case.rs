@@ -130,6 +130,10 @@ impl<'a> CaseVerdict<'a> {
         let Some(hop) = self.hops.get(index) else { return hold("the queues could not be observed") };
         let mut reasons = Vec::new();
         match self.step(index) {
+            Some(step) if step.stays && hop.fate == Fate::Stayed => return None,
+            Some(step) if step.stays && hop.fate == Fate::Moved => {
+                reasons.push(format!("the copy left {}", step.queue))
+            }
             Some(step) => {
                 if let Some(finding) = self.judge_departure(step, hop) {
                     return Some(finding);

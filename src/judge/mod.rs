@@ -19,6 +19,9 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
 };
 
+/// The command whose expectations are the model's own predictions.
+pub const PROOF: &str = "diff --prove";
+
 /// In order of gravity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -167,7 +170,7 @@ impl<'a> Verdict<'a> {
                 case.status = Status::Hold;
                 case.reasons = vec!["the run was disturbed, so this result means nothing".into()];
             }
-            if case.status == Status::Fail && self.run.command == "diff --prove" {
+            if case.status == Status::Fail && self.run.command == PROOF {
                 case.status = Status::Hold;
                 case.reasons.push("the broker disagrees with the model: this is a fault in routeproof".into());
             }

@@ -71,13 +71,7 @@ fn a_step_passes_only_if_x_death_shows_its_cause() {
     for (reason, exit) in [("rejected", Exit::Accept), ("expired", Exit::Unknown)] {
         let mut history = history(Answer::Confirmed, &["a"]);
         let Record::Case(planned) = &mut history.records[0] else { unreachable!() };
-        planned.case.then.push(Step {
-            action: Action::Reject,
-            queue: "a".into(),
-            queues: vec!["b".into()],
-            key: None,
-            line: 1,
-        });
+        planned.case.then.push(Step::new(Action::Reject, "a", vec!["b".into()]));
         let deaths = vec![Death { queue: "a".into(), reason: reason.into(), count: 1 }];
         history.records.push(Record::Receipt(Receipt { hop: 1, deaths, ..receipt(&history.attempts[0].intent, "b") }));
         history.records.insert(1, Record::Step { case: 0, hop: 1, fate: Fate::Moved });
@@ -88,7 +82,7 @@ fn a_step_passes_only_if_x_death_shows_its_cause() {
 #[test]
 fn a_disagreement_in_a_proof_is_our_own_fault() {
     let mut history = history(Answer::Confirmed, &[]);
-    history.records.push(Record::Run(Run { command: "diff --prove".into(), ..Run::default() }));
+    history.records.push(Record::Run(Run { command: PROOF.into(), ..Run::default() }));
     let (exit, reasons) = result(&history);
     assert!(exit == Exit::Unknown && reasons.contains("a fault in routeproof"));
 }

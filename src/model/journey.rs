@@ -178,13 +178,7 @@ impl<'t> Model<'t> {
     /// A nameless case that expects what `journey` found. Steps that it did not get to expect no queue.
     pub(super) fn case(&self, message: &Message, steps: &[(Action, &str)], journey: &Journey) -> Case {
         let queues = |hop: usize| journey.hops.get(hop).map(|hop| self.summary(hop).queues()).unwrap_or_default();
-        let step = |(index, &(action, queue)): (usize, &(Action, &str))| Step {
-            action,
-            queue: queue.into(),
-            queues: queues(index + 1),
-            key: None,
-            line: 0,
-        };
+        let step = |(index, &(action, queue)): (usize, &(Action, &str))| Step::new(action, queue, queues(index + 1));
         let then = steps.iter().enumerate().map(step).collect();
         Case { queues: queues(0), then, ..Case::built_in("", message.clone(), journey.outcome, &[]) }
     }

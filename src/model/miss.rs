@@ -143,7 +143,7 @@ fn key_difference(pattern: &[Word], key: &str) -> (Distance, String) {
         false if wanted.contains(['*', '#']) => (1, "; a wildcard must be a whole word"),
         false => (strsim::osa_distance(&wanted, &found).min(8), ""),
     };
-    ((wrong.len(), letters), format!("which has {wanted} where the key has {found}{remark}"))
+    ((wrong.len(), letters), format!("which has `{wanted}` where the key has `{found}`{remark}"))
 }
 
 fn header_difference(condition: &Condition, headers: &Table) -> (Distance, String) {

@@ -27,8 +27,7 @@ fn shop_cases() -> Vec<Case> {
 }
 
 fn case(exchange: &str, key: &str, steps: &[(Action, &str)]) -> Case {
-    let step =
-        |&(action, queue): &(Action, &str)| Step { action, queue: queue.into(), queues: vec![], key: None, line: 0 };
+    let step = |&(action, queue): &(Action, &str)| Step::new(action, queue, vec![]);
     let then = steps.iter().map(step).collect();
     Case { then, ..Case::built_in("", Message::new(exchange, key), Outcome::Confirmed, &[]) }
 }
@@ -172,7 +171,7 @@ fn a_step_needs_a_copy_and_a_setting_that_moves_it() {
 fn each_change_to_the_shop_is_explained_with_its_line() {
     let cases = shop_cases();
     for (file, case, hop, queue, line, why) in [
-        ("renamed-binding", 0, 0, "billing", 130, "its nearest binding is order.*.placed, which has placed where"),
+        ("renamed-binding", 0, 0, "billing", 130, "its nearest binding is order.*.placed, which has `placed` where"),
         ("header-type", 2, 0, "ship.express", 162, r#"needs tier = "1" where the message has 1; the types differ"#),
         ("misspelled-dlx", 4, 1, "billing.wait", 220, "exchange retyr does not exist (did you mean retry?)"),
         ("shadowed-policy", 4, 1, "billing.wait", 230, "since policy cap outranks policy billing-retry"),

@@ -178,6 +178,7 @@ impl Reader {
             queue: self.name_at(table, action.name())?,
             queues,
             key,
+            stays: false,
             line: self.lines.at(item.span().start),
         })
     }

@@ -64,6 +64,9 @@ pub struct Step {
     /// The routing key that the copy must then carry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The copy must not leave its queue. A contract cannot ask this; `diff --prove` does, of a queue without a TTL.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stays: bool,
     pub line: usize,
 }
 
@@ -80,6 +83,12 @@ impl Case {
     pub fn built_in(name: &str, message: Message, outcome: Outcome, queues: &[&str]) -> Case {
         let queues = queues.iter().map(|queue| (*queue).to_owned()).collect();
         Case { name: name.into(), line: 0, message, outcome, queues, then: Vec::new() }
+    }
+}
+
+impl Step {
+    pub fn new(action: Action, queue: &str, queues: Vec<String>) -> Step {
+        Step { action, queue: queue.into(), queues, key: None, stays: false, line: 0 }
     }
 }
 

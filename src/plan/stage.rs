@@ -107,6 +107,14 @@ fn tuned<'a>(name: &'static str, cases: Vec<(usize, &'a Case)>, mut topology: To
             tuner.tune(&format!("{kind}{policy}"), policy.line, &mut policy.definition, "", |a| actions.contains(&a));
         }
     }
+    // If a binding names one of these, the import fails on that, as it would anywhere.
+    for queue in topology.queues.extract_if(.., |queue| queue.is_server_named()) {
+        tuner.alterations.push(Alteration {
+            subject: queue.to_string(),
+            line: queue.line,
+            change: "not cloned".into(),
+        });
+    }
     // The broker declares these itself.
     topology.exchanges.retain(|exchange| !exchange.is_predeclared());
     topology.bindings.retain(|binding| {

@@ -164,6 +164,13 @@ impl Exchange {
     }
 }
 
+impl Queue {
+    /// Such a queue belonged to one connection. An export may list it, and no import can declare it.
+    pub fn is_server_named(&self) -> bool {
+        self.name.starts_with("amq.gen-")
+    }
+}
+
 impl Topology {
     pub fn is_empty(&self) -> bool {
         self.exchanges.iter().all(Exchange::is_predeclared)

@@ -162,7 +162,19 @@ fn what_the_broker_refuses_or_silently_skips_is_named() {
         dir.contract(&definitions, &[reaches("q")]);
         dir.run("check").exits(*code).says(why).says("definitions.json:");
         assert!(!SHARED.server.has_vhost(&dir.sandboxes()[0]));
+        if *code == 26 {
+            dir.run("check --offline").exits(26).says("predicted").says("definitions.json:");
+        }
     });
+}
+
+#[test]
+fn a_server_named_queue_in_an_export_is_left_out() {
+    let (dir, mut definitions) = (Dir::on(&SHARED.server), direct(&[("q", json!({}))]));
+    definitions["queues"].as_array_mut().unwrap().push(json!({"name": "amq.gen-1", "durable": false}));
+    dir.contract(&definitions, &[reaches("q")]);
+    dir.run("check").exits(0).says("queue amq.gen-1: not cloned");
+    dir.run("check --offline").exits(0);
 }
 
 #[test]

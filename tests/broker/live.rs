@@ -109,6 +109,15 @@ fn each_change_to_the_shop_is_proved_on_the_broker() {
 }
 
 #[test]
+fn a_removed_ttl_is_proved_by_a_copy_that_stays() {
+    let dir = Dir::shop();
+    dir.write("new.json", dir.read("base.json").replace("x-message-ttl", "x-note"));
+    dir.run("diff base.json new.json --prove").exits(26).says("Proved").says("Bundle digest");
+    assert!(dir.evidence().contains(r#""fate":"stayed""#));
+    assert_eq!(dir.run("diff base.json base.json --prove --format json").exits(0).json()["evidence"], Value::Null);
+}
+
+#[test]
 fn a_proof_that_cannot_be_had_is_not_reported_as_one() {
     let (dir, tap) = (Dir::shop(), Tap::at(&SHARED.server.url, crate::crashes::PROBE, || Flow::Cut));
     dir.run(&format!("diff base.json renamed-binding.json --prove --url {}", tap.url))

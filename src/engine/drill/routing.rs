@@ -59,8 +59,7 @@ pub async fn removed_binding(exercise: &mut Exercise<'_>) -> Result<()> {
 
 /// Plays a consumer that rejects a message until `x-death` says that it has been rejected often enough, then parks it.
 pub async fn retry_cap(exercise: &mut Exercise<'_>) -> Result<()> {
-    let step =
-        |action, from: &str, to: &str| Step { action, queue: from.into(), queues: vec![to.into()], key: None, line: 0 };
+    let step = |action, from: &str, to: &str| Step::new(action, from, vec![to.into()]);
     let lap = [step(Action::Reject, "work", "wait"), step(Action::Expire, "wait", "work")];
     let mut poison = case("a poison message goes round", "work", Outcome::Confirmed, &["work"]);
     poison.then = std::iter::repeat_n(lap, RETRY_CAP).flatten().collect();

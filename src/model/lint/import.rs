@@ -23,7 +23,7 @@ struct Subject<'a> {
 }
 
 impl Linter<'_, '_> {
-    /// Its errors are exactly the reasons why a clone of the topology would be refused.
+    /// Its errors and lost objects are exactly the reasons why a clone of the topology would be refused.
     pub(super) fn objects(&mut self) {
         let topology = self.model.topology;
         topology.exchanges.iter().filter(|x| !x.is_predeclared()).for_each(|exchange| self.declared_exchange(exchange));
@@ -75,6 +75,12 @@ impl Linter<'_, '_> {
         self.report(Code::SettingIgnored, subject.name, subject.line, format!("{} {what}", subject.title), fix);
     }
 
+    /// The import succeeds without this object, which is a warning here and a failure in `check`.
+    fn lose(&mut self, subject: &Subject, what: impl Display, fix: impl Into<String>) {
+        self.lost.push(self.findings.len());
+        self.ignore(subject, what, fix);
+    }
+
     fn needs_plugin(&mut self, subject: &Subject, what: &str) {
         let message = format!("{} uses {what}, so a broker without that plugin refuses the import", subject.title);
         self.report(Code::PluginNeeded, subject.name, subject.line, message, "enable the plugin before the import");
@@ -89,7 +95,7 @@ impl Linter<'_, '_> {
     fn declared_exchange(&mut self, exchange: &Exchange) {
         let subject = &Subject { name: &exchange.name, title: exchange, line: exchange.line };
         if exchange.name.starts_with("amq.") {
-            return self.ignore(
+            return self.lose(
                 subject,
                 "is skipped by the import: names that start with amq. are reserved",
                 "rename it",
@@ -99,7 +105,7 @@ impl Linter<'_, '_> {
         if let Some(first) =
             first.filter(|first| (&first.kind, &first.arguments) != (&exchange.kind, &exchange.arguments))
         {
-            self.ignore(subject, format!("is declared differently on line {}", first.line), "keep one declaration");
+            self.lose(subject, format!("is declared differently on line {}", first.line), "keep one declaration");
         }
         match exchange.kind.as_str() {
             "direct" | "fanout" | "topic" | "headers" => {}
@@ -134,11 +140,12 @@ impl Linter<'_, '_> {
     fn declared_queue(&mut self, queue: &Queue) {
         let (model, subject) = (self.model, &Subject { name: &queue.name, title: queue, line: queue.line });
         if let Some(why) = model.why_skipped(queue) {
-            return self.ignore(subject, format!("is skipped by the import: {why}"), "change it, or remove it");
+            let report = if queue.is_server_named() { Self::ignore } else { Self::lose };
+            return report(self, subject, format!("is skipped by the import: {why}"), "change it, or remove it");
         }
         let first = model.queue(&queue.name).map(|id| model.queues[id].declared);
         if let Some(first) = first.filter(|first| first.arguments != queue.arguments) {
-            self.ignore(subject, format!("is declared differently on line {}", first.line), "keep one declaration");
+            self.lose(subject, format!("is declared differently on line {}", first.line), "keep one declaration");
         }
         let type_name = model.topology.queue_type(queue);
         let Some(kind) = QueueType::named(type_name) else {
@@ -222,7 +229,7 @@ impl Linter<'_, '_> {
     fn declared_policy(&mut self, policy: &Policy, is_operator: bool, last: &Policy) {
         let (series, subject) = (self.model.series, &Subject { name: &policy.name, title: policy, line: policy.line });
         if (&last.pattern, &last.definition) != (&policy.pattern, &policy.definition) {
-            self.ignore(subject, format!("is replaced by the one of that name on line {}", last.line), "rename one");
+            self.lose(subject, format!("is replaced by the one of that name on line {}", last.line), "rename one");
         }
         let targets = &["all", "exchanges", "queues", "classic_queues", "quorum_queues", "streams"];
         self.value(subject, "apply-to", &policy.apply_to.as_str().into(), Rule::OneOf(targets));

@@ -57,6 +57,8 @@ impl Finding {
 struct Linter<'m, 't> {
     model: &'m Model<'t>,
     findings: Vec<Finding>,
+    /// The positions of the findings about objects that an import silently goes without.
+    lost: Vec<usize>,
 }
 
 impl Linter<'_, '_> {
@@ -77,7 +79,7 @@ impl Linter<'_, '_> {
 pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     let model = &Model::new(topology, series);
     let search = Search::new(&[model]);
-    let mut linter = Linter { model, findings: Vec::new() };
+    let mut linter = Linter { model, findings: Vec::new(), lost: Vec::new() };
     linter.objects();
     linter.oddities();
     linter.exchanges(&search);
@@ -107,9 +109,12 @@ pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Located> {
 
 impl Model<'_> {
     pub(super) fn refusals(&self) -> Vec<Located> {
-        let mut linter = Linter { model: self, findings: Vec::new() };
+        let mut linter = Linter { model: self, findings: Vec::new(), lost: Vec::new() };
         linter.objects();
-        let refusals = linter.findings.into_iter().filter(|finding| finding.code.severity() == Severity::Error);
+        let refusals = linter.findings.into_iter().enumerate().filter_map(|(position, finding)| {
+            (finding.code.severity() == Severity::Error || linter.lost.binary_search(&position).is_ok())
+                .then_some(finding)
+        });
         refusals.map(|finding| at(finding.line, finding.message)).collect()
     }
 }

@@ -42,14 +42,18 @@ pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
             coverage(verdict).map(|(sentence, left)| format!("{sentence}\n{}", indented(&at_most(MAX_ASIDES, left)))),
         );
     }
-    blocks.push(format!("{}.{}\n", printable(&tally(verdict)), sealed.map(evidence).unwrap_or_default()));
+    blocks.push(format!(
+        "{}.{}\n",
+        printable(&tally(verdict)),
+        sealed.map(|sealed| format!(" {}", evidence(sealed))).unwrap_or_default()
+    ));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
 
 pub fn evidence(sealed: &Sealed) -> String {
     let report = sealed.folder.join("report.html");
-    format!(" Evidence: {}\nBundle digest: sha256:{}", printable(&report.to_string_lossy()), sealed.digest)
+    format!("Evidence: {}\nBundle digest: sha256:{}", printable(&report.to_string_lossy()), sealed.digest)
 }
 
 fn passes(verdict: &Verdict) -> String {
