@@ -19,6 +19,10 @@ mod text;
 mod topology;
 mod unix;
 
+/// With the system's allocator, time grows faster than the input once a large contract has fragmented the heap.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main().code().into()
 }

@@ -104,6 +104,15 @@ pub fn without_credentials(address: &str) -> String {
     }
 }
 
+/// `text` with the login taken out of every word that has the form of an address with one.
+pub fn without_logins(text: &str) -> String {
+    let scrub = |word: &str| match word.split_once('@') {
+        Some((before, _)) if before.contains(':') => without_credentials(word),
+        _ => word.to_owned(),
+    };
+    text.split_inclusive(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`')).map(scrub).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,5 +143,7 @@ mod tests {
     fn credentials_go_even_from_a_malformed_address() {
         assert_eq!(without_credentials("amqp://me:p@ss/w#rd@host:1/v"), "amqp://host:1/v");
         assert_eq!(without_credentials("me:secret@host"), "host");
+        let sentence = "# was 'http://me:pw@old', me:pw@host:1; ask ops@example.com about rabbit@node";
+        assert_eq!(without_logins(sentence), "# was 'http://old', host:1; ask ops@example.com about rabbit@node");
     }
 }

@@ -13,14 +13,12 @@ use std::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Listens for SIGINT, SIGTERM and SIGHUP from now on. The future gives the number of the first to come.
+/// Listens for SIGINT and SIGTERM from now on. The future gives the number of the first to come.
 pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
-            _ = hangup.recv() => 1,
             _ = interrupt.recv() => 2,
             _ = terminate.recv() => 15,
         }

@@ -1,10 +1,11 @@
 """Generated inputs: a topic exchange whose bindings each lead to one queue, and queues that dead-letter."""
 
 import json
+import sys
 from pathlib import Path
 
 
-def write(folder: Path, cases: int, queues: int, bindings: int) -> Path:
+def write(folder: Path, cases: int, queues: int, bindings: int) -> None:
     """Writes definitions.json, changed.json (one binding differs), routes.toml, and the cases' keys as keys.txt."""
     folder.mkdir()
     lasting = {"durable": True, "auto_delete": False}
@@ -32,4 +33,7 @@ def write(folder: Path, cases: int, queues: int, bindings: int) -> Path:
         for key, route in zip(keys, routes, strict=True)
     ]
     (folder / "routes.toml").write_text('definitions = "definitions.json"\n' + "\n".join(tables))
-    return folder
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -13,8 +13,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import inputs
-
 HERE = Path(__file__).resolve().parent
 BINARY = Path(sys.argv[1]).resolve()
 
@@ -42,6 +40,12 @@ def command(*words: object, exits: int = 0, without: str = "\0") -> Work:
         return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
 
     return run
+
+
+def generate(name: str, cases: int, queues: int, bindings: int) -> Path:
+    """In another process, since a child's peak memory is never less than this one's."""
+    command(sys.executable, HERE / "inputs.py", name, cases, queues, bindings)()
+    return Path(name)
 
 
 def medians(rounds: int, *works: Work) -> list[Cost]:
@@ -80,7 +84,7 @@ def lab(_: dict[str, Any]) -> None:
 
 
 def gate(_: dict[str, Any]) -> None:
-    folder, baseline = inputs.write(Path("gate"), 10_000, 200, 1_000), (sys.executable, HERE / "pika_gate.py")
+    folder, baseline = generate("gate", 10_000, 200, 1_000), (sys.executable, HERE / "pika_gate.py")
     check = command(BINARY, "check", folder / "routes.toml")
     ours, sequential, floor = medians(5, check, *(command(*baseline, kind, folder) for kind in ("sequential", "floor")))
     faster("`check`, 10,000 cases, against sequential pika", 4, ours, sequential)
@@ -131,7 +135,7 @@ def boot(node: dict[str, Any]) -> None:
 
 
 def offline(_: dict[str, Any]) -> None:
-    folders = [inputs.write(Path(f"offline{n}"), 10 * n, n, 10 * n) for n in (10_000, 1_000)]
+    folders = [generate(f"offline{n}", 10 * n, n, 10 * n) for n in (10_000, 1_000)]
     works: dict[str, Callable[[Path], Work]] = {
         "check --offline": lambda folder: command(BINARY, "check", "--offline", folder / "routes.toml"),
         "lint": lambda folder: command(BINARY, "lint", folder / "definitions.json"),
@@ -142,7 +146,7 @@ def offline(_: dict[str, Any]) -> None:
 
 
 def large(_: dict[str, Any]) -> None:
-    folders = [inputs.write(Path(f"large{n}"), 100 * n, n, 5 * n) for n in (1_000, 100)]
+    folders = [generate(f"large{n}", 100 * n, n, 5 * n) for n in (1_000, 100)]
     checks = [command(BINARY, "check", folder / "routes.toml", "--artifacts", folder / "runs") for folder in folders]
     scales("live `check`, 100,000 cases and 1,000 queues, against a tenth", *medians(3, *checks))
     verifies = [command(BINARY, "verify", next((folder / "runs").iterdir())) for folder in folders]

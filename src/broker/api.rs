@@ -59,7 +59,11 @@ impl Api {
             (user, None) => Some((decode(user), fallback.map(|(_, password)| password).unwrap_or_default())),
         };
         let path = url.path().trim_end_matches('/');
-        let base = format!("{}{}", url.origin().ascii_serialization(), path.strip_suffix("/api").unwrap_or(path));
+        let base = format!(
+            "{}{}",
+            url.origin().ascii_serialization(),
+            path.split("/api/").next().unwrap_or(path).trim_end_matches("/api")
+        );
         // A redirect or a proxy would lead to an address that the user did not name.
         let builder = Client::builder().no_proxy().redirect(Policy::none()).connect_timeout(timeout);
         let client = builder.tls_backend_preconfigured(tls.config(url.scheme() == "https")?).build()?;
@@ -143,7 +147,7 @@ impl Api {
                 format!("the management API at {self} refused the login of `{user}`: wrong user name or password")
             }
             (401 | 403, Some((user, _))) => format!("user `{user}` lacks the right to {request} at {self}: {reason}"),
-            _ => format!("{self} answered {request} with {} {reason}", response.status()).trim_end().to_owned(),
+            _ => format!("{self} answered {request} with {status} {reason}").trim_end().to_owned(),
         };
         Err(anyhow::Error::new(Refusal { status, reason, message }))
     }
@@ -154,7 +158,10 @@ impl Api {
         Exit::Setup.because(match cause {
             _ if is_timeout => format!("no answer from the management API at {self} within {timeout:?}"),
             _ if cause.contains("refused") => format!("connection refused: no management API listens at {self}"),
-            _ => format!("cannot reach the management API at {self}: {cause}{}", tls::advice(&cause)),
+            _ => format!(
+                "cannot reach the management API at {self}: {cause}{}",
+                tls::advice(&cause, self.base.starts_with("https"))
+            ),
         })
     }
 }

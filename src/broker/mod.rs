@@ -11,6 +11,7 @@ pub mod proxy;
 pub mod sandbox;
 pub mod statistics;
 mod tls;
+pub mod vhost;
 pub mod witness;
 
 pub use address::Address;

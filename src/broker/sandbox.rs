@@ -3,20 +3,17 @@
 use super::{
     Address, Broker, Kind,
     amqp::{Channel, Link, NoSuchVhost},
-    api::{Api, Refusal, segment},
+    api::{Api, Refusal},
     import,
     live::{self, Live},
-    witness::{self, Witness, other_cluster},
+    vhost::{self, MARK},
+    witness::{Witness, other_cluster},
 };
 use crate::{exit::Exit, topology::Topology};
-use anyhow::{Context, Result};
-use reqwest::Method;
+use anyhow::Result;
 use serde_json::{Value, json};
-use std::{cell::RefCell, collections::BTreeMap, time::Duration};
+use std::{cell::RefCell, collections::BTreeMap};
 use uuid::Uuid;
-
-/// A sandbox carries this as a tag, and its name starts with it.
-const MARK: &str = "routeproof-sandbox";
 
 pub struct Sandbox {
     pub address: Address,
@@ -68,7 +65,7 @@ impl Sandbox {
             json!({"tags": MARK, "description": "Disposable; see routeproof broker sweep", "default_queue_type": kind});
         let is_claimed = broker.kind != Kind::Throwaway;
         cleanup.0.borrow_mut().extend(is_claimed.then_some(claim));
-        if let Err(error) = create_vhost(api, &address, &settings).await {
+        if let Err(error) = vhost::create(api, &address, &settings).await {
             if Refusal::status(&error) == Some(401) {
                 cleanup.0.borrow_mut().pop_if(|_| is_claimed);
                 let advice = "a sandbox needs the administrator tag, or an empty vhost lent with --sandbox-vhost";
@@ -103,21 +100,22 @@ impl Sandbox {
         let vhost = self.address.vhost();
         // A federation upstream or a shovel would act on the clone. Who may not list them may set no policy either.
         let parameters: Vec<Value> = match self.api.get("parameters?columns=vhost,component,name").await {
-            Err(error) if Refusal::of(&error).is_some() => Vec::new(),
+            Err(error) if matches!(Refusal::status(&error), Some(401 | 403)) => Vec::new(),
             listed => listed?,
         };
-        let parameters = parameters.iter().filter(|parameter| parameter["vhost"] == vhost);
+        let parameters = parameters
+            .iter()
+            .filter(|parameter| parameter["vhost"] == vhost && parameter["component"] != "vhost-limits");
         let name =
             |parameter: &Value| ["component", "name"].map(|key| parameter[key].as_str().unwrap_or("?")).join(" ");
         let mut held = self.read().await?.topology.objects().map(|object| object.to_string()).collect::<Vec<_>>();
         held.extend(parameters.map(name));
-        match held.first() {
-            Some(first) => Err(Exit::Setup.because(format!(
-                "the lent vhost `{vhost}` is not empty, and was left as it is: it holds {first} and {} more",
-                held.len() - 1
-            ))),
-            None => Ok(()),
+        if held.is_empty() {
+            return Ok(());
         }
+        let shown = held[..held.len().min(3)].join(", ") + if held.len() > 3 { " and more" } else { "" };
+        Err(Exit::Setup
+            .because(format!("the lent vhost `{vhost}` is not empty, and was left as it is: it holds {shown}")))
     }
 
     /// Imports `topology`, and reads it back. A refusal, open or silent, is a violation.
@@ -140,7 +138,7 @@ impl Sandbox {
         // Only an administrator may ask for one vhost, which is much cheaper on a broker that has many.
         let own = match self.is_lent {
             true => live::vhosts(&self.api).await?.into_iter().find(|listed| listed.name == vhost),
-            false => match self.api.get(&format!("{}?disable_stats=true", vhost_path(vhost))).await {
+            false => match self.api.get(&format!("{}?disable_stats=true", vhost::path(vhost))).await {
                 Err(error) if Refusal::status(&error) == Some(404) => None,
                 found => Some(found?),
             },
@@ -168,7 +166,7 @@ impl Cleanup {
         while let Some(Claim { api, vhost, objects, lent }) = self.last() {
             let (removed, remedy) = match lent {
                 Some(topology) => (import::remove(&api, &vhost, &topology).await, "empty it by hand"),
-                None => (api.delete(&vhost_path(&vhost), objects).await, "`routeproof broker sweep` removes it"),
+                None => (api.delete(&vhost::path(&vhost), objects).await, "`routeproof broker sweep` removes it"),
             };
             failures.extend(
                 removed.err().map(|error| format!("the sandbox {vhost} may be left behind; {remedy}: {error}")),
@@ -181,70 +179,4 @@ impl Cleanup {
     fn last(&self) -> Option<Claim> {
         self.0.borrow().last().cloned()
     }
-}
-
-/// Creates the lab's vhost on a broker that has just said over AMQP that it has none.
-pub async fn create_lab_vhost(api: &Api, address: &Address) -> Result<Link> {
-    let exists = live::vhosts(api).await?.iter().any(|vhost| vhost.name == address.vhost());
-    if exists {
-        return Err(other_cluster(address, api));
-    }
-    create_vhost(api, address, &json!({"description": "routeproof-lab, disposable"})).await?;
-    match Link::open(address).await {
-        Err(error) if error.is::<NoSuchVhost>() => {
-            api.delete(&vhost_path(address.vhost()), 0).await?;
-            Err(other_cluster(address, api))
-        }
-        link => link,
-    }
-}
-
-/// The sandboxes that no run is using. With `delete`, they are deleted.
-pub async fn sweep(api: &Api, delete: bool) -> Result<Vec<String>> {
-    let is_sandbox = |vhost: &live::Vhost| {
-        let id = vhost.name.strip_prefix(MARK).and_then(|rest| rest.strip_prefix('-'));
-        id.is_some_and(|id| Uuid::try_parse(id).is_ok())
-            && vhost.tags.as_array().is_some_and(|tags| tags.contains(&MARK.into()))
-    };
-    let mut idle: Vec<_> =
-        live::vhosts(api).await?.into_iter().filter(is_sandbox).map(|vhost| (vhost.name, 0)).collect();
-    // A new sandbox is without its witness for a moment, so look twice.
-    for pause in [Duration::ZERO, Duration::from_secs(3)] {
-        if !idle.is_empty() {
-            tokio::time::sleep(pause).await;
-        }
-        for (vhost, _) in std::mem::take(&mut idle) {
-            let path = format!("queues/{}?disable_stats=true&columns=name", segment(&vhost));
-            let queues: Vec<Value> = match api.get(&path).await {
-                Err(error) if Refusal::status(&error) == Some(404) => continue,
-                listed => listed?,
-            };
-            if !queues.iter().any(|queue| queue["name"].as_str().is_some_and(|name| name.starts_with(witness::PREFIX)))
-            {
-                idle.push((vhost, queues.len()));
-            }
-        }
-    }
-    for (vhost, queues) in idle.iter().filter(|_| delete) {
-        api.delete(&vhost_path(vhost), *queues).await.with_context(|| format!("cannot delete {vhost}"))?;
-    }
-    Ok(idle.into_iter().map(|(vhost, _)| vhost).collect())
-}
-
-async fn create_vhost(api: &Api, address: &Address, settings: &Value) -> Result<()> {
-    api.change(Method::PUT, &vhost_path(address.vhost()), settings, 20).await?;
-    // The API's user has been granted all rights already, and is the only one known if a certificate names the user.
-    if address.logs_in_by_certificate() {
-        return Ok(());
-    }
-    let path = format!("permissions/{}/{}", segment(address.vhost()), segment(address.user()));
-    match api.change(Method::PUT, &path, &json!({"configure": ".*", "write": ".*", "read": ".*"}), 0).await {
-        // The AMQP user is unknown here, as one from LDAP is. Connecting shows whether that matters.
-        Err(error) if Refusal::status(&error) == Some(400) => Ok(()),
-        granted => granted,
-    }
-}
-
-fn vhost_path(vhost: &str) -> String {
-    format!("vhosts/{}", segment(vhost))
 }

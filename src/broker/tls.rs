@@ -46,10 +46,12 @@ impl Tls {
 }
 
 /// What to do about a failed handshake, as the end of a sentence. Empty for any other failure.
-pub(super) fn advice(error: &str) -> &'static str {
+pub(super) fn advice(error: &str, is_tls: bool) -> &'static str {
     if error.contains("invalid peer certificate") {
         ". Its certificate is not trusted for this host name; name a private CA with --ca-cert"
-    } else if error.contains("received fatal alert") {
+    } else if is_tls
+        && ["received fatal alert", "reset", "aborted", "Broken pipe", "closed"].iter().any(|sign| error.contains(sign))
+    {
         ". It may want a client certificate that it trusts: see --client-cert and --client-key"
     } else {
         ""

@@ -13,7 +13,7 @@ pub const PREFIX: &str = "routeproof-witness-";
 
 /// An empty exclusive queue with a unique name. The broker deletes it with our connection.
 pub struct Witness {
-    pub name: String,
+    pub(super) name: String,
 }
 
 impl Witness {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     broker::{
         node::{self, Settings},
-        sandbox,
+        vhost,
     },
     engine::until_signalled,
     exit::Exit,
@@ -57,7 +57,7 @@ pub async fn run(command: Command, options: &Options) -> Result<Exit> {
         Command::Sweep { dry_run } => {
             let broker =
                 options.access()?.existing()?.ok_or_else(|| Exit::Setup.because("name the broker with --url"))?;
-            let abandoned = sandbox::sweep(broker.api()?, !dry_run).await?;
+            let abandoned = vhost::sweep(broker.api()?, !dry_run).await?;
             let closing =
                 format!("{} {}", if dry_run { "found" } else { "deleted" }, count(abandoned.len(), "abandoned vhost"));
             let printed = json!({"sandboxes": abandoned, "deleted": !dry_run});

@@ -47,6 +47,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
+    let is_other_file =
+        |path: &&PathBuf| path.is_file() && fs::read(path).is_ok_and(|old| !old.is_empty() && !old.starts_with(b"<"));
+    if let Some(path) = args.junit.as_ref().filter(is_other_file) {
+        return Err(Exit::Usage.because(format!("--junit would overwrite {}, which is not XML", path.display())));
+    }
     let contract = input::contract(&args.contract)?;
     options.vhost = options.vhost.take().or(contract.vhost.clone());
     options.rabbitmq = options.rabbitmq.or(contract.rabbitmq);
@@ -71,7 +76,7 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
         opening.push(Record::Note { text });
     }
     if args.offline {
-        let series = options.rabbitmq.unwrap_or(Series::DEFAULT);
+        let series = options.model_series();
         let model = Model::new(&topology, series);
         opening.extend(foresight::import_refusals(&topology, series));
         opening.extend(foresight::coverage(&model, &contract.cases, args.min_coverage));
@@ -104,9 +109,7 @@ async fn live(
     topology: &Topology,
     cases: &[(usize, &Case)],
 ) -> Result<Series> {
-    // A variable that fills nothing in the tested topology fills something else, which may be a password.
-    let tested = if contract.vars.is_empty() { String::new() } else { serde_json::to_string(topology)? };
-    let redacted = contract.redacted(|value| tested.contains(value));
+    let redacted = contract.redacted(&topology.public(contract.vars.clone()));
     session.journal.attach("contract.toml", |file| Ok(file.write_all(redacted.as_bytes())?))?;
     for &(index, case) in cases {
         session.journal.record(Record::Case(Planned { index, drill: None, case: case.clone() }));

@@ -11,9 +11,8 @@ use crate::{
     exit::Exit,
     model::diff::{self, NEW, OLD},
     report::changes::{Changes, Compared},
-    series::Series,
     text,
-    topology::{Topology, Vars},
+    topology::{Definitions, Topology, Vars},
 };
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -60,15 +59,10 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         return Err(Exit::Usage.because("only one input can come from stdin"));
     }
     let entries = args.accept.as_deref().map(read_list).transpose()?.unwrap_or_default();
-    let series = match options.rabbitmq {
-        None if args.prove => prove::series(options).await,
-        chosen => chosen,
-    };
-    let series = series.unwrap_or(Series::DEFAULT);
-    let mut sides = [Vec::new(), Vec::new()];
-    for (side, source) in sides.iter_mut().zip([&args.old, &args.new]) {
-        *side = input::definitions(source, options, &Vars::new()).await?.select_all(options.vhost.as_deref())?;
-    }
+    let proving_on = if args.prove && options.rabbitmq.is_none() { prove::series(options).await } else { None };
+    let series = proving_on.unwrap_or_else(|| options.model_series());
+    let read = async |source: &str| input::definitions(source, options, &Vars::new()).await;
+    let sides = select([read(&args.old).await?, read(&args.new).await?], options.vhost.as_deref())?;
     let compare = |topologies: [Topology; 2]| Compared {
         comparison: diff::compare(&topologies[OLD], &topologies[NEW], series),
         topologies,
@@ -114,6 +108,17 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     sealed.map_or(Ok(()), |sealed| conclusion::point_to(sealed, options.format))?;
     // A change that the broker did not confirm is not known to be one.
     Ok(proof.map(|proof| proof.exit).filter(|exit| *exit != Exit::Accept).unwrap_or(exit))
+}
+
+/// If one side has the `wanted` vhost, the other's only vhost will do under any name: a file's `/` is a broker's `prod`.
+fn select(sides: [Definitions; 2], wanted: Option<&str>) -> Result<[Vec<Topology>; 2]> {
+    let has_it = |side: &Definitions| side.vhosts.iter().any(|topology| topology.vhost.as_deref() == wanted);
+    let is_somewhere = sides.iter().any(has_it);
+    let [old, new] = sides.map(|side| {
+        let stands_in = is_somewhere && !has_it(&side) && side.vhosts.len() == 1;
+        side.select_all(wanted.filter(|_| !stands_in))
+    });
+    Ok([old?, new?])
 }
 
 /// Vhosts go by name, and one that a side lacks is empty there. A lone vhost on each side is a pair whatever its name.

@@ -2,16 +2,15 @@
 
 use super::{
     input,
-    options::{Format, Options, name_and_value},
+    options::{Format, Options, name_and_value, short_string},
     output,
 };
 use crate::{
     exit::Exit,
     model::{Model, import_refusals},
-    plan::{MAX_NAME, Message},
+    plan::Message,
     progress::say,
     report::route::RouteView,
-    series::Series,
     topology::Vars,
 };
 use anyhow::Result;
@@ -32,14 +31,10 @@ pub struct Args {
     headers: Vec<(String, String)>,
 }
 
-fn short_string(text: &str) -> Result<String, String> {
-    if text.len() > MAX_NAME { Err(format!("AMQP allows {MAX_NAME} bytes")) } else { Ok(text.to_owned()) }
-}
-
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let definitions = input::definitions(&args.topology, options, &Vars::new()).await?;
     let topology = &definitions.select_one(options.vhost.as_deref())?;
-    let series = options.rabbitmq.unwrap_or(Series::DEFAULT);
+    let series = options.model_series();
     if let Some(refusal) = import_refusals(topology, series).first() {
         say(&format!("warning: {}: {}; `routeproof lint` tells more", topology.place(refusal.line), refusal.text));
     }

@@ -3,7 +3,7 @@
 use crate::{
     evidence::Journal,
     exit::Exit,
-    history::{Caveat, Coverage, Explanation, Located, Problem, Receipt, Record},
+    history::{Coverage, Explanation, Fate, Located, Problem, Receipt, Record},
     judge::{CaseVerdict, Hop, Status, Verdict, judge},
     model::{self, Model},
     plan::{Case, Outcome},
@@ -12,6 +12,9 @@ use crate::{
     topology::Topology,
 };
 use std::borrow::Cow;
+
+/// Finding the nearest binding means looking at many, and nobody reads more reasons than this.
+const MAX_EXPLAINED: usize = 1000;
 
 pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> Vec<Record> {
     let mut records = vec![Record::Coverage(Coverage { minimum_percent, ..model.coverage(cases) })];
@@ -34,12 +37,9 @@ pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Record> {
 
 /// Records which results of a live run were a matter of chance, and why the failed cases failed.
 pub fn annotate(model: &Model, journal: &Journal, cases: &[(usize, &Case)]) {
-    for &(index, case) in cases {
-        if let Some(doubt) = model.predict(case).unpredictable.filter(|doubt| doubt.by_chance) {
-            journal.record(Record::Caveat(Caveat { case: index, hop: doubt.hop, reason: doubt.reason }));
-        }
-    }
-    let explanations: Vec<_> = judge(&journal.history()).cases.iter().filter_map(|case| explain(model, case)).collect();
+    model.caveats(cases).into_iter().for_each(|caveat| journal.record(Record::Caveat(caveat)));
+    let explanations: Vec<_> =
+        judge(&journal.history()).cases.iter().filter_map(|case| explain(model, case)).take(MAX_EXPLAINED).collect();
     explanations.into_iter().for_each(|explanation| journal.record(Record::Explanation(explanation)));
 }
 
@@ -59,7 +59,7 @@ pub fn predict<'a>(model: &Model, series: Series, opening: &'a [Record], cases: 
     };
     let cases = cases.iter().map(case).collect();
     let mut verdict = Verdict { predicted_for: Some(series), cases, ..Verdict::about(opening) }.conclude();
-    for case in &mut verdict.cases {
+    for case in verdict.cases.iter_mut().filter(|case| case.status == Status::Fail).take(MAX_EXPLAINED) {
         case.explanation = explain(model, case).map(Cow::Owned);
     }
     verdict
@@ -67,7 +67,9 @@ pub fn predict<'a>(model: &Model, series: Series, opening: &'a [Record], cases: 
 
 fn explain(model: &Model, case: &CaseVerdict) -> Option<Explanation> {
     (case.status == Status::Fail).then(|| {
-        let (missing, unexpected) = case.difference(case.at);
+        let (missing, mut unexpected) = case.difference(case.at);
+        // A copy that stayed has reached no new queue.
+        unexpected.retain(|_| case.hops.get(case.at).is_some_and(|hop| hop.fate == Fate::Moved));
         let (reasons, route) = model.explain_case(&case.case, case.at, &missing, &unexpected);
         Explanation { case: case.index, reasons, route }
     })

@@ -44,7 +44,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
             definitions: reference(&args.topology, &args.output),
             vhost: topology.vhost.as_deref().filter(|_| has_others || options.vhost.is_some()),
             series: Some(series).filter(|series| options.rabbitmq.is_some() || *series != Series::DEFAULT),
-            vars: public_vars(topology, options),
+            vars: topology.public(options.vars.clone()),
         },
         &draft,
     );
@@ -88,19 +88,6 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
 fn series_for(topology: &Topology) -> Series {
     let candidates = [Series::DEFAULT, Series(3, 13)].into_iter();
     candidates.min_by_key(|&series| import_refusals(topology, series).len()).unwrap_or(Series::DEFAULT)
-}
-
-/// The variables that the topology uses. Others may be passwords, and a contract is committed.
-fn public_vars(topology: &Topology, options: &Options) -> Vars {
-    let text =
-        if options.vars.is_empty() { String::new() } else { serde_json::to_string(topology).unwrap_or_default() };
-    let is_public = |(name, value): &&(String, String)| {
-        let is_secret =
-            ["pass", "secret", "token", "hash", "cred"].iter().any(|word| name.to_lowercase().contains(word));
-        !is_secret
-            && (text.contains(value.as_str()) || topology.vhost.as_ref().is_some_and(|vhost| vhost.contains(value)))
-    };
-    options.vars.iter().filter(is_public).cloned().collect()
 }
 
 /// How a contract at `output` names the topology. Stdin has no name.

@@ -1,6 +1,9 @@
 //! The lab's single steps. Each prints one JSON object on stdout, and a line for people on stderr.
 
-use super::{options::Options, output};
+use super::{
+    options::{Options, short_string},
+    output,
+};
 use crate::{
     broker::Broker,
     engine::{
@@ -11,7 +14,7 @@ use crate::{
     exit::Exit,
     history::{AttemptId, Intent, Record},
     judge::lab::{may_republish, on_hold},
-    plan::{MAX_NAME, Message, lab},
+    plan::{Message, lab},
     progress::say,
     text::count,
 };
@@ -22,13 +25,13 @@ use uuid::Uuid;
 #[derive(clap::Args)]
 pub struct Publish {
     /// The fixture's one binding has the key work.ok
-    #[arg(long, value_name = "KEY", value_parser = short)]
+    #[arg(long, value_name = "KEY", value_parser = short_string)]
     routing_key: String,
     /// Asks the broker to return the message if no queue takes it
     #[arg(long)]
     mandatory: bool,
     /// The exchange to publish to
-    #[arg(long, value_name = "NAME", default_value = lab::EXCHANGE, value_parser = short)]
+    #[arg(long, value_name = "NAME", default_value = lab::EXCHANGE, value_parser = short_string)]
     exchange: String,
 }
 
@@ -37,18 +40,14 @@ pub struct Republish {
     /// The publish_attempt_id of a row in the ledger
     attempt_id: Uuid,
     /// A corrected key [default: the earlier attempt's]
-    #[arg(long, value_name = "KEY", value_parser = short)]
+    #[arg(long, value_name = "KEY", value_parser = short_string)]
     routing_key: Option<String>,
     /// A corrected exchange [default: the earlier attempt's]
-    #[arg(long, value_name = "NAME", value_parser = short)]
+    #[arg(long, value_name = "NAME", value_parser = short_string)]
     exchange: Option<String>,
     /// Sends it even though the earlier attempt may have arrived, and records that choice
     #[arg(long)]
     allow_duplicate: bool,
-}
-
-fn short(text: &str) -> Result<String, String> {
-    if text.len() <= MAX_NAME { Ok(text.into()) } else { Err(format!("AMQP allows at most {MAX_NAME} bytes")) }
 }
 
 pub async fn reset(phase: &str, options: &Options) -> Result<Exit> {

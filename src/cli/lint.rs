@@ -52,7 +52,7 @@ struct Allowance {
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let definitions = input::definitions(&args.topology, options, &Vars::new()).await?;
-    let series = options.rabbitmq.unwrap_or(Series::DEFAULT);
+    let series = options.model_series();
     let mut findings = lint::lint_syntax(&definitions);
     for topology in definitions.select_all(options.vhost.as_deref())? {
         findings.extend(lint::lint(&topology, series));

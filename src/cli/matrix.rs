@@ -29,7 +29,10 @@ pub async fn run(options: &Options) -> Result<Exit> {
         let scenarios = lab::matrix(&mut lab).await;
         Ok((info, lab.close().await.and(scenarios)?))
     };
-    let (info, scenarios) = recorded(&journal, work).await.map_err(|error| setup_error(&journal, "matrix", error))?;
+    let (info, scenarios) = recorded(&journal, work).await.map_err(|error| match Exit::of(&error) {
+        Exit::Setup => setup_error(&journal, "matrix", error),
+        _ => error,
+    })?;
     let met = scenarios.iter().filter(|scenario| scenario.summary.lab_expectation_met).count();
     let exit = if met == scenarios.len() { Exit::Accept } else { Exit::Interference };
     let version = info.map(|info| info.rabbitmq_version);

@@ -22,7 +22,7 @@ mod output;
 mod prove;
 mod schema;
 
-use crate::{exit::Exit, unix};
+use crate::{exit::Exit, progress::say, text::without_logins, unix};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::Options;
@@ -92,8 +92,16 @@ enum Command {
 }
 
 pub fn main() -> Exit {
-    let matches = help::grouped(Cli::command()).get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let cli = match help::grouped(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches))
+    {
+        Ok(cli) => cli,
+        // clap quotes the argument that it cannot place.
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word.to_string_lossy().contains('@')) => {
+            say(without_logins(&error.to_string()).trim_end());
+            return Exit::Usage;
+        }
+        Err(error) => error.exit(),
+    };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));

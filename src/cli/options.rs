@@ -1,7 +1,7 @@
 //! Options that every command takes.
 
 use super::connection::Connection;
-use crate::series::Series;
+use crate::{plan::MAX_NAME, progress::say, series::Series};
 use clap::{Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
 
@@ -35,6 +35,21 @@ pub struct Options {
     pub timeout: Duration,
     #[command(flatten)]
     pub(super) connection: Connection,
+}
+
+impl Options {
+    /// The series to predict for.
+    pub fn model_series(&self) -> Series {
+        let series = self.rabbitmq.unwrap_or(Series::DEFAULT);
+        if !(Series(3, 13)..=Series(4, 2)).contains(&series) {
+            say(&format!("warning: the model has been held to RabbitMQ 3.13 to 4.2, and may be wrong about {series}"));
+        }
+        series
+    }
+}
+
+pub fn short_string(text: &str) -> Result<String, String> {
+    if text.len() <= MAX_NAME { Ok(text.into()) } else { Err(format!("AMQP allows {MAX_NAME} bytes")) }
 }
 
 pub fn name_and_value(text: &str) -> Result<(String, String), String> {

@@ -4,7 +4,7 @@ use super::options::Format;
 use crate::{
     progress::say,
     report,
-    text::{markdown, printable},
+    text::{markdown, printable, without_logins},
 };
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
@@ -45,5 +45,6 @@ pub fn table<const N: usize>(rows: &[[String; N]], format: Format) -> Result<()>
 }
 
 pub fn error(error: &anyhow::Error) {
-    say(&format!("error: {error:#}"));
+    // A slip can put an address where a file belongs, and errors name their file.
+    say(&without_logins(&format!("error: {error:#}")));
 }

@@ -10,7 +10,8 @@ use crate::{
     },
     progress::{bar, spinner},
     series::Series,
-    topology::Topology,
+    text::printable,
+    topology::{Object, Topology},
 };
 use anyhow::Result;
 use std::{collections::HashSet, time::Duration};
@@ -28,6 +29,7 @@ pub async fn run(
     topology: &Topology,
     cases: &[(usize, &Case)],
 ) -> Result<()> {
+    require_reachable_names(topology)?;
     let mut keeping = HashSet::new();
     for mut stage in stages(topology, cases, series) {
         let (name, alterations) = (format!("{prefix}{}", stage.name), std::mem::take(&mut stage.alterations));
@@ -51,6 +53,20 @@ pub async fn run(
         concluded.and(closed)?;
     }
     Ok(())
+}
+
+/// The import takes these names, but the broker strips line breaks from those that clients give it.
+fn require_reachable_names(topology: &Topology) -> Result<()> {
+    let is_unreachable = |object: &Object| match object {
+        Object::Queue(queue) => queue.name.is_empty() || queue.name.contains(['\n', '\r']),
+        Object::Exchange(exchange) => exchange.name.contains(['\n', '\r']),
+        _ => false,
+    };
+    topology.objects().find(is_unreachable).map_or(Ok(()), |object| {
+        let (place, name) = (topology.place(object.line()), object.to_string());
+        let why = "no client can use a name that is empty or holds a line break";
+        Err(Exit::Violated.because(format!("{place}: {}: {why}", printable(&name))))
+    })
 }
 
 async fn routes(replica: &Replica<'_>, watch: &mut Watch<'_>, pool: &Pool<'_>, stage: &Stage<'_>) -> Result<()> {

@@ -162,6 +162,9 @@ impl Walker<'_, '_> {
             let mut sources: Vec<_> = under_way.iter().map(|one| one.copy.queue).collect();
             sources.sort_unstable();
             sources.dedup();
+            // With 32 commands to a quorum queue under way, the channel keeps further rejects back and a marker overtakes
+            // them. They have gone out by the time that marker is confirmed, so a second one is behind them all.
+            self.watch.barrier(&sources).await?;
             self.watch.barrier(&sources).await?;
             under_way.retain_mut(|one| self.is_to_be_requeued(one, round));
             if under_way.is_empty() {

@@ -1,4 +1,4 @@
-//! Runs plans on a real broker, and writes down what happens. It judges nothing.
+//! Runs plans on a real broker, and writes down what happens. Verdicts are the judge's.
 
 pub mod drill;
 pub mod gate;
@@ -18,6 +18,7 @@ use crate::{
     unix,
 };
 use anyhow::Result;
+use std::time::Duration;
 
 /// One run that uses sandboxes.
 pub struct Session<'a> {
@@ -40,7 +41,15 @@ impl<'a> Session<'a> {
             self.journal.problem(Exit::of(&error), format!("{error:#}"));
         }
         let closed = self.journal.close_unresolved("the run stopped before an answer came");
-        self.clean_up().await;
+        // One Ctrl-C can arrive twice, through a wrapper, so only a later signal gives up on a stalled broker.
+        let impatience = async {
+            tokio::time::sleep(Duration::from_secs(5)).await;
+            until_signalled(std::future::pending::<Result<()>>()).await
+        };
+        tokio::select! {
+            () = self.clean_up() => {}
+            _ = impatience => say("warning: clean-up was abandoned; `routeproof broker sweep` removes what is left"),
+        }
         closed.and_then(|_| self.journal.sync())
     }
 
@@ -61,7 +70,7 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Abandons `work` at the first SIGINT, SIGTERM or SIGHUP. Later signals are ignored, so that clean-up can finish.
+/// Abandons `work` at the first SIGINT or SIGTERM. From then on neither ends the process.
 pub async fn until_signalled<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let signal = unix::stop_signal()?;
     tokio::select! {

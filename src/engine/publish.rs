@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use std::cell::{Cell, RefCell};
 
+pub const PROBE_PREFIX: &str = r#"{"routeproof":"#;
 const CHANNELS: usize = 64;
 const INTENTS_PER_FSYNC: usize = 4000;
 
@@ -24,7 +25,7 @@ pub struct Pool<'a> {
 
 /// A probe's body is unique to its case, and smaller than a marker's.
 pub fn probe(index: usize, message: &Message) -> Intent {
-    Intent::new(MessageId(format!("case-{index}")), format!("{{\"routeproof\":{index}}}"), message, Some(index))
+    Intent::new(MessageId(format!("case-{index}")), format!("{PROBE_PREFIX}{index}}}"), message, Some(index))
 }
 
 impl<'a> Pool<'a> {

@@ -4,13 +4,13 @@
 //! has then been seen. A queue that may shed messages as they arrive is read with `basic.get` instead, since a waiting
 //! consumer would change what it does.
 
-use super::replica::Replica;
+use super::{publish::PROBE_PREFIX, replica::Replica};
 use crate::{
     broker::amqp::{Channel, Delivery, Link, PREFETCH},
     evidence::{Journal, OnDisk},
     exit::Exit,
     history::{AttemptId, Receipt, Record, now, sha256},
-    plan::stage::may_shed,
+    plan::shedding::may_shed,
     topology::QueueType,
 };
 use anyhow::Result;
@@ -21,7 +21,7 @@ use futures_util::{
 };
 use std::{
     collections::{BTreeSet, HashSet},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 const LANES: usize = 8;
@@ -67,6 +67,8 @@ pub struct Watch<'a> {
     /// The queue and label of each marker that has come back and has not been asked for yet.
     markers: HashSet<(usize, String)>,
     marker_copies: usize,
+    /// When something of ours last came. Somebody else's flood does not put a deadline off.
+    progress: Instant,
     /// Delivered, and not yet recorded.
     pub arrived: Vec<Copy>,
     /// What new receipts are stamped with.
@@ -100,6 +102,7 @@ impl<'a> Watch<'a> {
             round: 0,
             markers: HashSet::new(),
             marker_copies: 0,
+            progress: Instant::now(),
             arrived: Vec::new(),
             hop: 0,
         })
@@ -180,10 +183,13 @@ impl<'a> Watch<'a> {
         if let Some(&queue) = self.mark(queues, &label).await?.first() {
             return Err(self.unobserved(queue, "it refused our marker"));
         }
+        self.progress = Instant::now();
         for &queue in queues {
             let awaited = (queue, label.clone());
             while !self.markers.remove(&awaited) {
-                if !self.receive(self.timeout).await? {
+                if !self.receive(self.timeout.saturating_sub(self.progress.elapsed())).await?
+                    || self.progress.elapsed() > self.timeout
+                {
                     return Err(self.unobserved(queue, &format!("our marker did not come back in {:?}", self.timeout)));
                 }
             }
@@ -242,7 +248,8 @@ impl<'a> Watch<'a> {
         let lane = &mut self.lanes[lane];
         lane.unacked.insert(tag);
         (lane.delivered, lane.highest) = (lane.delivered + 1, lane.highest.max(tag));
-        if attempt == Some(*self.marker) {
+        let (is_marker, is_probe) = (attempt == Some(*self.marker), body.starts_with(PROBE_PREFIX.as_bytes()));
+        if is_marker {
             self.marker_copies += 1;
             // A marker that another queue has dead-lettered into this one proves nothing about this one.
             self.markers.extend(message_id.filter(|_| deaths.is_empty()).map(|label| (queue, label)));
@@ -252,15 +259,25 @@ impl<'a> Watch<'a> {
                 queue: self.queues[queue].name.clone(),
                 publish_attempt_id: attempt,
                 body_sha256: sha256(body),
-                routing_key: attempt.map(|_| key),
+                routing_key: is_probe.then_some(key),
                 hop: self.hop,
-                deaths: if attempt.is_some() { deaths } else { Vec::new() },
+                deaths: if is_probe { deaths } else { Vec::new() },
                 lab: None,
             };
             self.arrived.push(Copy { queue, tag, receipt });
         }
         self.queues[queue].unacked += 1;
-        if self.queues[queue].unacked >= PREFETCH { self.settle().await } else { Ok(()) }
+        if self.queues[queue].unacked >= PREFETCH {
+            // Past the publish, settling would acknowledge copies that journeys are holding.
+            if self.hop > 0 {
+                return Err(self.unobserved(queue, "it delivered more than a consumer may hold"));
+            }
+            self.settle().await?;
+        }
+        if is_marker || is_probe {
+            self.progress = Instant::now();
+        }
+        Ok(())
     }
 
     /// Puts the receipts of what has arrived on disk. The copies stay unacknowledged.
@@ -276,6 +293,7 @@ impl<'a> Watch<'a> {
     pub async fn reject(&mut self, copy: &Copy, requeue: bool) -> Result<()> {
         let lane = self.lane(copy.queue);
         self.lanes[lane].unacked.remove(&copy.tag);
+        self.queues[copy.queue].unacked = self.queues[copy.queue].unacked.saturating_sub(1);
         self.lanes[lane].channel.reject(copy.tag, requeue).await
     }
 

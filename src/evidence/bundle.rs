@@ -53,13 +53,14 @@ impl Tool {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Inputs {
     pub git_commit: String,
-    /// Whether an input file differs from that commit or is not in it.
+    /// Whether an input differs from that commit or is not in it, as stdin and a live broker are not.
     pub modified: bool,
 }
 
 impl Inputs {
     /// The commit of the repository that holds the first of `files`.
     pub fn of(files: &[&Path]) -> Option<Inputs> {
+        let inputs = files.len();
         let files: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let folder = files.first()?.parent()?;
         let git = |arguments: &[&str], paths: &[std::path::PathBuf]| {
@@ -70,7 +71,7 @@ impl Inputs {
         };
         let git_commit = git(&["rev-parse", "--verify", "HEAD"], &[])?;
         let changes = git(&["status", "--porcelain", "--ignored", "--untracked-files=all", "--"], &files);
-        Some(Inputs { git_commit, modified: changes.is_none_or(|changes| !changes.is_empty()) })
+        Some(Inputs { git_commit, modified: files.len() < inputs || changes.is_none_or(|changes| !changes.is_empty()) })
     }
 }
 

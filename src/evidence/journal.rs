@@ -52,6 +52,11 @@ impl Journal {
     pub fn lab(artifacts: &Path) -> Result<Journal> {
         create_folders(artifacts)?;
         let journal = Journal::open(artifacts, true)?;
+        if journal.history().records.iter().any(|record| matches!(record, Record::Run(_))) {
+            return Err(
+                Exit::Usage.because(format!("{} is the folder of a killed run, not the lab's", artifacts.display()))
+            );
+        }
         for id in journal.close_unresolved("routeproof stopped before it had recorded an answer")? {
             say(&format!("warning: attempt {id} was left open by an earlier command, and is now recorded as unknown"));
         }

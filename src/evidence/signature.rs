@@ -1,7 +1,7 @@
 //! Signatures over a manifest, made and checked by `ssh-keygen -Y`.
 
 use super::bundle::MANIFEST;
-use crate::{exit::Exit, unix};
+use crate::{exit::Exit, text, unix};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use std::{
@@ -10,6 +10,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Output},
 };
+use tempfile::NamedTempFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -47,6 +48,23 @@ pub struct Signature {
     pub signer: Option<String>,
 }
 
+/// An allowed signers file, and a copy in the only encoding that `ssh-keygen` reads.
+pub struct AllowedSigners {
+    path: PathBuf,
+    text: String,
+    copy: NamedTempFile,
+}
+
+impl AllowedSigners {
+    pub fn read(path: &Path) -> Result<AllowedSigners> {
+        let text = std::fs::read(path).map_err(|error| error.to_string()).and_then(text::decode);
+        let text = text.map_err(|why| Exit::Usage.because(format!("cannot read {}: {why}", path.display())))?;
+        let mut copy = NamedTempFile::new()?;
+        copy.write_all(text.as_bytes())?;
+        Ok(AllowedSigners { path: path.to_owned(), text, copy })
+    }
+}
+
 pub fn sign(folder: &Path, role: Role, key: &Path) -> Result<PathBuf> {
     let path = folder.join(role.file());
     if path.exists() {
@@ -70,7 +88,7 @@ pub fn sign(folder: &Path, role: Role, key: &Path) -> Result<PathBuf> {
 }
 
 /// The inner error says why the signature does not hold.
-pub fn check(folder: &Path, role: Role, allowed_signers: Option<&Path>) -> Result<Result<Signature, String>> {
+pub fn check(folder: &Path, role: Role, allowed_signers: Option<&AllowedSigners>) -> Result<Result<Signature, String>> {
     let (path, namespace) = (folder.join(role.file()), role.namespace());
     if !path.symlink_metadata().is_ok_and(|file| file.is_file()) {
         return Ok(Err(format!("the {} owner has not signed", role.name())));
@@ -81,20 +99,21 @@ pub fn check(folder: &Path, role: Role, allowed_signers: Option<&Path>) -> Resul
     }
     let key = String::from_utf8_lossy(&output.stdout).split_whitespace().last().unwrap_or_default().to_owned();
     let Some(allowed) = allowed_signers else { return Ok(Ok(Signature { role, key, signer: None })) };
-    let found =
-        ssh_keygen(folder, |command| command.args(["find-principals", "-s"]).arg(&path).arg("-f").arg(allowed))?;
+    let found = ssh_keygen(folder, |command| {
+        command.args(["find-principals", "-s"]).arg(&path).arg("-f").arg(allowed.copy.path())
+    })?;
     // `find-principals` stops at the first line with this key, which may be the other role's.
-    let listed = std::fs::read_to_string(allowed).unwrap_or_default();
-    let listed = listed.lines().filter_map(|line| line.split_whitespace().next()).flat_map(|names| names.split(','));
+    let listed =
+        allowed.text.lines().filter_map(|line| line.split_whitespace().next()).flat_map(|names| names.split(','));
     for signer in String::from_utf8_lossy(&found.stdout).lines().chain(listed.filter(|_| found.status.success())) {
         let verified = ssh_keygen(folder, |command| {
-            command.args(["verify", "-n", &namespace, "-I", signer, "-s"]).arg(&path).arg("-f").arg(allowed)
+            command.args(["verify", "-n", &namespace, "-I", signer, "-s"]).arg(&path).arg("-f").arg(allowed.copy.path())
         })?;
         if verified.status.success() {
             return Ok(Ok(Signature { role, key, signer: Some(signer.to_owned()) }));
         }
     }
-    Ok(Err(format!("{} does not allow the key {key} to sign as {}", allowed.display(), role.name())))
+    Ok(Err(format!("{} does not allow the key {key} to sign as {}", allowed.path.display(), role.name())))
 }
 
 /// Runs `ssh-keygen -Y` with the manifest on stdin.

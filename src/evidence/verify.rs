@@ -4,7 +4,7 @@ use super::{
     LEDGER, SNAPSHOTS,
     bundle::{self, MANIFEST, Manifest},
     chain,
-    signature::{self, Role, Signature},
+    signature::{self, AllowedSigners, Role, Signature},
 };
 use crate::{
     exit::Exit,
@@ -13,7 +13,7 @@ use crate::{
 };
 use anyhow::Result;
 use serde::de::DeserializeOwned;
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 const MAX_FAULTS_PER_FILE: usize = 5;
 
@@ -34,9 +34,7 @@ pub struct Verification {
 pub fn verify(folder: &Path, digest: Option<&str>, allowed_signers: Option<&Path>) -> Result<Verification> {
     let present = bundle::file_names(folder)
         .map_err(|error| Exit::Usage.because(format!("cannot read the folder {}: {error}", folder.display())))?;
-    if let Some(path) = allowed_signers {
-        File::open(path).map_err(|error| Exit::Usage.because(format!("cannot read {}: {error}", path.display())))?;
-    }
+    let allowed_signers = allowed_signers.map(AllowedSigners::read).transpose()?;
     let mut found = Verification::default();
     let manifest = found.manifest(folder).map_err(|why| found.fault(MANIFEST, why)).ok();
     if let (Some(wanted), Some(actual)) = (digest, found.digest.clone())
@@ -63,7 +61,7 @@ pub fn verify(folder: &Path, digest: Option<&str>, allowed_signers: Option<&Path
         if is_signed && let Err(why) = signature::check(folder, role, None)? {
             found.fault(&role.file(), why);
         } else if is_signed || allowed_signers.is_some() {
-            match signature::check(folder, role, allowed_signers)? {
+            match signature::check(folder, role, allowed_signers.as_ref())? {
                 Ok(signature) => found.signatures.push(signature),
                 Err(why) => found.unvouched.push(format!("{}: {why}", role.file())),
             }

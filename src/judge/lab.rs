@@ -143,7 +143,8 @@ pub(super) fn single_steps<'a>(
     receipts: &HashMap<AttemptId, Vec<&'a Receipt>>,
 ) -> Vec<CaseVerdict<'a>> {
     let mut cases = Vec::new();
-    // Going backwards, so that it is known whether a later attempt made good a failed one.
+    // Going backwards, so that it is known whether a later attempt made good a failed one. The lab has one logical
+    // message, so after a known failure any later delivery does.
     let mut delivered_by = None;
     let mut republished = HashMap::new();
     for attempt in history.attempts.iter().rev().filter(|attempt| attempt.intent.case.is_none()) {

@@ -28,11 +28,18 @@ impl Model<'_> {
 
     /// Whether some case expects a message to be refused, returned, dropped or caught by an alternate exchange.
     pub fn has_negative_control(&self, cases: &[Case]) -> bool {
-        cases.iter().any(|case| {
+        let takes_an_alternate = |case: &Case| {
             let journey = self.travel(&case.message, [], None);
-            let mut edges = journey.hops.iter().flat_map(|hop| &hop.legs).flat_map(|leg| &leg.route.edges);
-            case.outcome != Outcome::Confirmed || case.queues.is_empty() || edges.any(|e| e.via == Via::Alternate)
-        })
+            journey
+                .hops
+                .iter()
+                .flat_map(|hop| &hop.legs)
+                .flat_map(|leg| &leg.route.edges)
+                .any(|e| e.via == Via::Alternate)
+        };
+        cases.iter().any(|case| case.outcome != Outcome::Confirmed || case.queues.is_empty())
+            || self.parts().iter().any(|part| matches!(part, Part::Alternate(_)))
+                && cases.iter().any(takes_an_alternate)
     }
 
     fn parts(&self) -> Vec<Part> {
@@ -70,9 +77,10 @@ impl Model<'_> {
         let hops: Vec<_> = journey.hops.iter().take_while(|hop| hop.firm_doubt().is_none()).collect();
         let mut unsure = HashSet::new();
         for hop in &hops {
+            let keeping = hop.copies.iter().map(|(queue, _)| *queue).collect();
             for leg in &hop.legs {
                 unsure.extend(leg.source.map(|(queue, _)| Part::DeadLetter(queue)));
-                self.sort_edges(hop, leg, noticed, &mut unsure);
+                self.sort_edges(&keeping, leg, noticed, &mut unsure);
             }
         }
         unsure.retain(|part| !noticed.contains(part));
@@ -86,7 +94,7 @@ impl Model<'_> {
     }
 
     /// Settles most edges from the route's shape, since routing again without each would take quadratic time.
-    fn sort_edges(&self, hop: &Hop, leg: &Leg, noticed: &mut HashSet<Part>, unsure: &mut HashSet<Part>) {
+    fn sort_edges(&self, keeping: &HashSet<usize>, leg: &Leg, noticed: &mut HashSet<Part>, unsure: &mut HashSet<Part>) {
         let edges = &leg.route.edges;
         let mut ways_in = HashMap::<Target, Vec<&Edge>>::new();
         for edge in edges {
@@ -97,7 +105,7 @@ impl Model<'_> {
         let replaceable: HashSet<_> =
             lone.filter(|edge| edge.via != Via::Alternate && !matches!(self.alternate(edge.from), Ok(None))).collect();
         let mut walked = HashSet::new();
-        for (queue, _) in hop.copies.iter().filter(|_| hop.legs.len() == 1) {
+        for queue in leg.route.queues.iter().filter(|queue| keeping.contains(queue)) {
             let mut target = Target::Queue(*queue);
             while let Some(&[edge]) = ways_in.get(&target).map(Vec::as_slice).filter(|_| walked.insert(target)) {
                 noticed.extend(edge.part().filter(|_| !replaceable.contains(edge)));

@@ -128,7 +128,7 @@ impl Model<'_> {
         let line = self.queues[queue].declared.line;
         match self.departure(queue, action) {
             Err(doubt) => (doubt.line, format!("is unpredictable: {}", doubt.reason)),
-            Ok(None) => (line, format!("has no setting that would make a message {}", action.name())),
+            Ok(None) => (line, format!("has no setting by which `{}` could move a message", action.name())),
             Ok(Some(Some(route))) => (route.origin.line, format!("dead-letters to {}", self.route_text(route))),
             Ok(Some(None)) => {
                 let selection = &self.settings(queue).selection;

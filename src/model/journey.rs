@@ -37,8 +37,6 @@ pub struct Unpredictable {
     pub hop: usize,
     /// Ends with the place in the definitions.
     pub reason: String,
-    /// The real broker's result is itself arbitrary, so seeing it once proves nothing.
-    pub by_chance: bool,
 }
 
 /// What routing looks at in a copy of a message.
@@ -151,9 +149,11 @@ impl<'t> Model<'t> {
     pub fn predict(&self, case: &Case) -> Prediction {
         let journey = self.travel(&case.message, steps_of(case), None);
         let hops: Vec<_> = journey.hops.iter().take_while(|hop| hop.doubt.is_none()).collect();
-        let unpredictable = journey.hops.get(hops.len()).and_then(|hop| hop.doubt.as_ref()).map(|doubt| {
-            Unpredictable { hop: hops.len(), reason: self.placed(doubt), by_chance: doubt.kind == DoubtKind::Chance }
-        });
+        let unpredictable = journey
+            .hops
+            .get(hops.len())
+            .and_then(|hop| hop.doubt.as_ref())
+            .map(|doubt| Unpredictable { hop: hops.len(), reason: self.placed(doubt) });
         Prediction {
             outcome: journey.outcome,
             hops: hops.into_iter().map(|hop| self.summary(hop)).collect(),

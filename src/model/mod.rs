@@ -3,6 +3,7 @@
 //! Exchanges, queues and bindings are known by their position in the model's lists. Indexes and policies are worked
 //! out when they are first needed, so a question about one exchange costs nothing for the others.
 
+mod caveat;
 mod coverage;
 pub mod diff;
 pub mod draft;
@@ -178,7 +179,7 @@ impl<'t> Model<'t> {
                 "fanout" => Kind::Fanout,
                 "topic" => Kind::Topic,
                 "headers" => Kind::Headers,
-                "x-consistent-hash" | "x-modulus-hash" | "x-random" => Kind::OneOf,
+                "x-consistent-hash" | "x-modulus-hash" | "x-random" | "x-local-random" => Kind::OneOf,
                 _ => Kind::Plugin,
             },
             internal,

@@ -143,6 +143,9 @@ impl<'t, T> Resolved<'t, T> {
         };
         let both = [&self.selection, &self.operator].into_iter();
         let (kind, policies): (_, Vec<_>) = match guessed {
+            true if both.clone().any(Selection::may_tie) => {
+                (DoubtKind::Chance, both.flat_map(|s| &s.unreadable).take(1).collect())
+            }
             true => (DoubtKind::Ignorance, both.flat_map(|selection| &selection.unreadable).take(1).collect()),
             false => (DoubtKind::Chance, both.filter(|s| s.winners.len() > 1).flat_map(|s| &s.winners).collect()),
         };
@@ -156,6 +159,12 @@ impl<'t, T> Resolved<'t, T> {
 }
 
 impl<'t> Selection<'t> {
+    /// Whether a policy with an unreadable pattern has the priority of another that may win.
+    fn may_tie(&self) -> bool {
+        let rivals = || self.winners.iter().chain(&self.unreadable);
+        self.unreadable.iter().any(|policy| rivals().filter(|rival| rival.priority == policy.priority).count() > 1)
+    }
+
     fn possible(&self) -> impl Iterator<Item = (Option<&'t Policy>, bool)> {
         let none = self.winners.is_empty().then_some((None, false));
         let winners = self.winners.iter().map(|policy| (Some(*policy), false));

@@ -135,25 +135,30 @@ fn a_tie_is_chance_only_from_the_hop_that_it_decides() {
     let prediction = Model::new(&topology, Series::DEFAULT).predict(&case);
     assert_eq!(prediction.hops[1].queues(), ["work.wait"]);
     let doubt = prediction.unpredictable.unwrap();
-    assert_eq!((doubt.hop, doubt.by_chance), (2, true));
+    assert_eq!((doubt.hop, Model::new(&topology, Series::DEFAULT).caveats(&[(0, &case)])[0].hop), (2, 2));
     assert_eq!(doubt.reason, "policies a, b tie on work.wait, and RabbitMQ picks one of them arbitrarily (t.json:1)");
 }
 
 #[test]
-fn what_only_the_model_cannot_know_is_not_chance() {
+fn what_only_the_model_cannot_know_is_held_only_if_chance_may_lie_behind_it() {
     let name = format!("{}b", "a".repeat(60));
-    let topology = topology(&json!({
+    let mut topology = topology(&json!({
         "exchanges": [{"name": "late", "type": "x-delayed-message"}, {"name": "dice", "type": "x-random"}],
         "queues": [{"name": name}, {"name": "full", "arguments":
             {"x-queue-type": "quorum", "x-max-length": 0, "x-overflow": "reject-publish"}}],
         "bindings": [{"source": "dice", "destination": name}, {"source": "dice", "destination": "full"}],
         "policies": [{"name": "slow", "pattern": r"^(a+)+\1(?=c)", "definition": {"max-length": 0}}],
     }));
-    let model = Model::new(&topology, Series::DEFAULT);
-    for (exchange, key, by_chance) in [("late", "", false), ("", &name, false), ("", "full", false), ("dice", "", true)]
-    {
-        assert_eq!(model.predict(&case(exchange, key, &[])).unpredictable.unwrap().by_chance, by_chance);
-    }
+    let cases = [case("late", "", &[]), case("", &name, &[]), case("", "full", &[]), case("dice", "", &[])];
+    let held = |topology: &Topology, chosen: &[usize]| {
+        let (model, cases) = (Model::new(topology, Series::DEFAULT), chosen.iter().map(|at| &cases[*at]));
+        model.caveats(&cases.enumerate().collect::<Vec<_>>()).iter().map(|caveat| caveat.case).collect::<Vec<_>>()
+    };
+    assert!(cases.iter().all(|case| Model::new(&topology, Series::DEFAULT).predict(case).unpredictable.is_some()));
+    assert_eq!(held(&topology, &[0, 1, 2, 3]), [0, 1, 3]);
+    topology.bindings.pop();
+    assert_eq!(held(&topology, &[0, 1, 2]), [0; 0]);
+    assert_eq!(held(&topology, &[2, 0, 2]), [0, 2]);
 }
 
 #[test]

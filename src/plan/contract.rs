@@ -36,24 +36,27 @@ pub struct Contract {
     pub vars: Vars,
     pub cases: Vec<Case>,
     text: String,
-    /// Where a password can stand: the `definitions` address and the value of each variable.
+    /// Where a password can stand: the `definitions` address, and the value of each variable, by its name.
     sensitive: Vec<(Range<usize>, Option<String>)>,
 }
 
 impl Contract {
     /// The contract's text without the credentials in its address, and without variables that are not `public`.
-    pub fn redacted(&self, public: impl Fn(&str) -> bool) -> String {
+    pub fn redacted(&self, public: &Vars) -> String {
         let mut text = self.text.clone();
         for (span, variable) in self.sensitive.iter().rev() {
             let replacement = match variable {
-                Some(value) if public(value) => continue,
+                Some(name) if public.contains_key(name) => continue,
                 Some(_) => "(withheld)".to_owned(),
                 None => text::without_credentials(self.definitions.as_deref().unwrap_or_default()),
             };
             let breaks = "\n".repeat(text[span.clone()].matches('\n').count());
             text.replace_range(span.clone(), &format!("{}{breaks}", Value::from(replacement)));
         }
-        text
+        // An address in a comment.
+        let line =
+            |line: &str| line.split_once('#').map(|(code, rest)| format!("{code}#{}", text::without_logins(rest)));
+        text.split_inclusive('\n').map(|whole| line(whole).unwrap_or_else(|| whole.to_owned())).collect()
     }
 }
 
@@ -106,7 +109,7 @@ impl Reader {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            contract.sensitive.push((item.span(), Some(value.clone())));
+            contract.sensitive.push((item.span(), Some(name.get_ref().to_string())));
             if item.get_ref().is_table() || item.get_ref().is_array() {
                 self.complain(item.span(), "a variable is a string, a number or a boolean; quote a name that has dots");
             }
@@ -122,7 +125,9 @@ impl Reader {
         for item in cases {
             let Some(case) = self.case(item) else { continue };
             let Some(name) = item.get_ref().get("name") else { continue };
-            if let Some(first) = names.insert(case.name.clone(), case.line) {
+            if case.name.trim().is_empty() {
+                self.complain(name.span(), "a case needs a name that reports can show");
+            } else if let Some(first) = names.insert(case.name.clone(), case.line) {
                 self.complain(name.span(), format!("the case on line {first} has this name too"));
             }
             contract.cases.push(case);
@@ -195,8 +200,10 @@ impl Reader {
 
     fn headers(&mut self, case: &DeTable) -> Table {
         let mut headers: Table = self.names(case, "void_headers").into_iter().map(|name| (name, Value::Null)).collect();
-        let Some(item) = case.get("headers") else { return headers };
-        if let (Some(_), Value::Object(mut given)) = (self.table(item, "headers"), self.value(item)) {
+        let Some(item) = case.get("headers").or(case.get("void_headers")) else { return headers };
+        if case.get("headers").is_some()
+            && let (Some(_), Value::Object(mut given)) = (self.table(item, "headers"), self.value(item))
+        {
             headers.append(&mut given);
         }
         if headers.contains_key(ATTEMPT_HEADER) {

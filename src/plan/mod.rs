@@ -3,6 +3,7 @@
 pub mod contract;
 pub mod drill;
 pub mod lab;
+pub mod shedding;
 pub mod stage;
 #[cfg(test)]
 mod tests;

@@ -131,7 +131,9 @@ fn tuned<'a>(name: &'static str, cases: Vec<(usize, &'a Case)>, mut topology: To
 fn filled_in(topology: &Topology) -> Vec<Alteration> {
     let changes = topology.oddities.iter().filter_map(|oddity| {
         let change = match &oddity.kind {
-            OddityKind::Missing(field) => format!("{field} is missing; its default was filled in"),
+            OddityKind::Missing(field) | OddityKind::Null(field) => {
+                format!("{field} has no value, and got its default; `lint` says if an import would refuse that")
+            }
             OddityKind::Parameter(_) => "not cloned".into(),
             OddityKind::Ignored(_) => return None,
         };
@@ -178,23 +180,4 @@ impl Tuner {
 /// Whether a stream's `max-age` is counted in seconds, minutes or hours.
 fn is_short_age(age: &str) -> bool {
     age.strip_suffix(['s', 'm', 'h']).and_then(|number| number.parse::<u16>().ok()).is_some_and(|number| number > 0)
-}
-
-/// The queues that a limit of zero may apply to, which would shed a message as it arrives. It errs towards too many.
-pub fn may_shed(topology: &Topology) -> HashSet<&str> {
-    let policies = topology.all_policies().filter(|policy| has_zero_limit(&policy.definition, ""));
-    let patterns: Vec<_> = policies.map(|policy| fancy_regex::Regex::new(&policy.pattern).ok()).collect();
-    // The broker matches bytes, where this matches characters.
-    let may_match = |name: &str| {
-        let matches = |pattern: &fancy_regex::Regex| !name.is_ascii() || pattern.is_match(name).unwrap_or(true);
-        patterns.iter().any(|pattern| pattern.as_ref().is_none_or(matches))
-    };
-    let queues =
-        topology.queues.iter().filter(|queue| has_zero_limit(&queue.arguments, "x-") || may_match(&queue.name));
-    queues.map(|queue| queue.name.as_str()).collect()
-}
-
-fn has_zero_limit(settings: &Table, prefix: &str) -> bool {
-    let limits = ["message-ttl", "max-length", "max-length-bytes"];
-    settings.iter().any(|(key, value)| *value == 0 && key.strip_prefix(prefix).is_some_and(|key| limits.contains(&key)))
 }

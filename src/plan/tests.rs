@@ -32,7 +32,9 @@ fn a_case_keeps_its_types_defaults_and_lines() {
 
 #[test]
 fn the_copy_for_evidence_has_no_secret_and_the_same_lines() {
-    let copy = parse("routes.toml", CONTRACT.into()).unwrap().redacted(|value| value == "500");
+    let copy = parse("routes.toml", format!("{CONTRACT}# was http://me:hunter2@old").into())
+        .unwrap()
+        .redacted(&[("TTL".into(), "500".into())].into());
     assert!(!copy.contains("hunter2") && !copy.contains("s3cret") && copy.contains("TTL = 500"), "{copy}");
     assert_eq!(parse("copy", copy.into()).unwrap().cases[0].line, 6);
 }
@@ -58,6 +60,17 @@ fn every_problem_is_reported_at_once() {
 }
 
 #[test]
+fn the_attempt_header_cannot_be_set_as_a_void_either() {
+    let case = "[[case]]\nname = 'a'\nexchange = 'x'\nqueues = []\nvoid_headers = ['publish_attempt_id']";
+    assert!(problems(case).contains("sets the header"));
+}
+
+#[test]
+fn a_blank_name_is_refused() {
+    assert!(problems("[[case]]\nname = ' '\nexchange = 'x'\nqueues = []").contains("needs a name"));
+}
+
+#[test]
 fn a_contract_without_cases_is_refused() {
     assert!(problems("").contains("no [[case]]"));
     assert!(problems(&format!("a = {}", "[".repeat(100_000))).contains("not valid TOML"));
@@ -69,7 +82,7 @@ proptest! {
     #[test]
     fn a_damaged_contract_is_read_or_refused_by_name(bytes in crate::damage::damaged(CONTRACT)) {
         match parse("routes.toml", bytes) {
-            Ok(contract) => prop_assert!(parse("copy", contract.redacted(|_| false).into()).is_ok()),
+            Ok(contract) => prop_assert!(parse("copy", contract.redacted(&Default::default()).into()).is_ok()),
             Err(error) => prop_assert!(Exit::of(&error) == Exit::Usage && error.to_string().contains("routes.toml")),
         }
     }

@@ -21,7 +21,13 @@ const MAX_LINES: usize = 12;
 /// GitHub cuts a comment off at 65,536 characters.
 const MAX_MARKDOWN_BYTES: usize = 40_000;
 
-const OUTSIDE: [&str; 3] = ["CC and BCC headers", "per-message TTLs", "when a length or delivery limit is reached"];
+const OUTSIDE: [&str; 5] = [
+    "CC and BCC headers",
+    "per-message TTLs",
+    "when a length or delivery limit is reached",
+    "queue expiry and durability",
+    "the key that a dead letter ends with",
+];
 
 /// One vhost, old and new.
 pub struct Compared {

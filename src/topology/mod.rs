@@ -17,7 +17,7 @@ use crate::{exit::Exit, text::shown};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{collections::BTreeMap, fmt};
+use std::{cell::LazyCell, collections::BTreeMap, fmt};
 
 /// Arguments, headers or a policy's definition. `1`, `1.0` and `"1"` stay distinct.
 pub type Table = serde_json::Map<String, Value>;
@@ -76,6 +76,8 @@ pub struct Oddity {
 pub enum OddityKind {
     /// This field is absent and its default was filled in. The import would refuse or mangle the object as written.
     Missing(&'static str),
+    /// This field is null, which the import refuses. Its default was filled in.
+    Null(&'static str),
     /// The import ignores this field where it stands.
     Ignored(&'static str),
     /// A runtime parameter of this component, such as `shovel`. It is never cloned.
@@ -189,6 +191,14 @@ impl Topology {
     pub fn queue_type<'a>(&'a self, queue: &'a Queue) -> &'a str {
         let inherited = self.default_queue_type.as_deref().filter(|_| queue.durable && !queue.auto_delete);
         queue.arguments.get("x-queue-type").and_then(Value::as_str).or(inherited).unwrap_or("classic")
+    }
+
+    /// Those of `vars` that may be written down: the ones that fill this topology, unless their name suggests a secret.
+    pub fn public(&self, vars: impl IntoIterator<Item = (String, String)>) -> Vars {
+        let text = LazyCell::new(|| serde_json::to_string(&(self, &self.vhost)).unwrap_or_default());
+        let is_secret =
+            |name: &str| ["pass", "pwd", "secret", "token", "hash", "cred"].iter().any(|word| name.contains(word));
+        vars.into_iter().filter(|(name, value)| !is_secret(&name.to_lowercase()) && text.contains(value)).collect()
     }
 
     /// Every policy, operator policies last.

@@ -212,6 +212,8 @@ impl Object {
     }
 
     fn queue(&mut self) -> Result<Queue, String> {
+        let null = ["durable", "arguments"].into_iter().filter(|key| self.fields.get(*key).is_some_and(Value::is_null));
+        self.odd.extend(null.map(OddityKind::Null));
         Ok(Queue {
             name: self.required("name")?,
             durable: self.flag("durable", true)?,
@@ -281,9 +283,7 @@ impl Object {
         match self.take(key) {
             None => Ok(default),
             Some(Value::Bool(flag)) => Ok(flag),
-            Some(value) => {
-                value.as_str().and_then(|text| text.parse().ok()).ok_or_else(|| wrong(key, "true or false", &value))
-            }
+            Some(value) => Err(wrong(key, "true or false, without quotes,", &value)),
         }
     }
 

@@ -93,6 +93,10 @@ fn both_owners_must_sign_each_with_their_own_key_and_role() {
     };
     let (dir, verify) = (signed("producer", "topology"), "verify run --allowed-signers signers --format json");
     assert_eq!(dir.run(verify).exits(0).json()["signatures"][1]["signer"], "topology@example.com");
+    let as_on_windows = format!("\u{feff}{}", dir.read("signers").replace('\n', "\r\n"));
+    fs::write(dir.path("signers"), as_on_windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .unwrap();
+    assert_eq!(dir.run(verify).exits(0).json()["signatures"][0]["signer"], "producer@example.com");
     dir.run("sign run --role topology --key stranger").exits(2).says("never overwritten");
     dir.shell("cp run/manifest.producer.sig run/manifest.topology.sig").exits(0);
     dir.run(verify).exits(27).says("not a topology signature");

@@ -66,6 +66,7 @@ fn a_killed_run_is_unsealed_and_lists_its_open_attempts() {
     let mut child = waiting_for_a_confirm(&dir, &SHARED.server, "check", PROBE);
     child.kill().and(child.wait()).unwrap();
     dir.run(&format!("verify {}", dir.run_folder())).exits(27).says("never sealed").says("unresolved: attempt");
+    dir.run(&format!("archive {}", dir.run_folder())).exits(2).says("killed run");
 }
 
 /// Times `command` once, and returns a function that kills it at a seeded point of that span.

@@ -169,6 +169,16 @@ fn what_the_broker_refuses_or_silently_skips_is_named() {
 }
 
 #[test]
+fn a_name_that_no_client_can_use_fails_before_anything_is_created() {
+    for name in ["", "a\nb"] {
+        let dir = Dir::on(&SHARED.server);
+        dir.contract(&direct(&[("q", json!({})), (name, json!({}))]), &[reaches("q")]);
+        dir.run("check").exits(26).says("no client can use").says("definitions.json:");
+        assert!(dir.sandboxes().is_empty());
+    }
+}
+
+#[test]
 fn a_server_named_queue_in_an_export_is_left_out() {
     let (dir, mut definitions) = (Dir::on(&SHARED.server), direct(&[("q", json!({}))]));
     definitions["queues"].as_array_mut().unwrap().push(json!({"name": "amq.gen-1", "durable": false}));

@@ -96,6 +96,21 @@ fn overflow_and_exhaust_push_a_copy_out() {
 }
 
 #[test]
+fn thousands_of_requeues_do_not_count_as_held_copies() {
+    let dir = Dir::on(&SHARED.server);
+    // RabbitMQ 4 has a delivery limit of 20 by default, and that one is not lowered.
+    let limit = if series().0 < 4 { json!({"x-delivery-limit": 20}) } else { json!({}) };
+    let definitions = direct(&[
+        ("work", dead_letters("quorum", "back", limit)),
+        ("back", dead_letters("classic", "work", json!({}))),
+    ]);
+    let out = json!({"exhaust": "work", "queues": ["back"]});
+    let steps = json!([out, {"reject": "back", "queues": ["work"]}, out]);
+    dir.contract(&definitions, &(0..50).map(|n| journey(&n.to_string(), "work", steps.clone())).collect::<Vec<_>>());
+    dir.run("check").exits(0);
+}
+
+#[test]
 fn a_step_that_the_broker_does_not_take_fails_and_says_why() {
     let definitions = direct(&[
         ("plain", dead_letters("classic", "dead", json!({}))),

@@ -153,6 +153,13 @@ fn reset_counts_what_it_discards_and_refuses_a_consumer_and_the_root_vhost() {
 }
 
 #[test]
+fn reset_creates_nothing_in_a_vhost_that_serves_something_else() {
+    let vhost = SHARED.server.vhost(direct(&[("theirs", json!({}))]));
+    Dir::on(&SHARED.server).run(&format!("reset --vhost {vhost}")).exits(23).says("nothing was created");
+    assert_eq!(SHARED.server.try_api("GET", &format!("queues/{vhost}/lab.jobs"), &Value::Null).0, 404);
+}
+
+#[test]
 fn a_missing_queue_is_a_setup_error() {
     let (dir, vhost) = Dir::lab();
     SHARED.server.api("DELETE", &format!("queues/{vhost}/lab.jobs"), Value::Null);

@@ -113,3 +113,10 @@ fn every_vhost_is_compared_and_one_that_is_gone_loses_its_messages() {
     assert_eq!((&found["changes"][0]["vhost"], &found["changes"][0]["lost"]), (&json!("b"), &json!(["q"])));
     assert_eq!(run(&["diff", "-", "shop/base.json", "--vhost", "shop"], &two).code, 0);
 }
+
+#[test]
+fn a_lone_vhost_stands_in_for_the_chosen_one() {
+    let renamed = shop(|_| {}).replace(r#""shop""#, r#""prod""#);
+    assert_eq!(run(&["diff", "shop/base.json", "-", "--vhost", "prod"], &renamed).code, 0);
+    assert_eq!(run(&["diff", "shop/base.json", "-", "--vhost", "prdo"], &renamed).code, 2);
+}

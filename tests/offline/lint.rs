@@ -117,3 +117,13 @@ fn the_manual_lists_every_code() {
         assert!(include_str!("../../docs/lint.md").contains(&format!("| `{code}` |")), "{code}");
     }
 }
+
+#[test]
+fn values_that_the_import_refuses_do_not_pass() {
+    let stream = json!({"x-queue-type": "stream", "x-max-age": "1.5h"});
+    for arguments in [Value::Null, stream, json!({"x-single-active-consumer": "true"})] {
+        assert_eq!(codes(&json!({"queues": [{"name": "q", "arguments": arguments}]}), "4.1"), ["import-refused"]);
+    }
+    let quoted = run(&["lint", "-"], r#"{"queues": [{"name": "q", "durable": "true"}]}"#);
+    assert!(quoted.code == 2 && quoted.stderr.contains("without quotes, for `durable`"), "{}", quoted.stderr);
+}

@@ -4,6 +4,7 @@ mod diff;
 mod explain;
 mod init;
 mod lint;
+mod usage;
 
 use serde_json::Value;
 use std::{

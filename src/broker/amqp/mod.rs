@@ -11,7 +11,7 @@ use super::{Address, tls};
 use crate::exit::Exit;
 use anyhow::Result;
 use futures_util::StreamExt;
-use lapin::{Connection, ConnectionProperties, ErrorKind, Event, types::ShortString};
+use lapin::{Connection, ConnectionProperties, ErrorKind, Event, types::ShortString, uri::AMQPScheme};
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
@@ -133,7 +133,10 @@ fn refusal(address: &Address, error: &lapin::Error) -> anyhow::Error {
         ErrorKind::IOError(e) if e.kind() == std::io::ErrorKind::ConnectionRefused => {
             format!("connection refused: nothing listens on {address}")
         }
-        _ => format!("no AMQP connection to {address}: {error}{}", tls::advice(&error.to_string())),
+        _ => format!(
+            "no AMQP connection to {address}: {error}{}",
+            tls::advice(&error.to_string(), address.uri.scheme == AMQPScheme::AMQPS)
+        ),
     })
 }
 

@@ -28,7 +28,7 @@ struct Exercise<'a> {
     cases: Vec<usize>,
 }
 
-/// A drill that cannot finish is held, and the others still run.
+/// A drill that cannot finish is held, and the others still run, unless the broker gives no sandbox.
 pub async fn run(session: &Session<'_>, drills: &[Drill]) -> Result<()> {
     let (own_node, any_broker): (Vec<_>, Vec<_>) = drills.iter().copied().partition(|drill| drill.needs_own_node());
     let progress = bar("drills", drills.len());

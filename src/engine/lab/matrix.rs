@@ -21,7 +21,9 @@ pub struct Scenario {
 pub async fn matrix(lab: &mut Lab<'_>) -> Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
     for (case, expected_exit) in lab::scenarios() {
-        scenarios.push(scenario(lab, case, expected_exit).await?);
+        let unfinished = format!("the matrix stopped in scenario {}", case.name);
+        let done = scenario(lab, case, expected_exit).await;
+        scenarios.push(done.inspect_err(|_| lab.journal.problem(Exit::Unknown, unfinished))?);
     }
     Ok(scenarios)
 }

@@ -10,7 +10,7 @@ use crate::{
     broker::{
         Broker, Kind,
         amqp::{Channel, Depth, Link, NoSuchVhost},
-        live, sandbox,
+        live, vhost,
         witness::{Witness, other_cluster},
     },
     evidence::Journal,
@@ -36,6 +36,8 @@ pub struct Lab<'a> {
 struct Survey {
     interference: Vec<String>,
     queue_type: Option<String>,
+    /// One that has nothing to do with the lab, and so would outlast a reset.
+    foreign_binding: Option<String>,
 }
 
 impl<'a> Lab<'a> {
@@ -54,7 +56,7 @@ impl<'a> Lab<'a> {
     pub async fn prepare(journal: &'a Journal, broker: &'a Broker) -> Result<Lab<'a>> {
         let link = match (Link::open(&broker.address).await, &broker.api) {
             (Err(error), Some(api)) if error.is::<NoSuchVhost>() => {
-                let created = sandbox::create_lab_vhost(api, &broker.address).await;
+                let created = vhost::create_for_lab(api, &broker.address).await;
                 created
                     .map_err(|why| why.context(format!("{error}, and it could not be created; see broker-lab.sh")))?
             }
@@ -101,7 +103,11 @@ impl<'a> Lab<'a> {
             Ok(live) => {
                 let queue = live.topology.queues.iter().find(|queue| queue.name == lab::QUEUE);
                 let queue_type = queue.map(|queue| live.topology.queue_type(queue).to_owned());
-                self.survey = Some(Survey { interference: judge::lab::interference(&live.topology), queue_type });
+                let is_labs = |name: &String| name == lab::EXCHANGE || name == lab::QUEUE;
+                let foreign = live.topology.bindings.iter().find(|b| !is_labs(&b.source) && !is_labs(&b.destination));
+                let (interference, foreign_binding) =
+                    (judge::lab::interference(&live.topology), foreign.map(ToString::to_string));
+                self.survey = Some(Survey { interference, queue_type, foreign_binding });
             }
             Err(error) => self.go_unchecked(&format!("{error:#}")),
         }
@@ -134,7 +140,14 @@ impl<'a> Lab<'a> {
     pub async fn reset(&mut self, phase: &str) -> Result<(u32, QueueSnapshot)> {
         let depth = self.channel.depth(lab::QUEUE).await?;
         match depth {
-            None => self.channel = self.link.channel().await?,
+            None => {
+                self.survey().await;
+                if let Some(binding) = self.survey.as_ref().and_then(|survey| survey.foreign_binding.as_ref()) {
+                    let why = format!("this vhost is in use for something else ({binding}); nothing was created");
+                    return Err(Exit::Interference.because(why));
+                }
+                self.channel = self.link.channel().await?;
+            }
             Some(Depth { consumers: 0, .. }) => {}
             Some(Depth { consumers, .. }) => {
                 return Err(Exit::Interference.because(format!("{}; nothing was deleted", has_consumers(consumers))));

@@ -1,9 +1,6 @@
 //! What a comparison says beside its changes.
 
-use super::{
-    NEW, OLD,
-    delta::{ACTIONS, Delta},
-};
+use super::{NEW, OLD, delta::Delta};
 use crate::{
     history::Located,
     model::{
@@ -18,12 +15,7 @@ use std::collections::HashSet;
 pub fn unpredictable(delta: &Delta) -> Vec<String> {
     let (mut gaps, mut seen) = (Vec::new(), HashSet::new());
     for model in [delta.models[NEW], delta.models[OLD]] {
-        let exchanges =
-            (0..model.exchanges.len()).filter_map(|id| model.exchange_doubt(id).or(model.alternate(id).err()));
-        let queues = (0..model.queues.len()).filter_map(|id| {
-            model.welcome(id).err().or(ACTIONS.into_iter().find_map(|action| model.departure(id, action).err()))
-        });
-        let doubts = exchanges.chain(queues).filter(|doubt| seen.insert(doubt.reason.clone()));
+        let doubts = model.doubts().filter(|doubt| seen.insert(doubt.reason.clone()));
         gaps.extend(doubts.map(|doubt| model.placed(&doubt)));
     }
     if let Some((model, link)) = delta.models.iter().filter(|_| !delta.is_empty()).find_map(|model| {
@@ -92,6 +84,11 @@ pub fn limits(delta: &Delta) -> Vec<(usize, Located)> {
     let mut notes = Vec::new();
     for (id, node) in new.queues.iter().enumerate() {
         let Some(twin) = old.queue(node.name) else { continue };
+        let [before, after] = [old.settings(twin).first(), new.settings(id).first()];
+        if before.length.is_some() && after.length.is_some() && before.overflow != after.overflow {
+            let text = format!("queue {} now overflows by {}, not {}", node.name, after.overflow, before.overflow);
+            notes.push((NEW, at(node.declared.line, text)));
+        }
         for (action, what) in [(Action::Overflow, "when it is full"), (Action::Exhaust, "past a delivery limit")] {
             let (Ok(before), Ok(after)) = (old.departure(twin, action), new.departure(id, action)) else { continue };
             let verb = match (before, after) {

@@ -9,6 +9,9 @@ use serde_json::Value;
 #[derive(Clone, Copy)]
 pub enum Rule {
     Text,
+    Flag,
+    /// A stream's `max-age`.
+    Age,
     AtLeast(i64),
     Between(i64, i64),
     OneOf(&'static [&'static str]),
@@ -31,7 +34,7 @@ const ARGUMENTS: [(&str, Rule, &[QueueType]); 22] = [
     ("x-delivery-limit", Rule::Unchecked, &[Quorum]),
     ("x-expires", Rule::Between(1, TEN_YEARS_MS), &[Classic, Quorum]),
     ("x-initial-cluster-size", Rule::AtLeast(1), &[Stream]),
-    ("x-max-age", Rule::Text, &[Stream]),
+    ("x-max-age", Rule::Age, &[Stream]),
     ("x-max-in-memory-bytes", COUNT, &[Quorum]),
     ("x-max-in-memory-length", COUNT, &[Quorum]),
     ("x-max-length", COUNT, &[Classic, Quorum]),
@@ -45,7 +48,7 @@ const ARGUMENTS: [(&str, Rule, &[QueueType]); 22] = [
     ("x-queue-type", Rule::Text, &[Classic, Quorum, Stream]),
     ("x-queue-version", Rule::Between(1, 2), &[Classic]),
     ("x-quorum-initial-group-size", Rule::AtLeast(1), &[Quorum]),
-    ("x-single-active-consumer", Rule::Unchecked, &[Classic, Quorum]),
+    ("x-single-active-consumer", Rule::Flag, &[Classic, Quorum]),
     ("x-stream-max-segment-size-bytes", COUNT, &[Stream]),
 ];
 
@@ -55,6 +58,10 @@ impl Rule {
         let is_within = |low, high| value.as_i64().is_some_and(|number| (low..=high).contains(&number));
         match self {
             Rule::Text if !value.is_string() => Some("a string".into()),
+            Rule::Flag if !value.is_boolean() => Some("true or false".into()),
+            Rule::Age if !value.as_str().is_some_and(is_age) => {
+                Some("a whole number above 0 and one of Y, M, D, h, m, s".into())
+            }
             Rule::AtLeast(i64::MIN) if !value.is_i64() => Some("a whole number".into()),
             Rule::AtLeast(low) if !is_within(low, i64::MAX) => Some(format!("a whole number from {low}")),
             Rule::Between(low, high) if !is_within(low, high) => Some(format!("a whole number from {low} to {high}")),
@@ -64,6 +71,12 @@ impl Rule {
             _ => None,
         }
     }
+}
+
+fn is_age(text: &str) -> bool {
+    text.strip_suffix(['Y', 'M', 'D', 'h', 'm', 's'])
+        .and_then(|number| number.parse::<u64>().ok())
+        .is_some_and(|number| number > 0)
 }
 
 pub fn argument_names() -> impl Iterator<Item = &'static str> {

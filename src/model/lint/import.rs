@@ -55,6 +55,7 @@ impl Linter<'_, '_> {
                     let what = "has no routing_key, and so gets an undefined key in place of the empty one";
                     self.ignore(&subject, what, r#"add "routing_key": """#);
                 }
+                OddityKind::Null(field) => self.refuse(&subject, format!("{field} is null"), "give it a value"),
                 OddityKind::Ignored("type") => {
                     self.ignore(&subject, "has a type, which the import ignores", "set the argument x-queue-type");
                 }

@@ -10,7 +10,7 @@ pub mod terminal;
 
 use crate::{
     exit::Exit,
-    history::{Alteration, Problem, Receipt},
+    history::{Alteration, Fate, Problem, Receipt},
     judge::{CaseVerdict, Status, Verdict},
     plan::Outcome,
     text::{count, printable, queue_list},
@@ -58,7 +58,7 @@ fn story(verdict: &Verdict, case: &CaseVerdict) -> Vec<Line> {
     let mut lines = vec![plain(format!("{}   {}", case.case.message, answer(verdict, case)))];
     lines.extend(case.case.then.iter().take(case.at).map(|step| plain(format!("then {step}"))));
     lines.push(plain(format!("expected  {}", queue_list(case.expected(case.at)))));
-    if let Some(hop) = case.hops.get(case.at) {
+    if let Some(hop) = case.hops.get(case.at).filter(|hop| !matches!(hop.fate, Fate::Stayed | Fate::NoCopy)) {
         let label = if verdict.predicted_for.is_some() { "predicted" } else { "reached  " };
         lines.push(plain(format!("{label} {}", queue_list(&hop.queues()))));
         lines.extend(
