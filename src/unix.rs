@@ -73,6 +73,18 @@ pub fn open_folder(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
+/// Sets disk space aside for the next `bytes` of `file`, where the system can. It fails only if there is none.
+pub fn reserve(file: &File, bytes: u64) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if let Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) =
+        rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, file.metadata()?.len(), bytes)
+    {
+        return Err(error.into());
+    }
+    let _ = (file, bytes);
+    Ok(())
+}
+
 pub fn cache_folder() -> Option<PathBuf> {
     let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };

@@ -1,6 +1,9 @@
 //! An append-only JSON Lines file in which each record holds the digest of the one before.
 
-use crate::history::{FORMAT_VERSION, sha256};
+use crate::{
+    history::{FORMAT_VERSION, sha256},
+    unix,
+};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
@@ -150,6 +153,11 @@ impl Writer {
         }
         self.end.pass(self.end.seq + 1, &self.pending[start..]);
         self.pending.push(b'\n');
+    }
+
+    /// Fails if the disk has no room for another record.
+    pub fn reserve(&self) -> Result<()> {
+        unix::reserve(&self.file, 8 << 10).with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     pub fn sync(&mut self) -> Result<()> {

@@ -173,7 +173,9 @@ impl Journal {
         self.ledger.borrow_mut().sync().and(snapshots)
     }
 
+    /// Also makes sure that there will be room for the answer.
     pub fn intend(&self, intent: Intent) -> Result<OnDisk<Intent>> {
+        self.ledger.borrow().reserve()?;
         self.record(Record::Intent(intent.clone()));
         self.sync().map(|()| OnDisk(intent))
     }

@@ -153,8 +153,12 @@ impl<'a> CaseVerdict<'a> {
         reasons.extend(missing.iter().map(|queue| format!("{queue} is missing")));
         reasons.extend(unexpected.iter().map(|queue| format!("{queue} is unexpected")));
         let reached = hop.queues();
-        let doubled = reached.chunk_by(|a, b| a == b).filter(|copies| copies.len() > 1);
-        reasons.extend(doubled.map(|copies| format!("{} got {} copies", copies[0], copies.len())));
+        // A contract lists a queue once. Only an example of `diff` can expect two copies in one.
+        let expected = self.expected(index);
+        let wanted =
+            |queue: &str| expected.partition_point(|q| **q <= *queue) - expected.partition_point(|q| **q < *queue);
+        let miscounted = reached.chunk_by(|a, b| a == b).filter(|copies| copies.len() != wanted(copies[0]).max(1));
+        reasons.extend(miscounted.map(|copies| format!("{} got {} copies", copies[0], copies.len())));
         (!reasons.is_empty()).then_some((Status::Fail, reasons))
     }
 

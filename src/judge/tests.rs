@@ -34,6 +34,16 @@ fn only_the_exact_queues_pass() {
 }
 
 #[test]
+fn two_expected_copies_need_two() {
+    for (found, exit) in [(&["a", "a"][..], Exit::Accept), (&["a"], Exit::Violated)] {
+        let mut history = history(Answer::Confirmed, found);
+        let Record::Case(planned) = &mut history.records[0] else { unreachable!() };
+        planned.case.queues.push("a".into());
+        assert_eq!(judge(&history).exit, exit);
+    }
+}
+
+#[test]
 fn the_right_queues_do_not_excuse_the_wrong_answer() {
     assert_eq!(result(&history(Answer::Nacked, &["a"])).0, Exit::Violated);
     assert_eq!(result(&history(Answer::Unknown("cut".into()), &["a"])).0, Exit::Unknown);

@@ -98,7 +98,8 @@ impl Generator {
     }
 }
 
-/// Makes each case expect what the model predicts, and drops those for which it has no answer or the last step is void.
+/// Makes each case expect what the model predicts, and drops those that no contract can state: with no
+/// answer, a step that moves nothing, or two copies in one queue.
 fn adopt_predictions(dir: &Dir, definitions: &Value, cases: Vec<Value>) -> Vec<Value> {
     dir.contract(definitions, &cases);
     let report = dir.run(&format!("check --offline --format json --rabbitmq {}.{}", series().0, series().1)).json();
@@ -108,7 +109,10 @@ fn adopt_predictions(dir: &Dir, definitions: &Value, cases: Vec<Value>) -> Vec<V
         for (at, step) in case.get_mut("then").and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
             step["queues"] = Some(&predicted["then"][at]).filter(|hop| hop["fate"] == "moved")?["queues"].clone();
         }
-        Some(case)
+        let hops = case["then"].as_array().into_iter().flatten().chain([&case]);
+        let is_doubled =
+            hops.flat_map(|hop| hop["queues"].as_array().unwrap().windows(2)).any(|pair| pair[0] == pair[1]);
+        (!is_doubled).then_some(case)
     };
     cases.into_iter().zip(report["cases"].as_array().unwrap()).filter_map(adopt).collect()
 }

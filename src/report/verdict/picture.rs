@@ -59,14 +59,19 @@ impl Picture {
         self.height() / 2
     }
 
-    /// `text`, cut to fit a box. The whole of it stands beside the picture.
+    /// `text`, without its middle if it does not fit a box. Long names tend to differ at their ends.
     pub fn fit(&self, text: &str) -> String {
-        let mut width = 0;
-        let fits = |c: &char| {
-            width += if *c > '\u{1100}' { 2 } else { 1 };
-            width <= LABEL_WIDTH
-        };
-        let cut: String = text.chars().take_while(fits).collect();
-        if cut.len() < text.len() { cut + "…" } else { cut }
+        let characters: Vec<_> = text.chars().collect();
+        let room = if characters.iter().any(|c| *c > '\u{1100}') { LABEL_WIDTH / 2 } else { LABEL_WIDTH };
+        if characters.len() <= room {
+            return text.to_owned();
+        }
+        let (start, end) = (&characters[..room / 3], &characters[characters.len() + 1 + room / 3 - room..]);
+        start.iter().chain(&['…']).chain(end).collect()
+    }
+
+    /// Whether the names must be spelled out beneath it.
+    pub fn is_cut(&self) -> bool {
+        self.queues.iter().map(|mark| &mark.name).chain([&self.source]).any(|text| self.fit(text) != *text)
     }
 }
