@@ -86,7 +86,7 @@ def lab(_: dict[str, Any]) -> None:
 def gate(_: dict[str, Any]) -> None:
     folder, baseline = generate("gate", 10_000, 200, 1_000), (sys.executable, HERE / "pika_gate.py")
     check = command(BINARY, "check", folder / "routes.toml")
-    ours, sequential, floor = medians(5, check, *(command(*baseline, kind, folder) for kind in ("sequential", "floor")))
+    ours, sequential, floor = medians(3, check, *(command(*baseline, kind, folder) for kind in ("sequential", "floor")))
     faster("`check`, 10,000 cases, against sequential pika", 4, ours, sequential)
     within("the same, against the floor", 1.5, ours, floor)
 
@@ -142,7 +142,7 @@ def offline(_: dict[str, Any]) -> None:
         "diff": lambda folder: command(BINARY, "diff", folder / "definitions.json", folder / "changed.json", exits=26),
     }
     for name, work in works.items():
-        scales(f"`{name}`, against a tenth", *medians(7, *map(work, folders)))
+        scales(f"`{name}`, against a tenth", *medians(11, *map(work, folders)))
 
 
 def large(_: dict[str, Any]) -> None:

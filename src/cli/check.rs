@@ -78,9 +78,13 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
     if args.offline {
         let series = options.model_series();
         let model = Model::new(&topology, series);
-        opening.extend(foresight::import_refusals(&topology, series));
-        opening.extend(foresight::coverage(&model, &contract.cases, args.min_coverage));
-        let verdict = foresight::predict(&model, series, &opening, &cases);
+        // Both halves route every case, and on a large topology mostly wait for memory.
+        let (refusals, predicted) = std::thread::scope(|scope| {
+            scope.spawn(|| opening.extend(foresight::coverage(&model, &contract.cases, args.min_coverage)));
+            (foresight::import_refusals(&topology, series), foresight::predict(&model, &cases))
+        });
+        opening.extend(refusals);
+        let verdict = foresight::conclude(&model, series, &opening, predicted);
         let shown = conclusion::show(&verdict, None, options.format);
         return args.write_junit(&verdict).and(shown);
     }

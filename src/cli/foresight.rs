@@ -43,8 +43,8 @@ pub fn annotate(model: &Model, journal: &Journal, cases: &[(usize, &Case)]) {
     explanations.into_iter().for_each(|explanation| journal.record(Record::Explanation(explanation)));
 }
 
-/// The verdict of `check --offline`.
-pub fn predict<'a>(model: &Model, series: Series, opening: &'a [Record], cases: &[(usize, &'a Case)]) -> Verdict<'a> {
+/// What `check --offline` finds, in place of observations.
+pub fn predict<'a>(model: &Model, cases: &[(usize, &'a Case)]) -> Vec<CaseVerdict<'a>> {
     let case = |&(index, case): &(usize, &'a Case)| {
         let prediction = model.predict(case);
         let mut found = CaseVerdict::new(index, Cow::Borrowed(case));
@@ -57,7 +57,10 @@ pub fn predict<'a>(model: &Model, series: Series, opening: &'a [Record], cases: 
             hops.map(|hop| Hop { fate: hop.fate, receipts: hop.copies.into_iter().map(receipt).collect() }).collect();
         found
     };
-    let cases = cases.iter().map(case).collect();
+    cases.iter().map(case).collect()
+}
+
+pub fn conclude<'a>(model: &Model, series: Series, opening: &'a [Record], cases: Vec<CaseVerdict<'a>>) -> Verdict<'a> {
     let mut verdict = Verdict { predicted_for: Some(series), cases, ..Verdict::about(opening) }.conclude();
     for case in verdict.cases.iter_mut().filter(|case| case.status == Status::Fail).take(MAX_EXPLAINED) {
         case.explanation = explain(model, case).map(Cow::Owned);
