@@ -10,6 +10,7 @@ use crate::{
     broker::{
         Broker, Kind,
         amqp::{Channel, Depth, Link, NoSuchVhost},
+        api::Api,
         live, vhost,
         witness::{Witness, other_cluster},
     },
@@ -32,12 +33,25 @@ pub struct Lab<'a> {
     survey: Option<Survey>,
 }
 
-#[derive(Default)]
 struct Survey {
     interference: Vec<String>,
     queue_type: Option<String>,
     /// One that has nothing to do with the lab, and so would outlast a reset.
     foreign_binding: Option<String>,
+}
+
+impl Survey {
+    async fn take(api: &Api, broker: &Broker) -> Result<Survey> {
+        let found = live::read(api, broker.address.vhost()).await?.topology;
+        let queue = found.queues.iter().find(|queue| queue.name == lab::QUEUE);
+        let is_labs = |name: &String| name == lab::EXCHANGE || name == lab::QUEUE;
+        let foreign = found.bindings.iter().find(|binding| !is_labs(&binding.source) && !is_labs(&binding.destination));
+        Ok(Survey {
+            interference: judge::lab::interference(&found),
+            queue_type: queue.map(|queue| found.queue_type(queue).to_owned()),
+            foreign_binding: foreign.map(ToString::to_string),
+        })
+    }
 }
 
 impl<'a> Lab<'a> {
@@ -47,9 +61,7 @@ impl<'a> Lab<'a> {
             let advice = if error.is::<NoSuchVhost>() { "; run `routeproof reset`" } else { "" };
             Exit::Unknown.because(format!("{error:#}{advice}"))
         })?;
-        let mut lab = Lab::enter(journal, broker, link).await?;
-        lab.survey().await;
-        Ok(lab)
+        Lab::enter(journal, broker, link).await
     }
 
     /// For the commands that build the fixture, and the vhost too if this user may.
@@ -66,23 +78,27 @@ impl<'a> Lab<'a> {
     }
 
     async fn enter(journal: &'a Journal, broker: &'a Broker, link: Link) -> Result<Lab<'a>> {
-        let mut lab = Lab { journal, broker, channel: link.channel().await?, link, survey: Some(Survey::default()) };
-        match &broker.api {
-            None => lab.go_unchecked("no management API is known; name it with --api-url"),
-            Some(api) if broker.kind == Kind::Named => {
-                let channel = lab.link.channel().await?;
-                let is_seen = async {
-                    let witness = Witness::declare(&channel).await?;
-                    let is_seen = witness.is_seen(api, &broker.address).await;
-                    witness.remove(&channel).await.and(is_seen)
-                };
-                match is_seen.await {
-                    Ok(true) => {}
-                    Ok(false) => return Err(other_cluster(&broker.address, api)),
-                    Err(error) => lab.go_unchecked(&format!("{error:#}")),
-                }
+        let Some(api) = &broker.api else {
+            let mut lab = Lab { journal, broker, channel: link.channel().await?, link, survey: None };
+            lab.go_unchecked("no management API is known; name it with --api-url");
+            return Ok(lab);
+        };
+        let is_same_cluster = async {
+            if broker.kind != Kind::Named {
+                return Ok(true);
             }
-            Some(_) => {}
+            let channel = link.channel().await?;
+            let witness = Witness::declare(&channel).await?;
+            let is_seen = witness.is_seen(api, &broker.address).await;
+            witness.remove(&channel).await.and(is_seen)
+        };
+        let (channel, is_same_cluster, survey) =
+            tokio::join!(link.channel(), is_same_cluster, Survey::take(api, broker));
+        let mut lab = Lab { journal, broker, channel: channel?, link, survey: None };
+        match (is_same_cluster, survey) {
+            (Ok(false), _) => return Err(other_cluster(&broker.address, api)),
+            (Ok(true), Ok(survey)) => lab.survey = Some(survey),
+            (Err(error), _) | (_, Err(error)) => lab.go_unchecked(&format!("{error:#}")),
         }
         Ok(lab)
     }
@@ -99,16 +115,8 @@ impl<'a> Lab<'a> {
 
     async fn survey(&mut self) {
         let Some(api) = self.broker.api.as_ref().filter(|_| self.survey.is_some()) else { return };
-        match live::read(api, self.broker.address.vhost()).await {
-            Ok(live) => {
-                let queue = live.topology.queues.iter().find(|queue| queue.name == lab::QUEUE);
-                let queue_type = queue.map(|queue| live.topology.queue_type(queue).to_owned());
-                let is_labs = |name: &String| name == lab::EXCHANGE || name == lab::QUEUE;
-                let foreign = live.topology.bindings.iter().find(|b| !is_labs(&b.source) && !is_labs(&b.destination));
-                let (interference, foreign_binding) =
-                    (judge::lab::interference(&live.topology), foreign.map(ToString::to_string));
-                self.survey = Some(Survey { interference, queue_type, foreign_binding });
-            }
+        match Survey::take(api, self.broker).await {
+            Ok(survey) => self.survey = Some(survey),
             Err(error) => self.go_unchecked(&format!("{error:#}")),
         }
     }
@@ -141,7 +149,6 @@ impl<'a> Lab<'a> {
         let depth = self.channel.depth(lab::QUEUE).await?;
         match depth {
             None => {
-                self.survey().await;
                 if let Some(binding) = self.survey.as_ref().and_then(|survey| survey.foreign_binding.as_ref()) {
                     let why = format!("this vhost is in use for something else ({binding}); nothing was created");
                     return Err(Exit::Interference.because(why));
