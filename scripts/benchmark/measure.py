@@ -143,6 +143,10 @@ def offline(_: dict[str, Any]) -> None:
     }
     for name, work in works.items():
         scales(f"`{name}`, against a tenth", *medians(11, *map(work, folders)))
+    same = command(BINARY, "diff", *[folders[0] / "definitions.json"] * 2)
+    within(
+        "`diff` of one binding in 100,000, against reading both files", 2, *medians(7, works["diff"](folders[0]), same)
+    )
 
 
 def large(_: dict[str, Any]) -> None:
