@@ -5,12 +5,7 @@ use crate::{
     support::*,
 };
 use serde_json::{Value, json};
-use std::{
-    collections::HashSet,
-    process::Child,
-    sync::mpsc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, process::Child, sync::mpsc, time::Duration};
 
 pub const PROBE: &str = r#"{"routeproof":"#;
 
@@ -69,14 +64,21 @@ fn a_killed_run_is_unsealed_and_lists_its_open_attempts() {
     dir.run(&format!("archive {}", dir.run_folder())).exits(2).says("killed run");
 }
 
-/// Times `command` once, and returns a function that kills it at a seeded point of that span.
-fn killer<'a>(dir: &'a Dir, command: &'a str, seed: u64) -> impl FnMut(&Dir) + 'a {
-    let (started, mut random) = (Instant::now(), fastrand::Rng::with_seed(seed));
-    dir.run(command).exits(0);
-    let span = started.elapsed();
+/// Runs `command` once, and returns a function that kills it at a seeded point of all that it says over AMQP.
+fn killer<'a>(dir: &Dir, command: &'a str, seed: u64) -> impl FnMut(&Dir) + use<'a> {
+    let (whole, mut random) = (Tap::new(&SHARED.server.url, |_| Flow::Pass), fastrand::Rng::with_seed(seed));
+    dir.run(&format!("{command} --url {}", whole.url)).exits(0);
+    let length = whole.sent().len();
     move |dir| {
-        let mut child = dir.spawn(command);
-        std::thread::sleep(span.mul_f64(random.f64()));
+        let (mut left, (reached, point)) = (random.usize(..length), mpsc::channel());
+        let tap = Tap::new(&SHARED.server.url, move |piece| {
+            left = left.saturating_sub(piece.len());
+            let _ = (left == 0).then(|| reached.send(()));
+            Flow::Pass
+        });
+        let mut child = dir.spawn(&format!("{command} --url {}", tap.url));
+        while point.recv_timeout(Duration::from_millis(20)).is_err() && child.try_wait().unwrap().is_none() {}
+        std::thread::sleep(Duration::from_micros(random.u64(..3000)));
         child.kill().and(child.wait()).unwrap();
     }
 }
@@ -123,11 +125,8 @@ fn fifty_kills_of_check_leave_nothing_unrecorded() {
     for _ in 0..50 {
         let dir = prepared();
         kill(&dir);
-        let Ok(Some(Ok(folder))) = std::fs::read_dir(dir.path("artifacts")).map(|mut entries| entries.next()) else {
-            continue;
-        };
         let [snapshots, ledger] =
-            ["snapshots", "ledger"].map(|name| dir.records(&format!("{}/{name}.jsonl", folder.path().display())));
+            ["snapshots", "ledger"].map(|name| dir.records(&format!("{}/{name}.jsonl", dir.run_folder())));
         let confirmed = ids(ledger.iter().filter(|row| row["decision"] == "accept"));
         let (mut accounted, intended) = (
             ids(of_kind(&snapshots, "receipt")),
