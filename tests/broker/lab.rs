@@ -56,6 +56,8 @@ fn each_answer_has_its_code_and_row() {
     policy(&vhost, "policies", json!({"max-length": 0, "overflow": "reject-publish"}));
     assert_row(&dir.run(GOOD).exits(21).says("policy meddler").json(), "nacked", "hold", true);
     assert_eq!(dir.records("artifacts/ledger.jsonl").len(), 4);
+    let queues = SHARED.server.api("GET", &format!("queues/{vhost}?disable_stats=true"), Value::Null);
+    assert_eq!(queues.as_array().unwrap().len(), 1, "a witness was left: {queues}");
 }
 
 #[test]

@@ -90,7 +90,9 @@ impl<'a> Lab<'a> {
             let channel = link.channel().await?;
             let witness = Witness::declare(&channel).await?;
             let is_seen = witness.is_seen(api, &broker.address).await;
-            witness.remove(&channel).await.and(is_seen)
+            // Nothing need wait for this: the close of the connection does not return while the queue exists.
+            tokio::spawn(async move { witness.remove(&channel).await });
+            is_seen
         };
         let (channel, is_same_cluster, survey) =
             tokio::join!(link.channel(), is_same_cluster, Survey::take(api, broker));
