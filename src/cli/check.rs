@@ -81,7 +81,7 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
         // Both halves route every case, and on a large topology mostly wait for memory.
         let (refusals, predicted) = std::thread::scope(|scope| {
             scope.spawn(|| opening.extend(foresight::coverage(&model, &contract.cases, args.min_coverage)));
-            (foresight::import_refusals(&topology, series), foresight::predict(&model, &cases))
+            (foresight::import_refusals(&model, &topology), foresight::predict(&model, &cases))
         });
         opening.extend(refusals);
         let verdict = foresight::conclude(&model, series, &opening, predicted);

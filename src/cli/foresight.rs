@@ -5,7 +5,7 @@ use crate::{
     exit::Exit,
     history::{Coverage, Explanation, Fate, Located, Problem, Receipt, Record},
     judge::{CaseVerdict, Hop, Status, Verdict, judge},
-    model::{self, Model},
+    model::Model,
     plan::{Case, Outcome},
     progress::say,
     series::Series,
@@ -27,12 +27,12 @@ pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> 
     records
 }
 
-pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Record> {
+pub fn import_refusals(model: &Model, topology: &Topology) -> Vec<Record> {
     let problem = |why: Located| {
         let message = format!("{}: predicted: {}", topology.place(why.line), why.text);
         Record::Problem(Problem { exit: Exit::Violated, message })
     };
-    model::import_refusals(topology, series).into_iter().map(problem).collect()
+    model.refusals().into_iter().map(problem).collect()
 }
 
 /// Records which results of a live run were a matter of chance, and why the failed cases failed.
@@ -49,10 +49,9 @@ pub fn predict<'a>(model: &Model, cases: &[(usize, &'a Case)]) -> Vec<CaseVerdic
         let prediction = model.predict(case);
         let mut found = CaseVerdict::new(index, Cow::Borrowed(case));
         found.caveat = prediction.unpredictable.map(|doubt| (doubt.hop, format!("unpredictable: {}", doubt.reason)));
-        let known = found.caveat.as_ref().map_or(usize::MAX, |(hop, _)| *hop);
-        found.outcome = if known == 0 { Outcome::Unknown } else { prediction.outcome };
+        found.outcome = if prediction.hops.is_empty() { Outcome::Unknown } else { prediction.outcome };
         let receipt = |(queue, key)| Cow::Owned(Receipt { queue, routing_key: Some(key), ..Receipt::default() });
-        let hops = prediction.hops.into_iter().take(known);
+        let hops = prediction.hops.into_iter();
         found.hops =
             hops.map(|hop| Hop { fate: hop.fate, receipts: hop.copies.into_iter().map(receipt).collect() }).collect();
         found

@@ -108,7 +108,7 @@ pub fn import_refusals(topology: &Topology, series: Series) -> Vec<Located> {
 }
 
 impl Model<'_> {
-    pub(super) fn refusals(&self) -> Vec<Located> {
+    pub fn refusals(&self) -> Vec<Located> {
         let mut linter = Linter { model: self, findings: Vec::new(), lost: Vec::new() };
         linter.objects();
         let refusals = linter.findings.into_iter().enumerate().filter_map(|(position, finding)| {
