@@ -1,9 +1,13 @@
 //! The commands that need no broker, run as a user runs them.
 
+mod accept_list;
 mod diff;
 mod explain;
 mod init;
 mod lint;
+mod output;
+#[path = "../common/transcript.rs"]
+mod transcript;
 mod usage;
 
 use serde_json::Value;
