@@ -15,7 +15,10 @@ mod lab;
 mod lab_ledger;
 mod live;
 mod nodes;
+mod output;
 mod readme;
 mod reports;
 mod support;
 mod tls;
+#[path = "../common/transcript.rs"]
+mod transcript;
