@@ -1,9 +1,23 @@
-//! Exit codes, and errors that carry one.
+//! The one place where exit codes are chosen.
+//!
+//! A command ends with a [`Status`], the answer to a single publish, or an error of some kind.
+//! Each is turned into an [`Exit`] here. `docs/exit-codes.md` explains the codes to users.
 
+use crate::error::ErrorKind;
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
-/// How a command ends. Scripts depend on the numbers.
+/// The result of a case, or of a command as a whole. The variants are in order of gravity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    /// No answer could be had. This is neither a pass nor a failure.
+    #[default]
+    Hold,
+    Fail,
+}
+
+/// How a command ends. Scripts depend on the numbers, and stored ledgers on the names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -19,6 +33,16 @@ pub enum Exit {
     InvalidEvidence,
     /// Stopped by the signal with this number.
     Signal(u8),
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Pass => "pass",
+            Status::Hold => "hold",
+            Status::Fail => "fail",
+        }
+    }
 }
 
 impl Exit {
@@ -38,7 +62,12 @@ impl Exit {
         }
     }
 
-    /// The code of a gate command to which all of `exits` apply.
+    /// The exit of a command that `error` ended.
+    pub fn of(error: &anyhow::Error) -> Exit {
+        ErrorKind::of(error).into()
+    }
+
+    /// The exit of a gate command to which all of `exits` apply.
     pub fn worst(exits: impl IntoIterator<Item = Exit>) -> Exit {
         let rank = |exit: &Exit| match exit {
             Exit::Signal(_) => 0,
@@ -51,30 +80,39 @@ impl Exit {
         exits.into_iter().min_by_key(rank).unwrap_or(Exit::Accept)
     }
 
-    /// An error that ends the command with this code.
-    pub fn because(self, message: impl fmt::Display) -> anyhow::Error {
-        anyhow::Error::new(Stop { exit: self, message: message.to_string() })
-    }
-
-    /// The code that `error` carries. Any other failure of the tool is a setup error.
-    pub fn of(error: &anyhow::Error) -> Exit {
-        error.downcast_ref::<Stop>().map_or(Exit::Setup, |stop| stop.exit)
-    }
-}
-
-#[derive(Debug)]
-struct Stop {
-    exit: Exit,
-    message: String,
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+    /// The verdict of a run that ends in this way.
+    pub fn status(self) -> Status {
+        match self {
+            Exit::Accept => Status::Pass,
+            Exit::Violated => Status::Fail,
+            _ => Status::Hold,
+        }
     }
 }
 
-impl std::error::Error for Stop {}
+impl From<Status> for Exit {
+    fn from(status: Status) -> Exit {
+        match status {
+            Status::Pass => Exit::Accept,
+            Status::Hold => Exit::Unknown,
+            Status::Fail => Exit::Violated,
+        }
+    }
+}
+
+impl From<ErrorKind> for Exit {
+    fn from(kind: ErrorKind) -> Exit {
+        match kind {
+            ErrorKind::BadInput => Exit::Usage,
+            ErrorKind::Setup => Exit::Setup,
+            ErrorKind::NoAnswer => Exit::Unknown,
+            ErrorKind::Interference => Exit::Interference,
+            ErrorKind::TopologyRefused => Exit::Violated,
+            ErrorKind::InvalidEvidence => Exit::InvalidEvidence,
+            ErrorKind::Signal(number) => Exit::Signal(number),
+        }
+    }
+}
 
 #[cfg(test)]
 mod tests {
@@ -84,7 +122,10 @@ mod tests {
     fn setup_beats_interference_beats_violated_beats_unknown() {
         let order = [Setup, Interference, Violated, Unknown, Accept];
         for first in 0..order.len() {
-            assert_eq!(Exit::worst(order[first..].iter().rev().copied()), order[first]);
+            assert_eq!(
+                Exit::worst(order[first..].iter().rev().copied()),
+                order[first]
+            );
         }
     }
 }

@@ -1,23 +1,27 @@
 //! routeproof proves where RabbitMQ messages go. `docs/design.md` is the map of this source.
 
+mod analysis;
 mod broker;
 mod cli;
+mod contract;
 #[cfg(test)]
 mod damage;
-mod diagnostic;
 mod engine;
+mod error;
 mod evidence;
 mod exit;
 mod history;
 mod judge;
+mod lab;
 mod model;
-mod plan;
 mod progress;
+mod rabbitmq;
 mod report;
-mod series;
+mod source;
 mod text;
 mod topology;
 mod unix;
+mod workflow;
 
 /// With the system's allocator, time grows faster than the input once a large contract has fragmented the heap.
 #[global_allocator]

@@ -14,12 +14,20 @@ pub fn say(message: &str) {
 
 /// A bar that vanishes when it is dropped.
 pub fn bar(doing: &str, total: usize) -> ProgressBar {
-    show(ProgressBar::new(total as u64), "{msg} {bar:30} {pos}/{len}", doing)
+    show(
+        ProgressBar::new(total as u64),
+        "{msg} {bar:30} {pos}/{len}",
+        doing,
+    )
 }
 
 /// For work of unknown length. It vanishes when it is dropped.
 pub fn spinner(doing: &str) -> ProgressBar {
-    let spinner = show(ProgressBar::new_spinner(), "{spinner} {msg} {elapsed}", doing);
+    let spinner = show(
+        ProgressBar::new_spinner(),
+        "{spinner} {msg} {elapsed}",
+        doing,
+    );
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(120));
     }
@@ -27,6 +35,11 @@ pub fn spinner(doing: &str) -> ProgressBar {
 }
 
 fn show(bar: ProgressBar, template: &str, doing: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    BARS.add(bar.with_style(style).with_message(doing.to_owned()).with_finish(ProgressFinish::AndClear))
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    BARS.add(
+        bar.with_style(style)
+            .with_message(doing.to_owned())
+            .with_finish(ProgressFinish::AndClear),
+    )
 }

@@ -2,8 +2,10 @@
 
 use rustix::process::{Pid, Signal, WaitOptions};
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs,
+    fs::File,
+    io,
+    io::Write,
     os::unix::{
         fs::{DirBuilderExt, OpenOptionsExt},
         process::CommandExt,
@@ -33,7 +35,11 @@ pub fn survive_file_size_limit() -> io::Result<()> {
 /// A command that runs `script` out of reach of the terminal's Ctrl-C, so that clean-up happens in our order.
 pub fn detached_shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.arg("-c").arg(script).arg("routeproof-node").process_group(0);
+    command
+        .arg("-c")
+        .arg(script)
+        .arg("routeproof-node")
+        .process_group(0);
     command
 }
 
@@ -45,7 +51,9 @@ pub fn adopt_orphans() {
 
 /// Reaps the killed group that `leader` started, and any other child that has ended.
 pub fn reap_group(leader: u32) {
-    while pid(leader).is_some_and(|group| rustix::process::waitpgid(group, WaitOptions::empty()).is_ok()) {}
+    while pid(leader)
+        .is_some_and(|group| rustix::process::waitpgid(group, WaitOptions::empty()).is_ok())
+    {}
     while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
 }
 
@@ -61,11 +69,20 @@ pub fn kill_group(leader: u32) {
 }
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
 }
 
 pub fn write_private(path: &Path, contents: &str) -> io::Result<()> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?.write_all(contents.as_bytes())
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)?
+        .write_all(contents.as_bytes())
 }
 
 /// A folder as a file, which can be locked, and fsynced to make its entries durable.
@@ -77,7 +94,12 @@ pub fn open_folder(path: &Path) -> io::Result<File> {
 pub fn reserve(file: &File, bytes: u64) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if let Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) =
-        rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, file.metadata()?.len(), bytes)
+        rustix::fs::fallocate(
+            file,
+            rustix::fs::FallocateFlags::KEEP_SIZE,
+            file.metadata()?.len(),
+            bytes,
+        )
     {
         return Err(error.into());
     }
@@ -86,13 +108,21 @@ pub fn reserve(file: &File, bytes: u64) -> io::Result<()> {
 }
 
 pub fn cache_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    let chosen = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let usual = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
     chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))
 }
 
 /// Such as `Linux 6.1.0 x86_64`.
 pub fn os() -> String {
     let name = rustix::system::uname();
-    [name.sysname(), name.release(), name.machine()].map(|part| part.to_string_lossy()).join(" ")
+    [name.sysname(), name.release(), name.machine()]
+        .map(|part| part.to_string_lossy())
+        .join(" ")
 }

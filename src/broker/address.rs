@@ -1,7 +1,7 @@
 //! Where an AMQP listener is, and how to log in to it.
 
 use super::Tls;
-use crate::{exit::Exit, plan::MAX_NAME};
+use crate::{error, rabbitmq::MAX_NAME};
 use anyhow::Result;
 use async_rs::{Tokio, traits::Reactor};
 use lapin::{
@@ -24,14 +24,18 @@ impl Address {
     /// No error quotes `url`: in a malformed one there is no telling which part is the password.
     pub fn parse(url: &str, tls: Tls, timeout: Duration) -> Result<Address> {
         let malformed = || {
-            Exit::Usage.because(
+            error::bad_input(
                 "the broker's address is not of the form amqp(s)://USER:PASSWORD@HOST:PORT/VHOST; \
                  percent-encode any of / ? # @ % in the password",
             )
         };
         let parts = super::api::parse_url(url, ["amqp", "amqps"]).ok_or_else(malformed)?;
         let mut uri: AMQPUri = url.parse().map_err(|_| malformed())?;
-        uri.authority.host = parts.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        uri.authority.host = parts
+            .host_str()
+            .unwrap_or_default()
+            .trim_matches(['[', ']'])
+            .to_owned();
         if matches!(parts.path(), "" | "/") {
             uri.vhost.clear();
         }
@@ -39,18 +43,41 @@ impl Address {
         address.in_vhost(&address.uri.vhost)
     }
 
-    pub fn plain(host: &str, port: u16, (user, password): (&str, &str), timeout: Duration) -> Address {
-        let mut uri = AMQPUri { vhost: String::new(), ..AMQPUri::default() };
+    pub fn plain(
+        host: &str,
+        port: u16,
+        (user, password): (&str, &str),
+        timeout: Duration,
+    ) -> Address {
+        let mut uri = AMQPUri {
+            vhost: String::new(),
+            ..AMQPUri::default()
+        };
         (uri.authority.host, uri.authority.port) = (host.trim_matches(['[', ']']).into(), port);
-        (uri.authority.userinfo.username, uri.authority.userinfo.password) = (user.into(), password.into());
-        Address { uri, tls: Tls::default(), timeout }
+        (
+            uri.authority.userinfo.username,
+            uri.authority.userinfo.password,
+        ) = (user.into(), password.into());
+        Address {
+            uri,
+            tls: Tls::default(),
+            timeout,
+        }
     }
 
     pub fn in_vhost(&self, vhost: &str) -> Result<Address> {
         if vhost.len() > MAX_NAME {
-            return Err(Exit::Usage.because(format!("a vhost's name has at most {MAX_NAME} bytes")));
+            return Err(error::bad_input(format!(
+                "a vhost's name has at most {MAX_NAME} bytes"
+            )));
         }
-        Ok(Address { uri: AMQPUri { vhost: vhost.into(), ..self.uri.clone() }, ..self.clone() })
+        Ok(Address {
+            uri: AMQPUri {
+                vhost: vhost.into(),
+                ..self.uri.clone()
+            },
+            ..self.clone()
+        })
     }
 
     /// The same login, through a plain loopback port.
@@ -84,12 +111,19 @@ impl Address {
     }
 
     pub fn credentials(&self) -> (String, String) {
-        (self.user().to_owned(), self.uri.authority.userinfo.password.clone())
+        (
+            self.user().to_owned(),
+            self.uri.authority.userinfo.password.clone(),
+        )
     }
 
     /// Behind any other port there may be a tunnel or a container, and the standard API port another broker.
     pub fn standard_api_url(&self) -> Option<String> {
-        let host = if self.host().contains(':') { format!("[{}]", self.host()) } else { self.host().to_owned() };
+        let host = if self.host().contains(':') {
+            format!("[{}]", self.host())
+        } else {
+            self.host().to_owned()
+        };
         match (&self.uri.scheme, self.port()) {
             (AMQPScheme::AMQP, 5672) => Some(format!("http://{host}:15672")),
             (AMQPScheme::AMQPS, 5671) => Some(format!("https://{host}:15671")),
@@ -99,7 +133,12 @@ impl Address {
 
     pub(super) async fn socket(&self) -> io::Result<AsyncTcpStream<<Tokio as Reactor>::TcpStream>> {
         let runtime = default_runtime().map_err(io::Error::other)?;
-        let plain = AMQPUri { scheme: AMQPScheme::AMQP, ..self.uri.clone() }.connect_async(&runtime).await?;
+        let plain = AMQPUri {
+            scheme: AMQPScheme::AMQP,
+            ..self.uri.clone()
+        }
+        .connect_async(&runtime)
+        .await?;
         if self.uri.scheme == AMQPScheme::AMQP {
             return Ok(plain);
         }

@@ -1,48 +1,49 @@
 //! Finds a RabbitMQ installation, or makes one.
 
 use crate::{
-    exit::Exit,
+    error,
     progress::{say, spinner},
-    series::Series,
+    rabbitmq::{Series, plugins::PLUGINS},
     topology::Topology,
     unix,
 };
 use anyhow::{Context, Result};
 use std::{
-    env,
-    fs::{self, File},
+    env, fs,
+    fs::File,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
 
-/// Each plugin that a topology can need, with the exchange types and policy keys that show the need.
-pub const PLUGINS: [(&str, &[&str]); 8] = [
-    ("rabbitmq_consistent_hash_exchange", &["x-consistent-hash"]),
-    ("rabbitmq_random_exchange", &["x-random"]),
-    ("rabbitmq_recent_history_exchange", &["x-recent-history"]),
-    ("rabbitmq_jms_topic_exchange", &["x-jms-topic"]),
-    ("rabbitmq_sharding", &["x-modulus-hash", "shards-per-node"]),
-    ("rabbitmq_federation", &["x-federation-upstream", "federation-upstream", "federation-upstream-set"]),
-    ("rabbitmq_delayed_message_exchange", &["x-delayed-message"]),
-    ("rabbitmq_message_deduplication", &["x-message-deduplication"]),
-];
-
 const INSTALL_DEADLINE: Duration = Duration::from_secs(15 * 60);
 
 pub fn plugins_for(topology: &Topology) -> Vec<&'static str> {
     let uses = |sign: &&str| {
-        topology.exchanges.iter().any(|exchange| exchange.kind == *sign)
-            || topology.all_policies().any(|policy| policy.definition.contains_key(*sign))
+        topology
+            .exchanges
+            .iter()
+            .any(|exchange| exchange.kind == *sign)
+            || topology
+                .all_policies()
+                .any(|policy| policy.definition.contains_key(*sign))
     };
-    PLUGINS.iter().filter(|(_, signs)| signs.iter().any(uses)).map(|(plugin, _)| *plugin).collect()
+    PLUGINS
+        .iter()
+        .filter(|plugin| plugin.adds.iter().any(uses))
+        .map(|plugin| plugin.name)
+        .collect()
 }
 
 /// Where installations and nodes are kept.
 pub fn home() -> Result<PathBuf> {
-    let chosen = env::var_os("ROUTEPROOF_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    let chosen = env::var_os("ROUTEPROOF_HOME")
+        .filter(|home| !home.is_empty())
+        .map(PathBuf::from);
     let home = chosen.or_else(|| Some(unix::cache_folder()?.join("routeproof")));
-    Ok(std::path::absolute(home.context("no cache folder is known; set ROUTEPROOF_HOME")?)?)
+    Ok(std::path::absolute(home.context(
+        "no cache folder is known; set ROUTEPROOF_HOME",
+    )?)?)
 }
 
 pub struct Installation {
@@ -64,13 +65,20 @@ impl Installation {
             Err(failure) => failure,
         };
         let system = Installation::system();
-        let other = system.as_ref().map(|system| format!(" The system's RabbitMQ is {}.", system.version));
-        match system.filter(|system| wanted.is_none() || Series::of_version(&system.version) == wanted) {
+        let other = system
+            .as_ref()
+            .map(|system| format!(" The system's RabbitMQ is {}.", system.version));
+        match system
+            .filter(|system| wanted.is_none() || Series::of_version(&system.version) == wanted)
+        {
             Some(system) => {
-                say(&format!("using the system's RabbitMQ {} ({failure:#})", system.version));
+                say(&format!(
+                    "using the system's RabbitMQ {} ({failure:#})",
+                    system.version
+                ));
                 Ok(system)
             }
-            None => Err(Exit::Setup.because(format!(
+            None => Err(error::setup(format!(
                 "RabbitMQ {series} is not installed: {failure:#}.{}\n\
                  Install micromamba (https://mamba.readthedocs.io), and routeproof fetches any series by itself.\n\
                  Or run `sudo apt-get install rabbitmq-server` or `brew install rabbitmq`, or name a broker with --url",
@@ -80,14 +88,20 @@ impl Installation {
     }
 
     pub fn has_plugin(&self, name: &str) -> bool {
-        self.bundled.iter().any(|entry| entry.strip_prefix(name).is_some_and(|rest| rest.starts_with('-')))
+        self.bundled.iter().any(|entry| {
+            entry
+                .strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with('-'))
+        })
     }
 
     async fn cached(series: Series) -> Result<Installation> {
         let brokers = home()?.join("brokers");
         // An installation holds its own path, which must outlast any link that led to it.
         let brokers = unix::create_private_folder(&brokers).and_then(|()| brokers.canonicalize());
-        let prefix = brokers.context("cannot create the cache; set ROUTEPROOF_HOME")?.join(series.to_string());
+        let prefix = brokers
+            .context("cannot create the cache; set ROUTEPROOF_HOME")?
+            .join(series.to_string());
         let complete = prefix.join(".complete");
         if !complete.exists() {
             let _lock = lock(&prefix.with_file_name("install.lock")).await?;
@@ -98,54 +112,113 @@ impl Installation {
         }
         let found = Installation::at(&prefix.join("lib/rabbitmq/sbin/rabbitmq-server"));
         let found = found.with_context(|| format!("{} is damaged; delete it", prefix.display()))?;
-        Ok(Installation { erlang: Some(prefix.join("bin")), ..found })
+        Ok(Installation {
+            erlang: Some(prefix.join("bin")),
+            ..found
+        })
     }
 
     fn system() -> Option<Installation> {
         // Debian's command on PATH is a wrapper that switches user; Homebrew's may not be on PATH.
-        let usual = ["/usr/lib/rabbitmq/bin", "/opt/homebrew/sbin", "/usr/local/sbin"].map(PathBuf::from);
-        search_path().into_iter().chain(usual).find_map(|folder| Installation::at(&folder.join("rabbitmq-server")))
+        let usual = [
+            "/usr/lib/rabbitmq/bin",
+            "/opt/homebrew/sbin",
+            "/usr/local/sbin",
+        ]
+        .map(PathBuf::from);
+        search_path()
+            .into_iter()
+            .chain(usual)
+            .find_map(|folder| Installation::at(&folder.join("rabbitmq-server")))
     }
 
     fn at(server: &Path) -> Option<Installation> {
         let scripts = server.canonicalize().ok()?.parent()?.to_owned();
-        let entries = fs::read_dir(scripts.parent()?.join("plugins")).ok()?.flatten();
-        let bundled: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-        let version = bundled.iter().find_map(|entry| entry.strip_prefix("rabbit_common-"))?;
-        Some(Installation { scripts, erlang: None, version: version.trim_end_matches(".ez").to_owned(), bundled })
+        let entries = fs::read_dir(scripts.parent()?.join("plugins"))
+            .ok()?
+            .flatten();
+        let bundled: Vec<_> = entries
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect();
+        let version = bundled
+            .iter()
+            .find_map(|entry| entry.strip_prefix("rabbit_common-"))?;
+        Some(Installation {
+            scripts,
+            erlang: None,
+            version: version.trim_end_matches(".ez").to_owned(),
+            bundled,
+        })
     }
 }
 
 pub(super) fn search_path() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
 }
 
 async fn install(prefix: &Path, series: Series) -> Result<()> {
-    let on_path = |name: &str| search_path().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file());
-    let tool = ["micromamba", "mamba", "conda"].into_iter().find_map(on_path);
+    let on_path = |name: &str| {
+        search_path()
+            .into_iter()
+            .map(|folder| folder.join(name))
+            .find(|path| path.is_file())
+    };
+    let tool = ["micromamba", "mamba", "conda"]
+        .into_iter()
+        .find_map(on_path);
     let tool = tool.context("none of micromamba, mamba and conda is on PATH")?;
-    say(&format!("installing RabbitMQ {series} from conda-forge into {} with {}", prefix.display(), tool.display()));
+    say(&format!(
+        "installing RabbitMQ {series} from conda-forge into {} with {}",
+        prefix.display(),
+        tool.display()
+    ));
     let _spinner = spinner("installing");
     let _ = fs::remove_dir_all(prefix);
     let mut command = tokio::process::Command::new(&tool);
-    command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-    command.arg(prefix).arg(format!("rabbitmq-server={series}")).stdin(Stdio::null()).kill_on_drop(true);
+    command.args([
+        "create",
+        "--yes",
+        "--quiet",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--prefix",
+    ]);
+    command
+        .arg(prefix)
+        .arg(format!("rabbitmq-server={series}"))
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     let output = tokio::time::timeout(INSTALL_DEADLINE, command.output()).await;
     let output = output.context("the installation did not finish")??;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    anyhow::ensure!(output.status.success(), "{} failed:\n{}", tool.display(), last_lines(&complaint));
+    anyhow::ensure!(
+        output.status.success(),
+        "{} failed:\n{}",
+        tool.display(),
+        last_lines(&complaint)
+    );
     Ok(())
 }
 
 pub(super) fn last_lines(text: &str) -> String {
-    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines: Vec<_> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     lines[lines.len().saturating_sub(12)..].join("\n")
 }
 
 /// Waits its turn without blocking, so that a signal is still heard.
 pub(super) async fn lock(path: &Path) -> Result<File> {
     let failed = || format!("cannot lock {}", path.display());
-    let file = File::options().append(true).create(true).open(path).with_context(failed)?;
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .with_context(failed)?;
     while let Err(error) = file.try_lock() {
         if let fs::TryLockError::Error(error) = error {
             return Err(error).with_context(failed);

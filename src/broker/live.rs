@@ -2,7 +2,7 @@
 
 use super::api::{Api, segment};
 use crate::{
-    exit::Exit,
+    error,
     progress::say,
     text::count,
     topology::{Binding, Definitions, Destination, Exchange, Policy, Queue, Topology},
@@ -51,7 +51,14 @@ struct LiveQueue {
 pub async fn read(api: &Api, vhost: &str) -> Result<Live> {
     // Statistics are slow to gather and lag by seconds; these lists do neither.
     let path = |list: &str| format!("{list}/{}?disable_stats=true", segment(vhost));
-    let paths = ["exchanges", "queues", "bindings", "policies", "operator-policies"].map(path);
+    let paths = [
+        "exchanges",
+        "queues",
+        "bindings",
+        "policies",
+        "operator-policies",
+    ]
+    .map(path);
     let (mut exchanges, queues, mut bindings, mut policies, mut operator_policies) = tokio::try_join!(
         api.get::<Vec<Exchange>>(&paths[0]),
         api.get::<Vec<LiveQueue>>(&paths[1]),
@@ -66,15 +73,43 @@ pub async fn read(api: &Api, vhost: &str) -> Result<Live> {
     policies.sort_by(|a, b| a.name.cmp(&b.name));
     operator_policies.sort_by(|a, b| a.name.cmp(&b.name));
     let (source, vhost) = (api.to_string(), Some(vhost.to_owned()));
-    let topology = Topology { source, vhost, exchanges, bindings, policies, operator_policies, ..Topology::default() };
-    let mut live = Live { topology, ..Live::default() };
-    for LiveQueue { mut queue, kind, exclusive, node, state } in queues {
-        queue.arguments.extend(kind.map(|kind| ("x-queue-type".to_owned(), kind.into())));
+    let topology = Topology {
+        source,
+        vhost,
+        exchanges,
+        bindings,
+        policies,
+        operator_policies,
+        ..Topology::default()
+    };
+    let mut live = Live {
+        topology,
+        ..Live::default()
+    };
+    for LiveQueue {
+        mut queue,
+        kind,
+        exclusive,
+        node,
+        state,
+    } in queues
+    {
+        queue
+            .arguments
+            .extend(kind.map(|kind| ("x-queue-type".to_owned(), kind.into())));
         live.exclusive.extend(exclusive.then(|| queue.name.clone()));
-        let is_down = matches!(state.as_deref(), Some("down" | "crashed" | "stopped" | "minority"));
-        live.homes.insert(queue.name.clone(), if is_down { state } else { node }.unwrap_or_default());
+        let is_down = matches!(
+            state.as_deref(),
+            Some("down" | "crashed" | "stopped" | "minority")
+        );
+        live.homes.insert(
+            queue.name.clone(),
+            if is_down { state } else { node }.unwrap_or_default(),
+        );
         live.topology.queues.push(queue);
     }
+    let location = live.topology.location();
+    live.topology.place_all_at(&location);
     live.topology.queues.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(live)
 }
@@ -84,7 +119,9 @@ impl Live {
     pub fn leave_out(&mut self, unwanted: impl Fn(&str) -> bool) -> usize {
         let before = self.topology.queues.len();
         self.topology.queues.retain(|queue| !unwanted(&queue.name));
-        self.topology.bindings.retain(|b| b.destination_type == Destination::Exchange || !unwanted(&b.destination));
+        self.topology
+            .bindings
+            .retain(|b| b.destination_type == Destination::Exchange || !unwanted(&b.destination));
         self.homes.retain(|queue, _| !unwanted(queue));
         before - self.topology.queues.len()
     }
@@ -92,32 +129,54 @@ impl Live {
 
 /// Those that this user can see.
 pub async fn vhosts(api: &Api) -> Result<Vec<Vhost>> {
-    api.get("vhosts?disable_stats=true&columns=name,tags,default_queue_type,cluster_state").await
+    api.get("vhosts?disable_stats=true&columns=name,tags,default_queue_type,cluster_state")
+        .await
 }
 
 /// The `wanted` vhost, or all, without the queues that belong to one connection.
 pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions> {
-    let mut definitions = Definitions { source: api.to_string(), ..Definitions::default() };
+    let mut definitions = Definitions {
+        source: api.to_string(),
+        ..Definitions::default()
+    };
     let mut listed = vhosts(api).await?;
     if listed.is_empty() {
-        return Err(Exit::Setup.because(format!("this user has no permission on any vhost at {api}")));
+        return Err(error::setup(format!(
+            "this user has no permission on any vhost at {api}"
+        )));
     }
     listed.sort_by(|a, b| a.name.cmp(&b.name));
-    for Vhost { name, default_queue_type, .. } in listed {
+    for Vhost {
+        name,
+        default_queue_type,
+        ..
+    } in listed
+    {
         let mut live = match wanted {
             Some(wanted) if wanted != name => Live::default(),
             _ => read(api, &name).await?,
         };
         let mut private = std::mem::take(&mut live.exclusive);
         private.extend(
-            live.topology.queues.iter().filter(|queue| queue.is_server_named()).map(|queue| queue.name.clone()),
+            live.topology
+                .queues
+                .iter()
+                .filter(|queue| queue.is_server_named())
+                .map(|queue| queue.name.clone()),
         );
         let left_out = live.leave_out(|queue| private.contains(queue));
         if left_out > 0 {
-            say(&format!("{api}, vhost {name}: left out {}", count(left_out, "exclusive or server-named queue")));
+            say(&format!(
+                "{api}, vhost {name}: left out {}",
+                count(left_out, "exclusive or server-named queue")
+            ));
         }
         let default_queue_type = default_queue_type.filter(|kind| kind != "undefined");
-        definitions.vhosts.push(Topology { vhost: Some(name), default_queue_type, ..live.topology });
+        definitions.vhosts.push(Topology {
+            vhost: Some(name),
+            default_queue_type,
+            ..live.topology
+        });
     }
     Ok(definitions)
 }
@@ -129,7 +188,9 @@ pub async fn versions(api: &Api) -> Result<(String, String)> {
         rabbitmq_version: String,
         erlang_version: String,
     }
-    let overview: Overview = api.get("overview?disable_stats=true&columns=rabbitmq_version,erlang_version").await?;
+    let overview: Overview = api
+        .get("overview?disable_stats=true&columns=rabbitmq_version,erlang_version")
+        .await?;
     Ok((overview.rabbitmq_version, overview.erlang_version))
 }
 

@@ -15,10 +15,10 @@ pub mod vhost;
 pub mod witness;
 
 pub use address::Address;
-pub use install::{PLUGINS, plugins_for};
+pub use install::plugins_for;
 pub use tls::Tls;
 
-use crate::{exit::Exit, history::BrokerInfo, progress::say, series::Series};
+use crate::{error, history::BrokerInfo, progress::say, rabbitmq::Series};
 use anyhow::Result;
 use api::Api;
 use node::{Node, Settings};
@@ -51,18 +51,28 @@ pub struct Access {
 
 impl Broker {
     pub fn named(address: Address, api: Option<Api>) -> Broker {
-        Broker { kind: Kind::Named, address, api, plugins: None }
+        Broker {
+            kind: Kind::Named,
+            address,
+            api,
+            plugins: None,
+        }
     }
 
     fn private(kind: Kind, settings: &Settings, timeout: Duration) -> Result<Broker> {
         let address = Address::parse(&settings.url, Tls::default(), timeout)?;
         let api = Api::new(&settings.api_url, None, &address.tls, timeout)?;
-        Ok(Broker { kind, address, api: Some(api), plugins: Some(settings.plugins.clone()) })
+        Ok(Broker {
+            kind,
+            address,
+            api: Some(api),
+            plugins: Some(settings.plugins.clone()),
+        })
     }
 
     pub fn api(&self) -> Result<&Api> {
         let why = "this needs the broker's management API; name it with --api-url";
-        self.api.as_ref().ok_or_else(|| Exit::Setup.because(why))
+        self.api.as_ref().ok_or_else(|| error::setup(why))
     }
 
     pub async fn info(&self) -> Result<BrokerInfo> {
@@ -73,7 +83,13 @@ impl Broker {
             None => live::plugins(api).await,
         };
         let (address, private_node) = (self.address.to_string(), self.kind != Kind::Named);
-        Ok(BrokerInfo { rabbitmq_version, erlang_version, plugins, address, private_node })
+        Ok(BrokerInfo {
+            rabbitmq_version,
+            erlang_version,
+            plugins,
+            address,
+            private_node,
+        })
     }
 }
 
@@ -83,9 +99,17 @@ impl Access {
         if self.named.is_some() {
             return Ok(self.named.clone());
         }
-        let Some(kept) = node::kept()? else { return Ok(None) };
-        if let Some(series) = self.series.filter(|series| Series::of_version(&kept.version) != Some(*series)) {
-            say(&format!("not using the node of `broker up`: it runs RabbitMQ {}, not {series}", kept.version));
+        let Some(kept) = node::kept()? else {
+            return Ok(None);
+        };
+        if let Some(series) = self
+            .series
+            .filter(|series| Series::of_version(&kept.version) != Some(*series))
+        {
+            say(&format!(
+                "not using the node of `broker up`: it runs RabbitMQ {}, not {series}",
+                kept.version
+            ));
             return Ok(None);
         }
         Broker::private(Kind::Kept, &kept, self.timeout).map(Some)
@@ -95,19 +119,28 @@ impl Access {
     pub async fn any(&self, plugins: &[&str]) -> Result<(Broker, Option<Node>)> {
         match self.existing()? {
             Some(broker) => Ok((broker, None)),
-            None => self.throwaway(plugins).await.map(|(broker, node)| (broker, Some(node))),
+            None => self
+                .throwaway(plugins)
+                .await
+                .map(|(broker, node)| (broker, Some(node))),
         }
     }
 
     pub async fn throwaway(&self, plugins: &[&str]) -> Result<(Broker, Node)> {
         let node = Node::throwaway(self.series, plugins).await?;
-        Ok((Broker::private(Kind::Throwaway, node.settings(), self.timeout)?, node))
+        Ok((
+            Broker::private(Kind::Throwaway, node.settings(), self.timeout)?,
+            node,
+        ))
     }
 
     /// Refuses a broker of another series than the one asked for.
     pub fn require_series(&self, info: &BrokerInfo) -> Result<()> {
-        match self.series.filter(|series| Series::of_version(&info.rabbitmq_version) != Some(*series)) {
-            Some(series) => Err(Exit::Setup.because(format!(
+        match self
+            .series
+            .filter(|series| Series::of_version(&info.rabbitmq_version) != Some(*series))
+        {
+            Some(series) => Err(error::setup(format!(
                 "RabbitMQ {series} was asked for, but the broker at {} runs {}",
                 info.address, info.rabbitmq_version
             ))),

@@ -28,7 +28,9 @@ pub struct Proxy {
 impl Proxy {
     /// Passes frames on until the first of method `cut_at`, which it withholds, and then closes both sockets.
     pub async fn start(broker: &Address, cut_at: &'static str) -> Result<Proxy> {
-        let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot open a port for the fault proxy")?;
+        let listener = TcpListener::bind("127.0.0.1:0")
+            .await
+            .context("cannot open a port for the fault proxy")?;
         let address = broker.through(listener.local_addr()?.port());
         let (broker, seen) = (broker.clone(), Arc::<Mutex<Vec<String>>>::default());
         let log = seen.clone();
@@ -47,12 +49,19 @@ impl Proxy {
                 ended = relay(from_broker, to_client, cut_at, &log) => ended,
             }
         });
-        Ok(Proxy { address, seen, task })
+        Ok(Proxy {
+            address,
+            seen,
+            task,
+        })
     }
 
     /// What became of the publish, return and ack frames, such as `basic.publish passed, basic.ack withheld`.
     pub fn seen(&self) -> String {
-        self.seen.lock().map(|seen| seen.join(", ")).unwrap_or_default()
+        self.seen
+            .lock()
+            .map(|seen| seen.join(", "))
+            .unwrap_or_default()
     }
 }
 
@@ -86,7 +95,10 @@ async fn relay(
         };
         let is_cut = method == Some(cut_at);
         if let (Some(method), Ok(mut seen)) = (method, seen.lock()) {
-            seen.push(format!("{method} {}", if is_cut { "withheld" } else { "passed" }));
+            seen.push(format!(
+                "{method} {}",
+                if is_cut { "withheld" } else { "passed" }
+            ));
         }
         if is_cut {
             return Ok(());

@@ -16,15 +16,25 @@ pub async fn are_collected(api: &Api) -> Result<bool> {
 
 /// For each of `vhosts`, in their order.
 pub async fn read(api: &Api, vhosts: &[&str]) -> Result<Vec<Counters>> {
-    let list =
-        async |path: String| api.get::<Vec<Counted>>(&format!("{path}?columns=name,messages,message_stats")).await;
+    let list = async |path: String| {
+        api.get::<Vec<Counted>>(&format!("{path}?columns=name,messages,message_stats"))
+            .await
+    };
     let (listed, mut counters) = (list("vhosts".into()).await?, Vec::new());
     for vhost in vhosts {
-        let own =
-            listed.iter().find(|listed| listed.name == *vhost).with_context(|| format!("the vhost {vhost} is gone"))?;
-        let (exchanges, queues) =
-            (list(format!("exchanges/{}", segment(vhost))), list(format!("queues/{}", segment(vhost))));
-        counters.push(Counters { totals: own.message_stats, exchanges: exchanges.await?, queues: queues.await? });
+        let own = listed
+            .iter()
+            .find(|listed| listed.name == *vhost)
+            .with_context(|| format!("the vhost {vhost} is gone"))?;
+        let (exchanges, queues) = (
+            list(format!("exchanges/{}", segment(vhost))),
+            list(format!("queues/{}", segment(vhost))),
+        );
+        counters.push(Counters {
+            totals: own.message_stats,
+            exchanges: exchanges.await?,
+            queues: queues.await?,
+        });
     }
     Ok(counters)
 }

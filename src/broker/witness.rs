@@ -5,7 +5,7 @@ use super::{
     amqp::Channel,
     api::{Api, Refusal, segment},
 };
-use crate::exit::Exit;
+use crate::error;
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
@@ -19,12 +19,19 @@ pub struct Witness {
 impl Witness {
     pub async fn declare(channel: &Channel) -> Result<Witness> {
         let name = format!("{PREFIX}{}", uuid::Uuid::new_v4());
-        channel.declare_exclusive(&name).await.map(|()| Witness { name })
+        channel
+            .declare_exclusive(&name)
+            .await
+            .map(|()| Witness { name })
     }
 
     /// Allows a moment for the news to reach the API's node.
     pub async fn is_seen(&self, api: &Api, address: &Address) -> Result<bool> {
-        let path = format!("queues/{}/{}?disable_stats=true", segment(address.vhost()), self.name);
+        let path = format!(
+            "queues/{}/{}?disable_stats=true",
+            segment(address.vhost()),
+            self.name
+        );
         let started = Instant::now();
         while started.elapsed() < address.timeout.min(Duration::from_secs(2)) {
             match api.get::<serde_json::Value>(&path).await {
@@ -42,5 +49,7 @@ impl Witness {
 }
 
 pub fn other_cluster(address: &Address, api: &Api) -> anyhow::Error {
-    Exit::Setup.because(format!("the management API at {api} is not of the same cluster as the broker at {address}"))
+    error::setup(format!(
+        "the management API at {api} is not of the same cluster as the broker at {address}"
+    ))
 }

@@ -6,14 +6,13 @@ use super::{
     options::{Options, seconds},
 };
 use crate::{
+    analysis::lint::{audit, lint},
     broker::{live, statistics},
+    error,
     exit::Exit,
-    model::{
-        Model,
-        lint::{audit, lint},
-    },
+    model::Model,
     progress::spinner,
-    series::Series,
+    rabbitmq::Series,
 };
 use anyhow::Result;
 use std::time::Duration;
@@ -32,19 +31,36 @@ pub struct Args {
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     if !input::is_address(&args.address) {
-        return Err(Exit::Usage.because("audit needs the http(s):// address of a management API; `lint` reads a file"));
+        return Err(error::bad_input(
+            "audit needs the http(s):// address of a management API; `lint` reads a file",
+        ));
     }
     let api = options.source_api(&args.address)?;
     let (version, _) = live::versions(&api).await?;
-    let series = options.rabbitmq.or(Series::of_version(&version)).unwrap_or(Series::DEFAULT);
+    let series = options
+        .rabbitmq
+        .or(Series::of_version(&version))
+        .unwrap_or(Series::DEFAULT);
     let definitions = live::definitions(&api, options.vhost.as_deref()).await?;
     // A vhost that has lost all its queues and bindings is the one that drops the most.
-    let topologies =
-        if options.vhost.is_some() { definitions.select_all(options.vhost.as_deref())? } else { definitions.vhosts };
-    let mut findings: Vec<_> = topologies.iter().flat_map(|topology| lint(topology, series)).collect();
+    let topologies = if options.vhost.is_some() {
+        definitions.select_all(options.vhost.as_deref())?
+    } else {
+        definitions.vhosts
+    };
+    let mut findings: Vec<_> = topologies
+        .iter()
+        .flat_map(|topology| lint(topology, series))
+        .collect();
     if statistics::are_collected(&api).await? {
-        let vhosts: Vec<_> = topologies.iter().filter_map(|topology| topology.vhost.as_deref()).collect();
-        let (_spinner, before) = (spinner("watching the counters"), statistics::read(&api, &vhosts).await?);
+        let vhosts: Vec<_> = topologies
+            .iter()
+            .filter_map(|topology| topology.vhost.as_deref())
+            .collect();
+        let (_spinner, before) = (
+            spinner("watching the counters"),
+            statistics::read(&api, &vhosts).await?,
+        );
         tokio::time::sleep(args.window + statistics::LAG).await;
         let after = statistics::read(&api, &vhosts).await?;
         for ((topology, before), after) in topologies.iter().zip(&before).zip(&after) {
@@ -52,7 +68,9 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         }
     } else {
         findings.extend(
-            topologies.iter().map(|topology| audit::cannot_tell(topology, "this broker collects no statistics")),
+            topologies
+                .iter()
+                .map(|topology| audit::cannot_tell(topology, "this broker collects no statistics")),
         );
     }
     args.levels.report(findings, series, options.format)

@@ -5,11 +5,9 @@ use super::{
     output,
 };
 use crate::{
-    broker::{
-        node::{self, Settings},
-        vhost,
-    },
+    broker::{node, node::Settings, vhost},
     engine::until_signalled,
+    error,
     exit::Exit,
     text::count,
 };
@@ -37,10 +35,18 @@ pub async fn run(command: Command, options: &Options) -> Result<Exit> {
     match command {
         Command::Up => {
             let (settings, is_new) = until_signalled(node::up(options.rabbitmq)).await?;
-            describe(&settings, if is_new { "is up" } else { "was up already" }, format)?;
+            describe(
+                &settings,
+                if is_new { "is up" } else { "was up already" },
+                format,
+            )?;
         }
         Command::Down => {
-            let line = if node::down().await? { "the node is stopped, and its data deleted" } else { "no node was up" };
+            let line = if node::down().await? {
+                "the node is stopped, and its data deleted"
+            } else {
+                "no node was up"
+            };
             output::lines(&[line.into()], &json!({"running": false}), format)?;
         }
         Command::Status => match node::kept()? {
@@ -55,11 +61,16 @@ pub async fn run(command: Command, options: &Options) -> Result<Exit> {
             }
         },
         Command::Sweep { dry_run } => {
-            let broker =
-                options.access()?.existing()?.ok_or_else(|| Exit::Setup.because("name the broker with --url"))?;
+            let broker = options
+                .access()?
+                .existing()?
+                .ok_or_else(|| error::setup("name the broker with --url"))?;
             let abandoned = vhost::sweep(broker.api()?, !dry_run).await?;
-            let closing =
-                format!("{} {}", if dry_run { "found" } else { "deleted" }, count(abandoned.len(), "abandoned vhost"));
+            let closing = format!(
+                "{} {}",
+                if dry_run { "found" } else { "deleted" },
+                count(abandoned.len(), "abandoned vhost")
+            );
             let printed = json!({"sandboxes": abandoned, "deleted": !dry_run});
             output::lines(&[abandoned, vec![closing]].concat(), &printed, format)?;
         }
@@ -68,8 +79,10 @@ pub async fn run(command: Command, options: &Options) -> Result<Exit> {
 }
 
 fn describe(settings: &Settings, state: &str, format: Format) -> Result<()> {
-    let (url, api_url) =
-        (format!("amqp://127.0.0.1:{}", settings.amqp_port), format!("http://127.0.0.1:{}", settings.api_port));
+    let (url, api_url) = (
+        format!("amqp://127.0.0.1:{}", settings.amqp_port),
+        format!("http://127.0.0.1:{}", settings.api_port),
+    );
     let lines = [
         format!("RabbitMQ {} {state}", settings.version),
         format!("AMQP         {url}"),

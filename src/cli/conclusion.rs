@@ -2,10 +2,7 @@
 
 use super::{options::Format, output};
 use crate::{
-    evidence::{
-        Journal,
-        bundle::{self, Inputs},
-    },
+    evidence::{Journal, bundle, bundle::Inputs},
     exit::Exit,
     judge::Verdict,
     progress::say,
@@ -16,7 +13,10 @@ use anyhow::Result;
 pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Result<Sealed> {
     journal.attach("report.html", |file| html::write(verdict, file))?;
     journal.attach("junit.xml", |file| junit::write(verdict, file))?;
-    Ok(Sealed { digest: bundle::seal(journal, verdict, inputs)?, folder: journal.folder().to_owned() })
+    Ok(Sealed {
+        digest: bundle::seal(journal, verdict, inputs)?,
+        folder: journal.folder().to_owned(),
+    })
 }
 
 pub fn show(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Result<Exit> {
@@ -26,9 +26,13 @@ pub fn show(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Resul
         Format::Json => output::json(&json::report(verdict, sealed))?,
         Format::Markdown => output::print(&markdown::render(verdict, sealed))?,
     }
-    sealed.filter(|_| format != Format::Human).map_or(Ok(()), |sealed| point_to(sealed, format))?;
+    sealed
+        .filter(|_| format != Format::Human)
+        .map_or(Ok(()), |sealed| point_to(sealed, format))?;
     if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-        github::annotations(verdict).iter().for_each(|annotation| say(annotation));
+        github::annotations(verdict)
+            .iter()
+            .for_each(|annotation| say(annotation));
     }
     Ok(verdict.exit)
 }
@@ -44,6 +48,9 @@ pub fn point_to(sealed: &Sealed, format: Format) -> Result<()> {
 }
 
 pub fn say_errors(verdict: &Verdict) {
-    let errors = verdict.problems.iter().filter(|problem| matches!(problem.exit, Exit::Setup | Exit::Signal(_)));
+    let errors = verdict
+        .problems
+        .iter()
+        .filter(|problem| matches!(problem.exit, Exit::Setup | Exit::Signal(_)));
     errors.for_each(|problem| say(&format!("error: {}", problem.message)));
 }

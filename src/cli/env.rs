@@ -6,7 +6,7 @@ use crate::{
     evidence::{Journal, bundle::Tool},
     exit::Exit,
     history::{Record, now},
-    plan::lab,
+    lab::fixture as lab,
     progress::say,
     unix,
 };
@@ -14,7 +14,11 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 pub async fn run(options: &Options) -> Result<Exit> {
-    let broker = options.access()?.existing()?.map(|broker| options.in_lab_vhost(broker)).transpose()?;
+    let broker = options
+        .access()?
+        .existing()?
+        .map(|broker| options.in_lab_vhost(broker))
+        .transpose()?;
     let journal = Journal::lab(&options.artifacts)?;
     let connection = broker.as_ref().map(|Broker { address, api, .. }| {
         let seconds = address.timeout.as_secs_f64();
@@ -31,7 +35,10 @@ pub async fn run(options: &Options) -> Result<Exit> {
     });
     let described = describe(&journal, broker.as_ref()).await;
     let note = match &described {
-        Ok(broker) => format!("RabbitMQ {} was reached", broker["rabbitmq_version"].as_str().unwrap_or_default()),
+        Ok(broker) => format!(
+            "RabbitMQ {} was reached",
+            broker["rabbitmq_version"].as_str().unwrap_or_default()
+        ),
         Err(error) => format!("no broker's versions, plugins or policies were recorded: {error:#}"),
     };
     let manifest = json!({
@@ -58,20 +65,27 @@ pub async fn run(options: &Options) -> Result<Exit> {
         "note": note,
     });
 
-    journal.record(Record::Environment(manifest.as_object().cloned().unwrap_or_default()));
+    journal.record(Record::Environment(
+        manifest.as_object().cloned().unwrap_or_default(),
+    ));
     journal.sync()?;
     say(&note);
     output::json(&manifest).map(|()| Exit::Accept)
 }
 
 async fn describe(journal: &Journal, broker: Option<&Broker>) -> Result<Value> {
-    let broker = broker.context("none is named with --url, and `routeproof broker up` has not started one")?;
+    let broker = broker
+        .context("none is named with --url, and `routeproof broker up` has not started one")?;
     let info = broker.info().await?;
     // Before the first reset there may be no vhost to have policies.
-    let found = live::read(broker.api()?, broker.address.vhost()).await.ok().map(|live| live.topology);
+    let found = live::read(broker.api()?, broker.address.vhost())
+        .await
+        .ok()
+        .map(|live| live.topology);
     let mut described = json!(info);
     described["policies"] = json!(found.as_ref().map(|topology| &topology.policies));
-    described["operator_policies"] = json!(found.as_ref().map(|topology| &topology.operator_policies));
+    described["operator_policies"] =
+        json!(found.as_ref().map(|topology| &topology.operator_policies));
     journal.record(Record::Broker(info));
     Ok(described)
 }

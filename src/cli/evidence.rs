@@ -2,14 +2,11 @@
 
 use super::{conclusion, options::Options, output};
 use crate::{
-    evidence::{
-        Journal, LEDGER,
-        signature::{self, Role},
-        verify::{self, Verification},
-    },
+    error,
+    evidence::{Journal, LEDGER, signature, signature::Role, verify, verify::Verification},
     exit::Exit,
     history::{Record, Run, now},
-    judge::{judge, lab::ARCHIVE},
+    lab::judge::{ARCHIVE, judge_any as judge},
     report::verdict::tally,
 };
 use anyhow::Result;
@@ -55,7 +52,11 @@ pub struct Sign {
 fn digest(text: &str) -> Result<String, &'static str> {
     let digits = text.trim().trim_start_matches("sha256:").to_lowercase();
     let is_digest = digits.len() == 64 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-    if is_digest { Ok(digits) } else { Err("expected 64 hexadecimal digits, with or without sha256:") }
+    if is_digest {
+        Ok(digits)
+    } else {
+        Err("expected 64 hexadecimal digits, with or without sha256:")
+    }
 }
 
 pub fn archive(args: Archive, options: &Options) -> Result<Exit> {
@@ -64,14 +65,24 @@ pub fn archive(args: Archive, options: &Options) -> Result<Exit> {
         target => (options.artifacts.clone(), target),
     };
     if !source.join(LEDGER).exists() {
-        return Err(Exit::Usage.because(format!("{} has no {LEDGER}; run the lab first", source.display())));
+        return Err(error::bad_input(format!(
+            "{} has no {LEDGER}; run the lab first",
+            source.display()
+        )));
     }
     let journal = Journal::lab(&source)?.copy(target.as_deref())?;
-    journal.record(Record::Run(Run { ts: now(), command: ARCHIVE.into(), ..Run::default() }));
+    journal.record(Record::Run(Run {
+        ts: now(),
+        command: ARCHIVE.into(),
+        ..Run::default()
+    }));
     let history = journal.history();
     let verdict = judge(&history);
     let sealed = conclusion::seal(&journal, &verdict, None)?;
-    let (folder, digest) = (sealed.folder.display().to_string(), format!("sha256:{}", sealed.digest));
+    let (folder, digest) = (
+        sealed.folder.display().to_string(),
+        format!("sha256:{}", sealed.digest),
+    );
     let lines = [
         format!("Sealed {folder}"),
         format!("Verdict: {}; {}", verdict.status.name(), tally(&verdict)),
@@ -82,7 +93,12 @@ pub fn archive(args: Archive, options: &Options) -> Result<Exit> {
 }
 
 pub fn verify(args: Verify, options: &Options) -> Result<Exit> {
-    let found = verify::verify(&args.folder, args.digest.as_deref(), args.allowed_signers.as_deref())?;
+    let found = verify::verify(
+        &args.folder,
+        args.digest.as_deref(),
+        args.allowed_signers.as_deref(),
+        judge,
+    )?;
     let printed = json!({
         "intact": found.faults.is_empty(),
         "verdict": found.verdict.map(|(status, _)| status),
@@ -108,8 +124,21 @@ pub fn verify(args: Verify, options: &Options) -> Result<Exit> {
 
 fn describe(found: &Verification) -> Vec<String> {
     const MAX_UNRESOLVED: usize = 100;
-    let mut lines = vec![format!("Evidence: {}", if found.faults.is_empty() { "intact" } else { "NOT INTACT" })];
-    lines.extend(found.faults.iter().chain(&found.notes).map(|line| format!("  {line}")));
+    let mut lines = vec![format!(
+        "Evidence: {}",
+        if found.faults.is_empty() {
+            "intact"
+        } else {
+            "NOT INTACT"
+        }
+    )];
+    lines.extend(
+        found
+            .faults
+            .iter()
+            .chain(&found.notes)
+            .map(|line| format!("  {line}")),
+    );
     lines.extend(found.unresolved.iter().take(MAX_UNRESOLVED).map(|intent| {
         format!(
             "  unresolved: attempt {} ({} <- {}) may have been sent",
@@ -122,7 +151,12 @@ fn describe(found: &Verification) -> Vec<String> {
         Some((status, exit)) => format!("Verdict: {} (exit {})", status.name(), exit.code()),
         None => "Verdict: none can be trusted".into(),
     });
-    lines.extend(found.digest.iter().map(|digest| format!("Bundle digest: sha256:{digest}")));
+    lines.extend(
+        found
+            .digest
+            .iter()
+            .map(|digest| format!("Bundle digest: sha256:{digest}")),
+    );
     lines.extend(found.signatures.iter().map(|signature| {
         let unchecked = "somebody; --allowed-signers checks who";
         format!(
@@ -132,7 +166,12 @@ fn describe(found: &Verification) -> Vec<String> {
             signature.signer.as_deref().unwrap_or(unchecked)
         )
     }));
-    lines.extend(found.unvouched.iter().map(|why| format!("NOT VOUCHED FOR: {why}")));
+    lines.extend(
+        found
+            .unvouched
+            .iter()
+            .map(|why| format!("NOT VOUCHED FOR: {why}")),
+    );
     if found.signatures.is_empty() && found.unvouched.is_empty() {
         lines.push("Unsigned: this check shows accidents, not forgery".into());
     }
@@ -140,14 +179,21 @@ fn describe(found: &Verification) -> Vec<String> {
 }
 
 pub fn sign(args: Sign, options: &Options) -> Result<Exit> {
-    let found = verify::verify(&args.folder, None, None)?;
+    let found = verify::verify(&args.folder, None, None, judge)?;
     let Some((status, _)) = found.verdict else {
-        return Err(
-            Exit::InvalidEvidence.because(format!("not signed, since it is not intact:\n{}", found.faults.join("\n")))
-        );
+        return Err(error::invalid_evidence(format!(
+            "not signed, since it is not intact:\n{}",
+            found.faults.join("\n")
+        )));
     };
-    let file = signature::sign(&args.folder, args.role, &args.key)?.display().to_string();
-    let line = format!("Signed as {}: {file}. The run's verdict is {}.", args.role.name(), status.name());
+    let file = signature::sign(&args.folder, args.role, &args.key)?
+        .display()
+        .to_string();
+    let line = format!(
+        "Signed as {}: {file}. The run's verdict is {}.",
+        args.role.name(),
+        status.name()
+    );
     let printed = json!({"signature": file, "role": args.role, "verdict": status});
     output::lines(&[line], &printed, options.format).map(|()| Exit::Accept)
 }

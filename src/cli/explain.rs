@@ -6,12 +6,8 @@ use super::{
     output,
 };
 use crate::{
-    exit::Exit,
-    model::{Model, import_refusals},
-    plan::Message,
-    progress::say,
-    report::route::RouteView,
-    topology::Vars,
+    analysis::lint::import_refusals, contract::Message, exit::Exit, model::Model, progress::say,
+    report::route::RouteView, topology::Vars,
 };
 use anyhow::Result;
 use serde_json::Value;
@@ -35,18 +31,39 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let definitions = input::definitions(&args.topology, options, &Vars::new()).await?;
     let topology = &definitions.select_one(options.vhost.as_deref())?;
     let series = options.model_series();
-    if let Some(refusal) = import_refusals(topology, series).first() {
-        say(&format!("warning: {}: {}; `routeproof lint` tells more", topology.place(refusal.line), refusal.text));
+    if let Some(refusal) = import_refusals(&Model::new(topology, series)).first() {
+        say(&format!(
+            "warning: {}: {}; `routeproof lint` tells more",
+            refusal.location,
+            crate::report::findings::message(refusal)
+        ));
     }
-    let typed = |(name, text): (String, String)| (name, serde_json::from_str(&text).unwrap_or(Value::String(text)));
+    let typed = |(name, text): (String, String)| {
+        (
+            name,
+            serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        )
+    };
     let headers = args.headers.into_iter().map(typed).collect();
-    let message = &Message { headers, ..Message::new(&args.exchange, &args.key) };
+    let message = &Message {
+        headers,
+        ..Message::new(&args.exchange, &args.key)
+    };
     let explained = &Model::new(topology, series).explain(message);
-    let view = RouteView { topology, series, message, explained };
+    let view = RouteView {
+        topology,
+        series,
+        message,
+        explained,
+    };
     match options.format {
         Format::Human => output::print(&view.human())?,
         Format::Json => output::json(&view.json())?,
         Format::Markdown => output::print(&view.markdown())?,
     }
-    Ok(if explained.outcome.is_some() { Exit::Accept } else { Exit::Unknown })
+    Ok(if explained.outcome.is_some() {
+        Exit::Accept
+    } else {
+        Exit::Unknown
+    })
 }

@@ -6,8 +6,23 @@ use anyhow::Result;
 use clap::Command;
 
 const JOBS: [(&str, &[&str]); 5] = [
-    ("Test your topology", &["init", "check", "explain", "lint", "diff", "audit"]),
-    ("See what a confirm means", &["matrix", "drill", "env", "reset", "publish", "republish", "inspect", "drain"]),
+    (
+        "Test your topology",
+        &["init", "check", "explain", "lint", "diff", "audit"],
+    ),
+    (
+        "See what a confirm means",
+        &[
+            "matrix",
+            "drill",
+            "env",
+            "reset",
+            "publish",
+            "republish",
+            "inspect",
+            "drain",
+        ],
+    ),
     ("Keep evidence", &["archive", "verify", "sign"]),
     ("Get a broker", &["broker"]),
     ("Set up your tools", &["schema", "completions", "man"]),
@@ -35,8 +50,14 @@ pub fn grouped(command: Command) -> Command {
     for (job, names) in JOBS {
         groups += &format!("{header}{job}:{header:#}\n");
         for name in names {
-            let about = command.find_subcommand(name).and_then(Command::get_about).map(ToString::to_string);
-            groups += &format!("  {literal}{name:<12}{literal:#} {}\n", about.unwrap_or_default());
+            let about = command
+                .find_subcommand(name)
+                .and_then(Command::get_about)
+                .map(ToString::to_string);
+            groups += &format!(
+                "  {literal}{name:<12}{literal:#} {}\n",
+                about.unwrap_or_default()
+            );
         }
         groups.push('\n');
     }
@@ -61,20 +82,35 @@ pub fn man(command: Command) -> Result<Exit> {
     top.render_synopsis_section(&mut page)?;
     top.render_options_section(&mut page)?;
     let mut page = String::from_utf8(page)?;
-    let verbatim =
-        |text: &str| format!(".nf\n\\&{}\n.fi\n", text.replace('\\', "\\e").replace('-', "\\-").replace('\n', "\n\\&"));
+    let verbatim = |text: &str| {
+        format!(
+            ".nf\n\\&{}\n.fi\n",
+            text.replace('\\', "\\e")
+                .replace('-', "\\-")
+                .replace('\n', "\n\\&")
+        )
+    };
     page += ".SH COMMANDS\n";
     for command in shown(&command) {
         let name = command.get_name();
-        let mut own = command.clone().bin_name(format!("routeproof {name}")).term_width(72).disable_help_flag(true);
-        page += &format!(".SS {name}\n{}", verbatim(own.render_help().to_string().trim_end()));
+        let mut own = command
+            .clone()
+            .bin_name(format!("routeproof {name}"))
+            .term_width(72)
+            .disable_help_flag(true);
+        page += &format!(
+            ".SS {name}\n{}",
+            verbatim(own.render_help().to_string().trim_end())
+        );
     }
     page += &format!(".SH EXAMPLES AND EXIT CODES\n{}", verbatim(CLOSING));
     output::print(&page).map(|()| Exit::Accept)
 }
 
 fn shown(command: &Command) -> impl Iterator<Item = &Command> {
-    command.get_subcommands().filter(|command| !command.is_hide_set())
+    command
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
 }
 
 #[cfg(test)]
@@ -84,8 +120,13 @@ mod tests {
     #[test]
     fn every_command_is_listed_under_one_job() {
         let command = crate::cli::Cli::command();
-        let mut defined: Vec<_> = super::shown(&command).map(clap::Command::get_name).collect();
-        let mut listed: Vec<_> = super::JOBS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        let mut defined: Vec<_> = super::shown(&command)
+            .map(clap::Command::get_name)
+            .collect();
+        let mut listed: Vec<_> = super::JOBS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
         defined.sort_unstable();
         listed.sort_unstable();
         assert_eq!(defined, listed);

@@ -6,15 +6,18 @@ use super::{
 };
 use crate::{
     broker::Broker,
-    engine::{
-        lab::{self as engine, Lab},
-        until_signalled,
-    },
+    contract::Message,
+    engine::until_signalled,
+    error,
     evidence::Journal,
     exit::Exit,
     history::{AttemptId, Intent, Record},
-    judge::lab::{may_republish, on_hold},
-    plan::{Message, lab},
+    judge::may_republish,
+    lab::{
+        Lab, fixture as lab,
+        judge::on_hold,
+        {self as engine},
+    },
     progress::say,
     text::count,
 };
@@ -57,7 +60,9 @@ pub async fn reset(phase: &str, options: &Options) -> Result<Exit> {
         let done = lab.reset(phase).await;
         lab.close().await.and(done)
     };
-    let (discarded, snapshot) = recorded(&journal, work).await.map_err(|error| setup_error(&journal, phase, error))?;
+    let (discarded, snapshot) = recorded(&journal, work)
+        .await
+        .map_err(|error| setup_error(&journal, phase, error))?;
     let mut printed = json!(snapshot);
     printed["discarded_messages"] = discarded.into();
     output::json(&printed)?;
@@ -79,25 +84,48 @@ pub async fn republish(args: Republish, options: &Options) -> Result<Exit> {
     let journal = Journal::lab(&options.artifacts)?;
     let (intent, message) = {
         let (history, id) = (journal.history(), AttemptId(args.attempt_id));
-        let unknown =
-            || Exit::Usage.because(format!("the ledger in {} has no attempt {id}", options.artifacts.display()));
-        let earlier = history.attempts.iter().find(|attempt| attempt.id() == id).ok_or_else(unknown)?;
+        let unknown = || {
+            error::bad_input(format!(
+                "the ledger in {} has no attempt {id}",
+                options.artifacts.display()
+            ))
+        };
+        let earlier = history
+            .attempts
+            .iter()
+            .find(|attempt| attempt.id() == id)
+            .ok_or_else(unknown)?;
         if !args.allow_duplicate {
             may_republish(&history, earlier)?;
         }
-        let Intent { exchange, routing_key, .. } = &earlier.intent;
+        let Intent {
+            exchange,
+            routing_key,
+            ..
+        } = &earlier.intent;
         // Without `mandatory` a repair could not be told from another loss.
         let message = lab::message(
             args.exchange.as_ref().unwrap_or(exchange),
             args.routing_key.as_ref().unwrap_or(routing_key),
             true,
         );
-        (Intent { allow_duplicate: args.allow_duplicate, ..earlier.intent.again(&message, None) }, message)
+        (
+            Intent {
+                allow_duplicate: args.allow_duplicate,
+                ..earlier.intent.again(&message, None)
+            },
+            message,
+        )
     };
     send(&journal, &existing(options)?, intent, &message).await
 }
 
-async fn send(journal: &Journal, broker: &Broker, intent: Intent, message: &Message) -> Result<Exit> {
+async fn send(
+    journal: &Journal,
+    broker: &Broker,
+    intent: Intent,
+    message: &Message,
+) -> Result<Exit> {
     let work = async {
         match Lab::open(journal, broker).await {
             Ok(mut lab) => {
@@ -109,7 +137,13 @@ async fn send(journal: &Journal, broker: &Broker, intent: Intent, message: &Mess
     };
     let attempt = recorded(journal, work).await?;
     output::json(&attempt)?;
-    say(&format!("{}: {} <- {}: {}", attempt.decision.name(), message.exchange, message.key, attempt.summary()));
+    say(&format!(
+        "{}: {} <- {}: {}",
+        attempt.decision.name(),
+        message.exchange,
+        message.key,
+        attempt.summary()
+    ));
     disturbed(journal, attempt.interference()).map(|_| attempt.exit())
 }
 
@@ -121,13 +155,20 @@ pub async fn inspect(phase: &str, options: &Options) -> Result<Exit> {
         lab.close().await.and(snapshot)
     };
     let snapshot = recorded(&journal, work).await?;
-    let held: Vec<_> =
-        on_hold(&journal.history()).into_iter().map(|attempt| (attempt.id(), attempt.summary())).collect();
+    let held: Vec<_> = on_hold(&journal.history())
+        .into_iter()
+        .map(|attempt| (attempt.id(), attempt.summary()))
+        .collect();
     let mut printed = json!(snapshot);
     printed["on_hold"] = json!(held.iter().map(|(id, _)| id).collect::<Vec<_>>());
     output::json(&printed)?;
-    say(&format!("{} holds {}", lab::QUEUE, count(snapshot.message_count as usize, "message")));
-    held.iter().for_each(|(id, summary)| say(&format!("on hold: attempt {id}: {summary}")));
+    say(&format!(
+        "{} holds {}",
+        lab::QUEUE,
+        count(snapshot.message_count as usize, "message")
+    ));
+    held.iter()
+        .for_each(|(id, summary)| say(&format!("on hold: attempt {id}: {summary}")));
     disturbed(&journal, &snapshot.interference)
 }
 
@@ -140,20 +181,41 @@ pub async fn drain(options: &Options) -> Result<Exit> {
     };
     let drained = recorded(&journal, work).await?;
     output::json(&drained)?;
-    say(&format!("found {} in {}", count(drained.received.len(), "message"), lab::QUEUE));
-    drained.resolved.iter().for_each(|id| say(&format!("resolved: attempt {id} had arrived")));
-    drained.before.interference.iter().for_each(|fault| say(&format!("warning: {fault}")));
+    say(&format!(
+        "found {} in {}",
+        count(drained.received.len(), "message"),
+        lab::QUEUE
+    ));
+    drained
+        .resolved
+        .iter()
+        .for_each(|id| say(&format!("resolved: attempt {id} had arrived")));
+    drained
+        .before
+        .interference
+        .iter()
+        .for_each(|fault| say(&format!("warning: {fault}")));
     disturbed(&journal, &drained.interference)
 }
 
 fn existing(options: &Options) -> Result<Broker> {
-    let advice = "no broker: start a private one with `routeproof broker up`, or name yours with --url";
-    disposable(options.in_lab_vhost(options.access()?.existing()?.ok_or_else(|| Exit::Setup.because(advice))?)?)
+    let advice =
+        "no broker: start a private one with `routeproof broker up`, or name yours with --url";
+    disposable(
+        options.in_lab_vhost(
+            options
+                .access()?
+                .existing()?
+                .ok_or_else(|| error::setup(advice))?,
+        )?,
+    )
 }
 
 pub fn disposable(broker: Broker) -> Result<Broker> {
     if broker.address.vhost() == "/" {
-        return Err(Exit::Setup.because("the lab deletes what it uses, so it needs a vhost of its own, not /"));
+        return Err(error::setup(
+            "the lab deletes what it uses, so it needs a vhost of its own, not /",
+        ));
     }
     Ok(broker)
 }
@@ -161,7 +223,11 @@ pub fn disposable(broker: Broker) -> Result<Broker> {
 /// Runs `work` until it ends or is signalled, and leaves no attempt open and no interference unrecorded.
 pub async fn recorded<T>(journal: &Journal, work: impl Future<Output = Result<T>>) -> Result<T> {
     let done = until_signalled(work).await;
-    if let Some(error) = done.as_ref().err().filter(|error| Exit::of(error) == Exit::Interference) {
+    if let Some(error) = done
+        .as_ref()
+        .err()
+        .filter(|error| Exit::of(error) == Exit::Interference)
+    {
         journal.problem(Exit::Interference, format!("{error:#}"));
     }
     let closed = journal.close_unresolved("routeproof was stopped before it had an answer");
@@ -179,7 +245,10 @@ pub fn setup_error(journal: &Journal, phase: &str, error: anyhow::Error) -> anyh
         status: "setup_error".into(),
         exception: exception.clone(),
     });
-    journal.sync().err().unwrap_or_else(|| Exit::Setup.because(exception))
+    journal
+        .sync()
+        .err()
+        .unwrap_or_else(|| error::setup(exception))
 }
 
 fn disturbed(journal: &Journal, interference: &[String]) -> Result<Exit> {
@@ -187,5 +256,11 @@ fn disturbed(journal: &Journal, interference: &[String]) -> Result<Exit> {
         say(&format!("interference: {fault}"));
         journal.problem(Exit::Interference, fault);
     }
-    journal.sync().map(|()| if interference.is_empty() { Exit::Accept } else { Exit::Interference })
+    journal.sync().map(|()| {
+        if interference.is_empty() {
+            Exit::Accept
+        } else {
+            Exit::Interference
+        }
+    })
 }

@@ -10,7 +10,6 @@ mod drill;
 mod env;
 mod evidence;
 mod explain;
-mod foresight;
 mod help;
 mod init;
 mod input;
@@ -92,17 +91,25 @@ enum Command {
 }
 
 pub fn main() -> Exit {
-    let cli = match help::grouped(Cli::command()).try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches))
+    let cli = match help::grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
     {
         Ok(cli) => cli,
         // clap quotes the argument that it cannot place.
-        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word.to_string_lossy().contains('@')) => {
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os().any(|word| word.to_string_lossy().contains('@')) =>
+        {
             say(without_logins(&error.to_string()).trim_end());
             return Exit::Usage;
         }
         Err(error) => error.exit(),
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let result = runtime.block_on(run(cli));
         // A name lookup that is still under way must not delay the exit.

@@ -1,7 +1,10 @@
 //! Options that every command takes.
 
 use super::connection::Connection;
-use crate::{plan::MAX_NAME, progress::say, series::Series};
+use crate::{
+    progress::say,
+    rabbitmq::{MAX_NAME, Series},
+};
 use clap::{Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
 
@@ -41,15 +44,21 @@ impl Options {
     /// The series to predict for.
     pub fn model_series(&self) -> Series {
         let series = self.rabbitmq.unwrap_or(Series::DEFAULT);
-        if !(Series(3, 13)..=Series(4, 2)).contains(&series) {
-            say(&format!("warning: the model has been held to RabbitMQ 3.13 to 4.2, and may be wrong about {series}"));
+        if !series.is_tested() {
+            say(&format!(
+                "warning: the model has been held to RabbitMQ 3.13 to 4.2, and may be wrong about {series}"
+            ));
         }
         series
     }
 }
 
 pub fn short_string(text: &str) -> Result<String, String> {
-    if text.len() <= MAX_NAME { Ok(text.into()) } else { Err(format!("AMQP allows {MAX_NAME} bytes")) }
+    if text.len() <= MAX_NAME {
+        Ok(text.into())
+    } else {
+        Err(format!("AMQP allows {MAX_NAME} bytes"))
+    }
 }
 
 pub fn name_and_value(text: &str) -> Result<(String, String), String> {
@@ -63,6 +72,12 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
         .into_iter()
         .find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))
         .unwrap_or((text, 1.0));
-    let seconds = number.parse::<f64>().ok().map(|number| number * unit).filter(|s| *s > 0.0 && *s <= 86_400.0);
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| "expected seconds, above 0 and at most a day".into())
+    let seconds = number
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * unit)
+        .filter(|s| *s > 0.0 && *s <= 86_400.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "expected seconds, above 0 and at most a day".into())
 }

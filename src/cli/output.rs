@@ -12,8 +12,13 @@ use std::io::{ErrorKind, Write};
 /// Prints a result. Colour is dropped in a pipe and under `NO_COLOR`; a reader that has left is not an error.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to stdout")
+        }
         _ => Ok(()),
     }
 }
@@ -23,7 +28,11 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     let mut line = String::new();
     // JSON lets these stand unescaped, but a terminal would obey them.
     for c in serde_json::to_string(value)?.chars() {
-        if c.is_control() { line.push_str(&format!("\\u{:04x}", u32::from(c))) } else { line.push(c) }
+        if c.is_control() {
+            line.push_str(&format!("\\u{:04x}", u32::from(c)))
+        } else {
+            line.push(c)
+        }
     }
     print(&(line + "\n"))
 }
@@ -31,17 +40,29 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
 /// A short result: `lines` for people, or `value` for programs.
 pub fn lines(lines: &[String], value: &serde_json::Value, format: Format) -> Result<()> {
     match format {
-        Format::Human => print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>()),
+        Format::Human => print(
+            &lines
+                .iter()
+                .map(|line| format!("{}\n", printable(line)))
+                .collect::<String>(),
+        ),
         Format::Json => json(value),
-        Format::Markdown => {
-            print(&lines.iter().map(|line| format!("- {}\n", markdown(line.trim()))).collect::<String>())
-        }
+        Format::Markdown => print(
+            &lines
+                .iter()
+                .map(|line| format!("- {}\n", markdown(line.trim())))
+                .collect::<String>(),
+        ),
     }
 }
 
 /// The first of `rows` is the header.
 pub fn table<const N: usize>(rows: &[[String; N]], format: Format) -> Result<()> {
-    print(&if format == Format::Markdown { report::markdown_table(rows) } else { report::table(rows) })
+    print(&if format == Format::Markdown {
+        report::markdown_table(rows)
+    } else {
+        report::table(rows)
+    })
 }
 
 pub fn error(error: &anyhow::Error) {

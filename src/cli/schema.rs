@@ -13,18 +13,25 @@ pub fn run() -> Result<Exit> {
 
 #[cfg(test)]
 mod tests {
-    use crate::plan::contract::{CASE_KEYS, STEP_KEYS, TOP_KEYS};
+    use crate::contract::{CASE_KEYS, STEP_KEYS, TOP_KEYS};
     use serde_json::Value;
     use std::collections::BTreeSet;
 
     #[test]
     fn the_schema_has_exactly_the_keys_that_the_parser_takes() {
         let schema: Value = serde_json::from_str(super::SCHEMA).unwrap();
-        for (pointer, keys) in
-            [("", &TOP_KEYS[..]), ("/definitions/case", &CASE_KEYS), ("/definitions/step", &STEP_KEYS)]
-        {
+        for (pointer, keys) in [
+            ("", &TOP_KEYS[..]),
+            ("/definitions/case", &CASE_KEYS),
+            ("/definitions/step", &STEP_KEYS),
+        ] {
             let table = schema.pointer(pointer).unwrap();
-            let described: BTreeSet<_> = table["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+            let described: BTreeSet<_> = table["properties"]
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(String::as_str)
+                .collect();
             assert_eq!(described, keys.iter().copied().collect());
             assert_eq!(table["additionalProperties"], false);
         }

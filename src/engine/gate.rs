@@ -1,15 +1,18 @@
 //! Tests cases against clones of a topology.
 
-use super::{Session, journey, publish::Pool, replica::Replica, watch::Watch};
+use super::{
+    Session, journey,
+    publish::Pool,
+    replica::Replica,
+    stage::{Stage, stages},
+    watch::Watch,
+};
 use crate::{
-    broker::{Broker, amqp::Link},
-    exit::Exit,
-    plan::{
-        Case,
-        stage::{Stage, stages},
-    },
+    broker::{Broker, amqp::Connection},
+    contract::Case,
+    error,
     progress::{bar, spinner},
-    series::Series,
+    rabbitmq::Series,
     text::printable,
     topology::{Object, Topology},
 };
@@ -32,13 +35,22 @@ pub async fn run(
     require_reachable_names(topology)?;
     let mut keeping = HashSet::new();
     for mut stage in stages(topology, cases, series) {
-        let (name, alterations) = (format!("{prefix}{}", stage.name), std::mem::take(&mut stage.alterations));
+        let (name, alterations) = (
+            format!("{prefix}{}", stage.name),
+            std::mem::take(&mut stage.alterations),
+        );
         let replica = Replica::create(session, broker, &name, &stage.topology, alterations).await?;
-        let (link, mut watch) = tokio::try_join!(Link::open(&replica.sandbox.address), Watch::open(&replica))?;
+        let (link, mut watch) = tokio::try_join!(
+            Connection::open(&replica.sandbox.address),
+            Watch::open(&replica)
+        )?;
         let pool = Pool::new(session.journal, &link);
         let work = async {
             if stage.has_steps() {
-                watch.queues.iter_mut().for_each(|queue| queue.sheds &= !keeping.contains(&queue.name));
+                watch
+                    .queues
+                    .iter_mut()
+                    .for_each(|queue| queue.sheds &= !keeping.contains(&queue.name));
                 return journey::walk(&replica, &mut watch, &pool, &stage).await;
             }
             routes(&replica, &mut watch, &pool, &stage).await?;
@@ -47,7 +59,12 @@ pub async fn run(
             }
             Ok(())
         };
-        let concluded = replica.conclude(work.await, stage.cases.iter().map(|(index, _)| *index).collect()).await;
+        let concluded = replica
+            .conclude(
+                work.await,
+                stage.cases.iter().map(|(index, _)| *index).collect(),
+            )
+            .await;
         let (closed, ()) = tokio::join!(watch.close(), link.close());
         replica.remove().await;
         concluded.and(closed)?;
@@ -62,28 +79,44 @@ fn require_reachable_names(topology: &Topology) -> Result<()> {
         Object::Exchange(exchange) => exchange.name.contains(['\n', '\r']),
         _ => false,
     };
-    topology.objects().find(is_unreachable).map_or(Ok(()), |object| {
-        let (place, name) = (topology.place(object.line()), object.to_string());
-        let why = "no client can use a name that is empty or holds a line break";
-        Err(Exit::Violated.because(format!("{place}: {}: {why}", printable(&name))))
-    })
+    topology
+        .objects()
+        .find(is_unreachable)
+        .map_or(Ok(()), |object| {
+            let (place, name) = (topology.place(object.line()), object.to_string());
+            let why = "no client can use a name that is empty or holds a line break";
+            Err(error::topology_refused(format!(
+                "{place}: {}: {why}",
+                printable(&name)
+            )))
+        })
 }
 
-async fn routes(replica: &Replica<'_>, watch: &mut Watch<'_>, pool: &Pool<'_>, stage: &Stage<'_>) -> Result<()> {
+async fn routes(
+    replica: &Replica<'_>,
+    watch: &mut Watch<'_>,
+    pool: &Pool<'_>,
+    stage: &Stage<'_>,
+) -> Result<()> {
     if stage.cases.is_empty() {
         return Ok(());
     }
     // Whoever purges a queue, or takes from it and leaves again, takes the canary at its head first.
     let guarded = watch.those(|queue| !queue.sheds);
     if let Some(&queue) = watch.mark(&guarded, CANARY).await?.first() {
-        return Err(Exit::Unknown.because(format!("queue {} refused our marker", watch.queues[queue].name)));
+        return Err(error::no_answer(format!(
+            "queue {} refused our marker",
+            watch.queues[queue].name
+        )));
     }
-    pool.publish(&stage.cases, &bar("publishing", stage.cases.len())).await?;
+    pool.publish(&stage.cases, &bar("publishing", stage.cases.len()))
+        .await?;
     collect(replica, watch).await?;
     match guarded.into_iter().find(|queue| !watch.saw(*queue, CANARY)) {
-        Some(queue) => {
-            Err(Exit::Interference.because(format!("somebody took messages from queue {}", watch.queues[queue].name)))
-        }
+        Some(queue) => Err(error::interference(format!(
+            "somebody took messages from queue {}",
+            watch.queues[queue].name
+        ))),
         None => Ok(()),
     }
 }
@@ -91,7 +124,10 @@ async fn routes(replica: &Replica<'_>, watch: &mut Watch<'_>, pool: &Pool<'_>, s
 /// Empties every queue, once every publish has had its answer.
 pub async fn collect(replica: &Replica<'_>, watch: &mut Watch<'_>) -> Result<()> {
     let _spinner = spinner("collecting from every queue");
-    let (keeping, shedding) = (watch.those(|queue| !queue.sheds), watch.those(|queue| queue.sheds));
+    let (keeping, shedding) = (
+        watch.those(|queue| !queue.sheds),
+        watch.those(|queue| queue.sheds),
+    );
     watch.require_no_intruder(|_| 0).await?;
     watch.attach(&keeping).await?;
     watch.barrier(&keeping).await?;
@@ -113,5 +149,7 @@ pub async fn collect(replica: &Replica<'_>, watch: &mut Watch<'_>) -> Result<()>
             return watch.settle().await;
         }
     }
-    Err(Exit::Unknown.because("messages kept arriving after the last publish"))
+    Err(error::no_answer(
+        "messages kept arriving after the last publish",
+    ))
 }

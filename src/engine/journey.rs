@@ -7,13 +7,15 @@ use super::{
     gate::DEAD_LETTER_WAIT,
     publish::Pool,
     replica::Replica,
+    stage::Stage,
     watch::{Copy, Watch},
 };
 use crate::{
+    contract::{Case, Step},
     exit::Exit,
-    history::{AttemptId, Fate, Record},
-    plan::{Action, Case, Step, stage::Stage},
+    history::{AttemptId, Record},
     progress::bar,
+    rabbitmq::{Action, Fate},
 };
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -54,30 +56,59 @@ struct Walker<'a, 'w> {
     departure: Instant,
 }
 
-pub async fn walk(replica: &Replica<'_>, watch: &mut Watch<'_>, pool: &Pool<'_>, stage: &Stage<'_>) -> Result<()> {
+pub async fn walk(
+    replica: &Replica<'_>,
+    watch: &mut Watch<'_>,
+    pool: &Pool<'_>,
+    stage: &Stage<'_>,
+) -> Result<()> {
     let journal = replica.session.journal;
-    let (attached, shedding) = (watch.those(|queue| !queue.sheds), watch.those(|queue| queue.sheds));
-    let is_ordered = shedding.is_empty() && !replica.is_clustered() && !stage.dead_letters_at_least_once();
-    let quiet = if is_ordered { SHORT_WAIT } else { DEAD_LETTER_WAIT };
+    let (attached, shedding) = (
+        watch.those(|queue| !queue.sheds),
+        watch.those(|queue| queue.sheds),
+    );
+    let is_ordered =
+        shedding.is_empty() && !replica.is_clustered() && !stage.dead_letters_at_least_once();
+    let quiet = if is_ordered {
+        SHORT_WAIT
+    } else {
+        DEAD_LETTER_WAIT
+    };
     journal.note(format!(
         "After each step, expected copies had up to {ARRIVAL_WAIT:?} to arrive. \
          Every queue was then read behind a barrier, {quiet:?} later."
     ));
     watch.attach(&attached).await?;
-    let mut walker = Walker { watch, stage, attached, quiet, departure: Instant::now() };
+    let mut walker = Walker {
+        watch,
+        stage,
+        attached,
+        quiet,
+        departure: Instant::now(),
+    };
     let progress = bar("following journeys", stage.cases.len());
     let walked = async {
         for batch in stage.cases.chunks(stage.width()) {
             (walker.watch.hop, walker.departure) = (0, Instant::now());
             let attempts = pool.publish(batch, &ProgressBar::hidden()).await?;
-            let journey =
-                |(&(index, case), attempt)| Journey { index, case, attempt, held: Vec::new(), is_over: false };
+            let journey = |(&(index, case), attempt)| Journey {
+                index,
+                case,
+                attempt,
+                held: Vec::new(),
+                is_over: false,
+            };
             let mut journeys: Vec<_> = batch.iter().zip(attempts).map(journey).collect();
             if !shedding.is_empty() {
                 sleep(quiet).await;
             }
             walker.gather(&mut journeys).await?;
-            for hop in 1..=batch.iter().map(|(_, case)| case.then.len()).max().unwrap_or(0) {
+            for hop in 1..=batch
+                .iter()
+                .map(|(_, case)| case.then.len())
+                .max()
+                .unwrap_or(0)
+            {
                 for (case, fate) in walker.take_steps(&mut journeys, hop).await? {
                     journal.record(Record::Step { case, hop, fate });
                 }
@@ -91,8 +122,13 @@ pub async fn walk(replica: &Replica<'_>, watch: &mut Watch<'_>, pool: &Pool<'_>,
         walker.watch.settle().await
     };
     let walked = walked.await;
-    let alone = watch.require_no_intruder(|queue| u32::from(!queue.sheds)).await;
-    if alone.as_ref().is_err_and(|error| Exit::of(error) == Exit::Interference) {
+    let alone = watch
+        .require_no_intruder(|queue| u32::from(!queue.sheds))
+        .await;
+    if alone
+        .as_ref()
+        .is_err_and(|error| Exit::of(error) == Exit::Interference)
+    {
         return alone;
     }
     walked.and(alone)
@@ -103,7 +139,10 @@ impl Walker<'_, '_> {
     async fn gather(&mut self, journeys: &mut [Journey<'_>]) -> Result<()> {
         self.watch.barrier(&self.attached).await?;
         for copy in self.watch.record()? {
-            if let Some(journey) = journeys.iter_mut().find(|j| Some(j.attempt) == copy.receipt.publish_attempt_id) {
+            if let Some(journey) = journeys
+                .iter_mut()
+                .find(|j| Some(j.attempt) == copy.receipt.publish_attempt_id)
+            {
                 journey.held.push((copy, self.departure));
             }
         }
@@ -111,19 +150,46 @@ impl Walker<'_, '_> {
     }
 
     /// Takes step number `hop` of every journey that has one, and gives each case's index with its copy's fate.
-    async fn take_steps(&mut self, journeys: &mut [Journey<'_>], hop: usize) -> Result<Vec<(usize, Fate)>> {
+    async fn take_steps(
+        &mut self,
+        journeys: &mut [Journey<'_>],
+        hop: usize,
+    ) -> Result<Vec<(usize, Fate)>> {
         self.watch.hop = hop;
         let (mut moves, mut fates) = (Vec::new(), Vec::new());
-        for (number, journey) in journeys.iter_mut().enumerate().filter(|(_, journey)| !journey.is_over) {
-            let Some(step) = journey.case.then.get(hop - 1) else { continue };
-            match journey.held.iter().position(|(copy, _)| copy.receipt.queue == step.queue) {
+        for (number, journey) in journeys
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, journey)| !journey.is_over)
+        {
+            let Some(step) = journey.case.then.get(hop - 1) else {
+                continue;
+            };
+            match journey
+                .held
+                .iter()
+                .position(|(copy, _)| copy.receipt.queue == step.queue)
+            {
                 Some(at) if !self.watch.queues[journey.held[at].0.queue].is_stream => {
                     let (copy, since) = journey.held.remove(at);
-                    moves.push(Move { journey: number, step, copy, since, fate: Fate::Moved });
+                    moves.push(Move {
+                        journey: number,
+                        step,
+                        copy,
+                        since,
+                        fate: Fate::Moved,
+                    });
                 }
                 found => {
                     journey.is_over = true;
-                    fates.push((journey.index, if found.is_some() { Fate::Stayed } else { Fate::NoCopy }));
+                    fates.push((
+                        journey.index,
+                        if found.is_some() {
+                            Fate::Stayed
+                        } else {
+                            Fate::NoCopy
+                        },
+                    ));
                 }
             }
         }
@@ -156,7 +222,9 @@ impl Walker<'_, '_> {
                     self.watch.mark(&[copy.queue], "filler").await?;
                     self.watch.attach(&[copy.queue]).await?;
                 } else {
-                    self.watch.reject(copy, step.action != Action::Reject).await?;
+                    self.watch
+                        .reject(copy, step.action != Action::Reject)
+                        .await?;
                 }
             }
             let mut sources: Vec<_> = under_way.iter().map(|one| one.copy.queue).collect();
@@ -179,7 +247,9 @@ impl Walker<'_, '_> {
         let (held, action) = (&one.copy, one.step.action);
         let is_same = |copy: &Copy| {
             let (now, then) = (&copy.receipt, &held.receipt);
-            copy.queue == held.queue && now.publish_attempt_id == then.publish_attempt_id && now.deaths == then.deaths
+            copy.queue == held.queue
+                && now.publish_attempt_id == then.publish_attempt_id
+                && now.deaths == then.deaths
         };
         match self.watch.arrived.iter().position(is_same) {
             Some(at) if action == Action::Exhaust && round < MAX_REQUEUES => {
@@ -188,7 +258,9 @@ impl Walker<'_, '_> {
             }
             Some(_) => one.fate = Fate::Stayed,
             None if matches!(action, Action::Reject | Action::Expire) => {}
-            None if self.stage.ttl_competes && one.since.elapsed() >= self.stage.ttl => one.fate = Fate::Unclear,
+            None if self.stage.ttl_competes && one.since.elapsed() >= self.stage.ttl => {
+                one.fate = Fate::Unclear
+            }
             None => {}
         }
         false
@@ -199,10 +271,15 @@ impl Walker<'_, '_> {
         for one in moves.iter().filter(|one| one.fate == Fate::Moved) {
             let attempt = one.copy.receipt.publish_attempt_id;
             for queue in &one.step.queues {
-                let is_it = |copy: &Copy| copy.receipt.publish_attempt_id == attempt && copy.receipt.queue == *queue;
+                let is_it = |copy: &Copy| {
+                    copy.receipt.publish_attempt_id == attempt && copy.receipt.queue == *queue
+                };
                 while !self.watch.arrived.iter().any(is_it)
                     && Instant::now() < deadline
-                    && self.watch.receive(deadline.saturating_duration_since(Instant::now())).await?
+                    && self
+                        .watch
+                        .receive(deadline.saturating_duration_since(Instant::now()))
+                        .await?
                 {}
             }
         }

@@ -3,9 +3,10 @@
 pub mod drill;
 pub mod gate;
 mod journey;
-pub mod lab;
-mod publish;
+pub mod publish;
 mod replica;
+mod shedding;
+mod stage;
 mod watch;
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     exit::Exit,
     history::Record,
     progress::say,
-    series::Series,
+    rabbitmq::Series,
     unix,
 };
 use anyhow::Result;
@@ -31,16 +32,23 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(journal: &'a Journal, access: Access, lent: Option<String>) -> Session<'a> {
-        Session { journal, access, lent, cleanup: Cleanup::default() }
+        Session {
+            journal,
+            access,
+            lent,
+            cleanup: Cleanup::default(),
+        }
     }
 
     /// Runs `work` until it ends, fails or is signalled, and cleans up. It fails only if the evidence cannot be written.
-    pub async fn conduct(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+    pub async fn run_and_clean_up(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
         self.journal.sync()?;
         if let Err(error) = until_signalled(work).await {
             self.journal.problem(Exit::of(&error), format!("{error:#}"));
         }
-        let closed = self.journal.close_unresolved("the run stopped before an answer came");
+        let closed = self
+            .journal
+            .close_unresolved("the run stopped before an answer came");
         // One Ctrl-C can arrive twice, through a wrapper, so only a later signal gives up on a stalled broker.
         let impatience = async {
             tokio::time::sleep(Duration::from_secs(5)).await;
@@ -54,7 +62,7 @@ impl<'a> Session<'a> {
     }
 
     /// Records which broker this is, and gives its series.
-    pub async fn introduce(&self, broker: &Broker) -> Result<Series> {
+    pub async fn record_broker(&self, broker: &Broker) -> Result<Series> {
         let info = broker.info().await?;
         self.access.require_series(&info)?;
         let series = Series::of_version(&info.rabbitmq_version).unwrap_or(Series::DEFAULT);
@@ -75,7 +83,7 @@ pub async fn until_signalled<T>(work: impl Future<Output = Result<T>>) -> Result
     let signal = unix::stop_signal()?;
     tokio::select! {
         biased;
-        number = signal => Err(Exit::Signal(number).because(format!("stopped by signal {number}"))),
+        number = signal => Err(crate::error::ErrorKind::Signal(number).because(format!("stopped by signal {number}"))),
         done = work => done,
     }
 }

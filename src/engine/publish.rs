@@ -1,10 +1,10 @@
 //! Publishes cases through a pool of channels, with one message in flight on each.
 
 use crate::{
-    broker::amqp::{Link, Publisher},
+    broker::amqp::{Connection, Publisher},
+    contract::{Case, Message},
     evidence::{Journal, OnDisk},
     history::{Answer, Attempt, AttemptId, Intent, MessageId},
-    plan::{Case, Message},
 };
 use anyhow::Result;
 use futures_util::future::join_all;
@@ -17,7 +17,7 @@ const INTENTS_PER_FSYNC: usize = 4000;
 
 pub struct Pool<'a> {
     journal: &'a Journal,
-    link: &'a Link,
+    link: &'a Connection,
     idle: RefCell<Vec<Publisher>>,
     /// After one unknown answer the rest would only wait out their deadlines too.
     has_failed: Cell<bool>,
@@ -25,29 +25,48 @@ pub struct Pool<'a> {
 
 /// A probe's body is unique to its case, and smaller than a marker's.
 pub fn probe(index: usize, message: &Message) -> Intent {
-    Intent::new(MessageId(format!("case-{index}")), format!("{PROBE_PREFIX}{index}}}"), message, Some(index))
+    Intent::new(
+        MessageId(format!("case-{index}")),
+        format!("{PROBE_PREFIX}{index}}}"),
+        message,
+        Some(index),
+    )
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(journal: &'a Journal, link: &'a Link) -> Pool<'a> {
-        Pool { journal, link, idle: RefCell::default(), has_failed: Cell::new(false) }
+    pub fn new(journal: &'a Journal, link: &'a Connection) -> Pool<'a> {
+        Pool {
+            journal,
+            link,
+            idle: RefCell::default(),
+            has_failed: Cell::new(false),
+        }
     }
 
     /// Returns the attempt ids, in the order of `cases`, as far as publishing got.
-    pub async fn publish(&self, cases: &[(usize, &Case)], progress: &ProgressBar) -> Result<Vec<AttemptId>> {
+    pub async fn publish(
+        &self,
+        cases: &[(usize, &Case)],
+        progress: &ProgressBar,
+    ) -> Result<Vec<AttemptId>> {
         let mut ids = Vec::with_capacity(cases.len());
         for batch in cases.chunks(INTENTS_PER_FSYNC) {
             if self.has_failed.get() {
                 break;
             }
-            let intents =
-                self.journal.intend_all(batch.iter().map(|(index, case)| probe(*index, &case.message)).collect())?;
+            let intents = self.journal.intend_all(
+                batch
+                    .iter()
+                    .map(|(index, case)| probe(*index, &case.message))
+                    .collect(),
+            )?;
             ids.extend(intents.iter().map(|intent| intent.publish_attempt_id));
             let waiting = RefCell::new(intents.into_iter().zip(batch));
             let next = || waiting.borrow_mut().next();
             let worker = async || {
                 while let Some((intent, (_, case))) = next() {
-                    self.journal.finish(self.attempt(intent, &case.message).await);
+                    self.journal
+                        .finish(self.attempt(intent, &case.message).await);
                     progress.inc(1);
                 }
             };

@@ -4,14 +4,13 @@
 //! has then been seen. A queue that may shed messages as they arrive is read with `basic.get` instead, since a waiting
 //! consumer would change what it does.
 
-use super::{publish::PROBE_PREFIX, replica::Replica};
+use super::{publish::PROBE_PREFIX, replica::Replica, shedding::may_shed};
 use crate::{
-    broker::amqp::{Channel, Delivery, Link, PREFETCH},
+    broker::amqp::{Channel, Connection, Delivery, PREFETCH},
+    error,
     evidence::{Journal, OnDisk},
-    exit::Exit,
     history::{AttemptId, Receipt, Record, now, sha256},
-    plan::shedding::may_shed,
-    topology::QueueType,
+    rabbitmq::QueueType,
 };
 use anyhow::Result;
 use futures_util::{
@@ -57,7 +56,7 @@ struct Lane {
 
 pub struct Watch<'a> {
     journal: &'a Journal,
-    link: Link,
+    link: Connection,
     timeout: Duration,
     lanes: Vec<Lane>,
     pub queues: Vec<Watched>,
@@ -82,15 +81,32 @@ impl<'a> Watch<'a> {
         let shedding = may_shed(topology);
         let queues = topology.queues.iter().map(|queue| {
             let kind = QueueType::named(topology.queue_type(queue));
-            let is_single = queue.arguments.get("x-single-active-consumer").is_some_and(|value| *value != false);
+            let is_single = queue
+                .arguments
+                .get("x-single-active-consumer")
+                .is_some_and(|value| *value != false);
             let is_stream = kind == Some(QueueType::Stream);
             let takes_get = kind == Some(QueueType::Classic) || !is_stream && !is_single;
             let sheds = !is_stream && shedding.contains(queue.name.as_str());
-            Watched { name: queue.name.clone(), is_stream, sheds, takes_get, generation: 0, unacked: 0 }
+            Watched {
+                name: queue.name.clone(),
+                is_stream,
+                sheds,
+                takes_get,
+                generation: 0,
+                unacked: 0,
+            }
         });
-        let link = Link::open(address).await?;
-        let channels = try_join_all((0..link.channels(LANES.min(queues.len()))).map(|_| link.channel())).await?;
-        let lane = |channel| Lane { channel, unacked: BTreeSet::new(), delivered: 0, highest: 0 };
+        let link = Connection::open(address).await?;
+        let channels =
+            try_join_all((0..link.channels(LANES.min(queues.len()))).map(|_| link.channel()))
+                .await?;
+        let lane = |channel| Lane {
+            channel,
+            unacked: BTreeSet::new(),
+            delivered: 0,
+            highest: 0,
+        };
         Ok(Watch {
             journal: replica.session.journal,
             link,
@@ -109,7 +125,9 @@ impl<'a> Watch<'a> {
     }
 
     pub fn those(&self, wanted: impl Fn(&Watched) -> bool) -> Vec<usize> {
-        (0..self.queues.len()).filter(|queue| wanted(&self.queues[*queue])).collect()
+        (0..self.queues.len())
+            .filter(|queue| wanted(&self.queues[*queue]))
+            .collect()
     }
 
     fn lane(&self, queue: usize) -> usize {
@@ -117,7 +135,11 @@ impl<'a> Watch<'a> {
     }
 
     /// Runs `ask` for each of `queues`: the lanes side by side, and one question at a time on each.
-    async fn each<T>(&self, queues: &[usize], ask: impl AsyncFn(&Channel, usize) -> Result<T>) -> Result<Vec<T>> {
+    async fn each<T>(
+        &self,
+        queues: &[usize],
+        ask: impl AsyncFn(&Channel, usize) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let on_lane = async |lane: usize| {
             let mut answers = Vec::new();
             for &queue in queues.iter().filter(|queue| self.lane(**queue) == lane) {
@@ -125,7 +147,11 @@ impl<'a> Watch<'a> {
             }
             anyhow::Ok(answers)
         };
-        Ok(try_join_all((0..self.lanes.len()).map(on_lane)).await?.into_iter().flatten().collect())
+        Ok(try_join_all((0..self.lanes.len()).map(on_lane))
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Fails if a queue is gone, or has more consumers than `ours` says.
@@ -134,18 +160,32 @@ impl<'a> Watch<'a> {
             let (watched, name) = (&self.queues[queue], &self.queues[queue].name);
             match channel.depth(name).await? {
                 Some(depth) if depth.consumers <= ours(watched) => Ok(()),
-                Some(_) => Err(Exit::Interference.because(format!("queue {name} has a consumer that is not ours"))),
-                None => Err(Exit::Interference.because(format!("queue {name} is gone"))),
+                Some(_) => Err(error::interference(format!(
+                    "queue {name} has a consumer that is not ours"
+                ))),
+                None => Err(error::interference(format!("queue {name} is gone"))),
             }
         };
-        self.each(&self.those(|queue| !queue.is_stream), check).await.map(drop)
+        self.each(&self.those(|queue| !queue.is_stream), check)
+            .await
+            .map(drop)
     }
 
     pub async fn attach(&mut self, queues: &[usize]) -> Result<()> {
         let consume = async |channel: &Channel, queue: usize| {
-            let Watched { name, is_stream, generation, .. } = &self.queues[queue];
-            let (generation, consumer) = (*generation, channel.consume(name, &self.tag(queue), *is_stream).await?);
-            Ok(consumer.map(move |delivery| (queue, generation, delivery)).boxed_local())
+            let Watched {
+                name,
+                is_stream,
+                generation,
+                ..
+            } = &self.queues[queue];
+            let (generation, consumer) = (
+                *generation,
+                channel.consume(name, &self.tag(queue), *is_stream).await?,
+            );
+            Ok(consumer
+                .map(move |delivery| (queue, generation, delivery))
+                .boxed_local())
         };
         let consumers = self.each(queues, consume).await?;
         self.consumers.extend(consumers);
@@ -153,7 +193,10 @@ impl<'a> Watch<'a> {
     }
 
     pub async fn detach(&mut self, queue: usize) -> Result<()> {
-        self.lanes[self.lane(queue)].channel.cancel(&self.tag(queue)).await?;
+        self.lanes[self.lane(queue)]
+            .channel
+            .cancel(&self.tag(queue))
+            .await?;
         self.queues[queue].generation += 1;
         Ok(())
     }
@@ -165,10 +208,16 @@ impl<'a> Watch<'a> {
     /// Sends a marker to each of `queues`, and gives those that refused it.
     pub async fn mark(&self, queues: &[usize], label: &str) -> Result<Vec<usize>> {
         let send = async |channel: &Channel, queue: usize| {
-            let confirm = channel.mark(&self.queues[queue].name, &self.marker, label).await?;
+            let confirm = channel
+                .mark(&self.queues[queue].name, &self.marker, label)
+                .await?;
             Ok(async move { anyhow::Ok((!confirm.await?).then_some(queue)) })
         };
-        Ok(try_join_all(self.each(queues, send).await?).await?.into_iter().flatten().collect())
+        Ok(try_join_all(self.each(queues, send).await?)
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Whether that marker has come back from `queue`.
@@ -187,10 +236,15 @@ impl<'a> Watch<'a> {
         for &queue in queues {
             let awaited = (queue, label.clone());
             while !self.markers.remove(&awaited) {
-                if !self.receive(self.timeout.saturating_sub(self.progress.elapsed())).await?
+                if !self
+                    .receive(self.timeout.saturating_sub(self.progress.elapsed()))
+                    .await?
                     || self.progress.elapsed() > self.timeout
                 {
-                    return Err(self.unobserved(queue, &format!("our marker did not come back in {:?}", self.timeout)));
+                    return Err(self.unobserved(
+                        queue,
+                        &format!("our marker did not come back in {:?}", self.timeout),
+                    ));
                 }
             }
         }
@@ -201,7 +255,9 @@ impl<'a> Watch<'a> {
     pub async fn receive(&mut self, patience: Duration) -> Result<bool> {
         match tokio::time::timeout(patience, self.consumers.next()).await {
             Ok(Some((queue, _, Ok(delivery)))) => self.take(queue, delivery).await.map(|()| true),
-            Ok(Some((queue, generation, Err(why)))) if generation == self.queues[queue].generation => {
+            Ok(Some((queue, generation, Err(why))))
+                if generation == self.queues[queue].generation =>
+            {
                 Err(self.unobserved(queue, &why))
             }
             Ok(Some(_)) => Ok(true),
@@ -221,7 +277,11 @@ impl<'a> Watch<'a> {
             // More than our own markers and probes can only be somebody's flood, which need not be followed to its end.
             let most = self.journal.history().attempts.len() + self.queues.len() + 10;
             for _ in 0..most {
-                let Some(delivery) = self.lanes[self.lane(queue)].channel.get(&self.queues[queue].name).await? else {
+                let Some(delivery) = self.lanes[self.lane(queue)]
+                    .channel
+                    .get(&self.queues[queue].name)
+                    .await?
+                else {
                     break;
                 };
                 self.take(queue, delivery).await?;
@@ -238,21 +298,42 @@ impl<'a> Watch<'a> {
             tokio::time::sleep(wait).await;
             self.sweep(&suspects).await?;
         }
-        let keeping: Vec<_> = suspects.into_iter().filter(|queue| self.saw(*queue, "scout")).collect();
-        Ok(keeping.into_iter().map(|queue| self.queues[queue].name.clone()).collect())
+        let keeping: Vec<_> = suspects
+            .into_iter()
+            .filter(|queue| self.saw(*queue, "scout"))
+            .collect();
+        Ok(keeping
+            .into_iter()
+            .map(|queue| self.queues[queue].name.clone())
+            .collect())
     }
 
     async fn take(&mut self, queue: usize, delivery: Delivery) -> Result<()> {
-        let Delivery { tag, key, message_id, attempt, body, deaths, .. } = delivery;
+        let Delivery {
+            tag,
+            key,
+            message_id,
+            attempt,
+            body,
+            deaths,
+            ..
+        } = delivery;
         let lane = self.lane(queue);
         let lane = &mut self.lanes[lane];
         lane.unacked.insert(tag);
         (lane.delivered, lane.highest) = (lane.delivered + 1, lane.highest.max(tag));
-        let (is_marker, is_probe) = (attempt == Some(*self.marker), body.starts_with(PROBE_PREFIX.as_bytes()));
+        let (is_marker, is_probe) = (
+            attempt == Some(*self.marker),
+            body.starts_with(PROBE_PREFIX.as_bytes()),
+        );
         if is_marker {
             self.marker_copies += 1;
             // A marker that another queue has dead-lettered into this one proves nothing about this one.
-            self.markers.extend(message_id.filter(|_| deaths.is_empty()).map(|label| (queue, label)));
+            self.markers.extend(
+                message_id
+                    .filter(|_| deaths.is_empty())
+                    .map(|label| (queue, label)),
+            );
         } else {
             let receipt = Receipt {
                 ts: now(),
@@ -264,7 +345,11 @@ impl<'a> Watch<'a> {
                 deaths: if is_probe { deaths } else { Vec::new() },
                 lab: None,
             };
-            self.arrived.push(Copy { queue, tag, receipt });
+            self.arrived.push(Copy {
+                queue,
+                tag,
+                receipt,
+            });
         }
         self.queues[queue].unacked += 1;
         if self.queues[queue].unacked >= PREFETCH {
@@ -282,12 +367,19 @@ impl<'a> Watch<'a> {
 
     /// Puts the receipts of what has arrived on disk. The copies stay unacknowledged.
     pub fn record(&mut self) -> Result<Vec<Copy>> {
-        self.arrived.iter().for_each(|copy| self.journal.record(Record::Receipt(copy.receipt.clone())));
+        self.arrived
+            .iter()
+            .for_each(|copy| self.journal.record(Record::Receipt(copy.receipt.clone())));
         let copies = std::mem::take(&mut self.marker_copies);
         if copies > 0 {
-            self.journal.record(Record::MarkerReceipt { publish_attempt_id: *self.marker, copies });
+            self.journal.record(Record::MarkerReceipt {
+                publish_attempt_id: *self.marker,
+                copies,
+            });
         }
-        self.journal.sync().map(|()| std::mem::take(&mut self.arrived))
+        self.journal
+            .sync()
+            .map(|()| std::mem::take(&mut self.arrived))
     }
 
     pub async fn reject(&mut self, copy: &Copy, requeue: bool) -> Result<()> {
@@ -305,8 +397,12 @@ impl<'a> Watch<'a> {
             let tags = std::mem::take(&mut lane.unacked);
             match tags.last() {
                 // While a lower tag is still on its way to us, one ack for all would take that message unrecorded.
-                Some(&last) if lane.delivered == lane.highest => lane.channel.ack(last, true).await?,
-                _ => drop(try_join_all(tags.iter().map(|tag| lane.channel.ack(*tag, false))).await?),
+                Some(&last) if lane.delivered == lane.highest => {
+                    lane.channel.ack(last, true).await?
+                }
+                _ => {
+                    drop(try_join_all(tags.iter().map(|tag| lane.channel.ack(*tag, false))).await?)
+                }
             }
         }
         Ok(())
@@ -320,6 +416,9 @@ impl<'a> Watch<'a> {
     }
 
     fn unobserved(&self, queue: usize, why: &str) -> anyhow::Error {
-        Exit::Unknown.because(format!("could not observe queue {}: {why}", self.queues[queue].name))
+        error::no_answer(format!(
+            "could not observe queue {}: {why}",
+            self.queues[queue].name
+        ))
     }
 }

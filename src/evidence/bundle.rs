@@ -2,8 +2,9 @@
 
 use super::Journal;
 use crate::{
-    history::{BrokerInfo, FORMAT_VERSION, hex, now, sha256},
-    judge::{Status, Verdict},
+    exit::Status,
+    history::{BrokerInfo, FORMAT_VERSION, now, sha256},
+    judge::Verdict,
     unix,
 };
 use anyhow::{Context, Result};
@@ -11,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
+    fs,
+    fs::File,
+    io,
+    io::{BufRead, BufReader},
     path::Path,
     process::Command,
 };
@@ -46,7 +49,11 @@ pub struct Tool {
 impl Tool {
     pub fn this() -> Tool {
         let commit = Some(env!("ROUTEPROOF_COMMIT").to_owned()).filter(|commit| !commit.is_empty());
-        Tool { name: "routeproof".into(), version: env!("CARGO_PKG_VERSION").into(), commit }
+        Tool {
+            name: "routeproof".into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit,
+        }
     }
 }
 
@@ -61,17 +68,39 @@ impl Inputs {
     /// The commit of the repository that holds the first of `files`.
     pub fn of(files: &[&Path]) -> Option<Inputs> {
         let inputs = files.len();
-        let files: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let files: Vec<_> = files
+            .iter()
+            .filter_map(|file| file.canonicalize().ok())
+            .collect();
         let folder = files.first()?.parent()?;
         let git = |arguments: &[&str], paths: &[std::path::PathBuf]| {
             let mut command = Command::new("git");
-            command.args(["--no-optional-locks", "--literal-pathspecs"]).args(arguments).args(paths);
-            let output = command.current_dir(folder).output().ok().filter(|output| output.status.success())?;
+            command
+                .args(["--no-optional-locks", "--literal-pathspecs"])
+                .args(arguments)
+                .args(paths);
+            let output = command
+                .current_dir(folder)
+                .output()
+                .ok()
+                .filter(|output| output.status.success())?;
             Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
         let git_commit = git(&["rev-parse", "--verify", "HEAD"], &[])?;
-        let changes = git(&["status", "--porcelain", "--ignored", "--untracked-files=all", "--"], &files);
-        Some(Inputs { git_commit, modified: files.len() < inputs || changes.is_none_or(|changes| !changes.is_empty()) })
+        let changes = git(
+            &[
+                "status",
+                "--porcelain",
+                "--ignored",
+                "--untracked-files=all",
+                "--",
+            ],
+            &files,
+        );
+        Some(Inputs {
+            git_commit,
+            modified: files.len() < inputs || changes.is_none_or(|changes| !changes.is_empty()),
+        })
     }
 }
 
@@ -80,7 +109,8 @@ pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Res
     journal.sync()?;
     let folder = journal.folder();
     let digest = |name: String| Ok((name.clone(), file_digest(&folder.join(name))?));
-    let files = file_names(folder).and_then(|names| names.into_iter().map(digest).collect::<io::Result<_>>());
+    let files = file_names(folder)
+        .and_then(|names| names.into_iter().map(digest).collect::<io::Result<_>>());
     let mut manifest = Manifest {
         format_version: FORMAT_VERSION,
         sealed_at: now(),
@@ -101,7 +131,9 @@ pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Res
 }
 
 pub fn file_names(folder: &Path) -> io::Result<Vec<String>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+        .collect()
 }
 
 /// Follows no link, since a link leads out of the bundle.
@@ -109,11 +141,17 @@ pub fn file_digest(path: &Path) -> io::Result<String> {
     if !path.symlink_metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 18, File::open(path)?), Sha256::new());
+    let (mut reader, mut hasher) = (
+        BufReader::with_capacity(1 << 18, File::open(path)?),
+        Sha256::new(),
+    );
     loop {
-        let length = reader.fill_buf().inspect(|chunk| hasher.update(chunk))?.len();
+        let length = reader
+            .fill_buf()
+            .inspect(|chunk| hasher.update(chunk))?
+            .len();
         if length == 0 {
-            return Ok(hex(&hasher.finalize()));
+            return Ok(hex::encode(hasher.finalize()));
         }
         reader.consume(length);
     }

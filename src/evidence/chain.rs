@@ -35,7 +35,12 @@ struct End {
 impl End {
     fn next_link(&self) -> Link {
         let torn_sha256 = (!self.torn.is_empty()).then(|| sha256(&self.torn));
-        Link { format_version: FORMAT_VERSION, seq: self.seq + 1, prev_sha256: self.digest.clone(), torn_sha256 }
+        Link {
+            format_version: FORMAT_VERSION,
+            seq: self.seq + 1,
+            prev_sha256: self.digest.clone(),
+            torn_sha256,
+        }
     }
 
     fn pass(&mut self, seq: u64, line: &[u8]) {
@@ -64,9 +69,19 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Contents<T>> {
     let file = File::open(path).with_context(failed)?;
     let length = file.metadata().with_context(failed)?.len();
     let mut reader = BufReader::with_capacity(1 << 16, file.take(length));
-    let end = End { seq: 0, digest: "0".repeat(64), torn: Vec::new(), lacks_newline: false };
-    let mut contents =
-        Contents { records: Vec::new(), faults: Vec::new(), torn_lines: Vec::new(), torn_end: None, end };
+    let end = End {
+        seq: 0,
+        digest: "0".repeat(64),
+        torn: Vec::new(),
+        lacks_newline: false,
+    };
+    let mut contents = Contents {
+        records: Vec::new(),
+        faults: Vec::new(),
+        torn_lines: Vec::new(),
+        torn_end: None,
+        end,
+    };
     let mut line = Vec::new();
     for number in 1.. {
         line.clear();
@@ -87,24 +102,37 @@ impl<T: DeserializeOwned> Contents<T> {
             return Ok(());
         };
         if link.format_version > FORMAT_VERSION {
-            bail!("line {number} is in {}", newer_format(link.format_version.into()));
+            bail!(
+                "line {number} is in {}",
+                newer_format(link.format_version.into())
+            );
         }
         let (expected, torn_line) = (self.end.next_link(), self.torn_end.take());
         if link.torn_sha256 != expected.torn_sha256 {
-            self.faults.push(format!("line {}: record {} is damaged", torn_line.unwrap_or(number), expected.seq));
+            self.faults.push(format!(
+                "line {}: record {} is damaged",
+                torn_line.unwrap_or(number),
+                expected.seq
+            ));
         } else if link.seq != expected.seq {
-            self.faults
-                .push(format!("line {number}: record {} stands where record {} belongs", link.seq, expected.seq));
+            self.faults.push(format!(
+                "line {number}: record {} stands where record {} belongs",
+                link.seq, expected.seq
+            ));
         } else if link.prev_sha256 != expected.prev_sha256 {
             let (seq, before) = (link.seq, self.end.seq);
-            self.faults
-                .push(format!("line {number}: record {seq} does not follow from record {before}; one was edited"));
+            self.faults.push(format!(
+                "line {number}: record {seq} does not follow from record {before}; one was edited"
+            ));
         } else {
             self.torn_lines.extend(torn_line);
         }
         match serde_json::from_slice(line) {
             Ok(record) => self.records.push(record),
-            Err(_) => self.faults.push(format!("line {number}: record {} lacks a field or has a wrong one", link.seq)),
+            Err(_) => self.faults.push(format!(
+                "line {number}: record {} lacks a field or has a wrong one",
+                link.seq
+            )),
         }
         self.end.pass(link.seq.min(u64::MAX / 2), line);
         Ok(())
@@ -112,7 +140,9 @@ impl<T: DeserializeOwned> Contents<T> {
 }
 
 pub fn newer_format(version: u64) -> String {
-    format!("format {version}, which is newer than this routeproof reads ({FORMAT_VERSION}); upgrade routeproof")
+    format!(
+        "format {version}, which is newer than this routeproof reads ({FORMAT_VERSION}); upgrade routeproof"
+    )
 }
 
 pub struct Writer {
@@ -130,9 +160,21 @@ impl Writer {
         let file = File::options().append(true).create(true).open(path);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         let mut contents = read(path)?;
-        let end =
-            End { digest: contents.end.digest.clone(), torn: std::mem::take(&mut contents.end.torn), ..contents.end };
-        Ok((Writer { path: path.to_owned(), file, end, pending: Vec::new(), failure: None }, contents))
+        let end = End {
+            digest: contents.end.digest.clone(),
+            torn: std::mem::take(&mut contents.end.torn),
+            ..contents.end
+        };
+        Ok((
+            Writer {
+                path: path.to_owned(),
+                file,
+                end,
+                pending: Vec::new(),
+                failure: None,
+            },
+            contents,
+        ))
     }
 
     /// Queues a record. It is on disk after the next [`Writer::sync`].
@@ -148,7 +190,13 @@ impl Writer {
             self.pending.push(b'\n');
         }
         let start = self.pending.len();
-        if let Err(error) = serde_json::to_writer(&mut self.pending, &Line { link: self.end.next_link(), record }) {
+        if let Err(error) = serde_json::to_writer(
+            &mut self.pending,
+            &Line {
+                link: self.end.next_link(),
+                record,
+            },
+        ) {
             self.failure.get_or_insert(error.to_string());
         }
         self.end.pass(self.end.seq + 1, &self.pending[start..]);
@@ -157,12 +205,16 @@ impl Writer {
 
     /// Fails if the disk has no room for another record.
     pub fn reserve(&self) -> Result<()> {
-        unix::reserve(&self.file, 8 << 10).with_context(|| format!("cannot write {}", self.path.display()))
+        unix::reserve(&self.file, 8 << 10)
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     pub fn sync(&mut self) -> Result<()> {
         if self.failure.is_none() && !self.pending.is_empty() {
-            let written = self.file.write_all(&self.pending).and_then(|()| self.file.sync_data());
+            let written = self
+                .file
+                .write_all(&self.pending)
+                .and_then(|()| self.file.sync_data());
             self.failure = written.err().map(|error| error.to_string());
         }
         self.pending.clear();
@@ -195,7 +247,11 @@ mod tests {
             add(&path, 3);
             let contents = read::<Value>(&path).unwrap();
             assert!(std::fs::read(&path).unwrap().starts_with(&whole[..length]));
-            assert_eq!((contents.faults, contents.torn_end), (vec![], None), "cut at {length}");
+            assert_eq!(
+                (contents.faults, contents.torn_end),
+                (vec![], None),
+                "cut at {length}"
+            );
             assert_eq!(contents.records.last().unwrap()["number"], 3);
             let on_boundary = length == 0 || whole[length] == b'\n' || whole[length - 1] == b'\n';
             assert_eq!(contents.torn_lines.is_empty(), on_boundary);
@@ -207,8 +263,17 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("chain");
         (1..=3).for_each(|number| add(&path, number));
-        std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace("\"number\":2", "\"number\":9")).unwrap();
+        std::fs::write(
+            &path,
+            std::fs::read_to_string(&path)
+                .unwrap()
+                .replace("\"number\":2", "\"number\":9"),
+        )
+        .unwrap();
         let faults = read::<Value>(&path).unwrap().faults;
-        assert_eq!(faults, ["line 3: record 3 does not follow from record 2; one was edited"]);
+        assert_eq!(
+            faults,
+            ["line 3: record 3 does not follow from record 2; one was edited"]
+        );
     }
 }

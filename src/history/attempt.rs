@@ -1,10 +1,7 @@
 //! One publish: what was meant, what the broker answered, and the ledger row that joins them.
 
-use super::{AttemptId, MessageId, QueueSnapshot, now, sha256};
-use crate::{
-    exit::Exit,
-    plan::{Message, Outcome},
-};
+use super::{AttemptId, MessageId, QueueSnapshot, now};
+use crate::{exit::Exit, rabbitmq::Outcome};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,30 +22,6 @@ pub struct Intent {
     /// Somebody chose to send this although the earlier attempt may have arrived.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_duplicate: bool,
-}
-
-impl Intent {
-    pub fn new(id: MessageId, body: String, message: &Message, case: Option<usize>) -> Intent {
-        Intent {
-            ts_started: now(),
-            logical_message_id: id,
-            publish_attempt_id: AttemptId::new(),
-            payload_sha256: sha256(&body),
-            payload_utf8: body,
-            exchange: message.exchange.clone(),
-            routing_key: message.key.clone(),
-            mandatory: message.mandatory,
-            case,
-            republish_of: None,
-            allow_duplicate: false,
-        }
-    }
-
-    /// A new attempt with the same logical id and body, linked to this one.
-    pub fn again(&self, message: &Message, case: Option<usize>) -> Intent {
-        let fresh = Intent::new(self.logical_message_id.clone(), self.payload_utf8.clone(), message, case);
-        Intent { republish_of: Some(self.publish_attempt_id), ..fresh }
-    }
 }
 
 /// What a broker made of a publish.
@@ -139,14 +112,17 @@ pub struct LabFields {
 impl Attempt {
     pub fn new(intent: Intent, answer: Answer) -> Attempt {
         let (api_outcome, decision) = match answer {
-            Answer::Confirmed if intent.mandatory => (ApiOutcome::ConfirmedNoException, Decision::Accept),
+            Answer::Confirmed if intent.mandatory => {
+                (ApiOutcome::ConfirmedNoException, Decision::Accept)
+            }
             Answer::Confirmed => (ApiOutcome::ConfirmedNoException, Decision::Hold),
             Answer::Returned(_) => (ApiOutcome::UnroutableReturnedThenAcked, Decision::Repair),
             Answer::ChannelClosed { .. } => (ApiOutcome::ChannelClosedByBroker, Decision::Repair),
             Answer::Nacked => (ApiOutcome::Nacked, Decision::Hold),
-            Answer::Unknown(_) | Answer::NotSent(_) => {
-                (ApiOutcome::UnknownTransportOrConnectionOutcome, Decision::Hold)
-            }
+            Answer::Unknown(_) | Answer::NotSent(_) => (
+                ApiOutcome::UnknownTransportOrConnectionOutcome,
+                Decision::Hold,
+            ),
         };
         let mut attempt = Attempt {
             intent,
@@ -162,7 +138,9 @@ impl Attempt {
         };
         match answer {
             Answer::Returned(returned) => attempt.returned_messages = vec![*returned],
-            Answer::ChannelClosed { code, text } => (attempt.reply_code, attempt.reply_text) = (Some(code), Some(text)),
+            Answer::ChannelClosed { code, text } => {
+                (attempt.reply_code, attempt.reply_text) = (Some(code), Some(text))
+            }
             Answer::Unknown(why) | Answer::NotSent(why) => attempt.exception = Some(why),
             Answer::Confirmed | Answer::Nacked => {}
         }
@@ -192,7 +170,9 @@ impl Attempt {
     pub fn exit(&self) -> Exit {
         match self.api_outcome {
             ApiOutcome::ConfirmedNoException if self.interference().is_empty() => Exit::Accept,
-            ApiOutcome::ConfirmedNoException | ApiOutcome::FixtureInterferenceConsumersPresent => Exit::Interference,
+            ApiOutcome::ConfirmedNoException | ApiOutcome::FixtureInterferenceConsumersPresent => {
+                Exit::Interference
+            }
             ApiOutcome::UnroutableReturnedThenAcked => Exit::Unroutable,
             ApiOutcome::Nacked => Exit::Nack,
             ApiOutcome::ChannelClosedByBroker => Exit::ChannelError,
@@ -203,7 +183,11 @@ impl Attempt {
 
     /// What the publisher saw, in words.
     pub fn summary(&self) -> String {
-        let why = self.exception.as_deref().or(self.reply_text.as_deref()).unwrap_or_default();
+        let why = self
+            .exception
+            .as_deref()
+            .or(self.reply_text.as_deref())
+            .unwrap_or_default();
         match self.outcome() {
             Outcome::Confirmed if self.intent.mandatory => "confirmed, not returned".into(),
             Outcome::Confirmed => "confirmed, but not mandatory, so no return could come".into(),

@@ -1,9 +1,13 @@
 //! What a run intended and observed. These types are the stored format; `docs/formats.md` describes each field.
 
 mod attempt;
+mod case;
+mod convert;
 mod record;
 
 pub use attempt::*;
+pub use case::*;
+pub use convert::stored_line;
 pub use record::*;
 
 use chrono::{SecondsFormat, Utc};
@@ -30,7 +34,9 @@ impl History {
     /// Intents without a ledger row: these messages may or may not have been sent.
     pub fn unresolved(&self) -> Vec<&Intent> {
         let finished: HashSet<_> = self.attempts.iter().map(Attempt::id).collect();
-        self.intents().filter(|intent| !finished.contains(&intent.publish_attempt_id)).collect()
+        self.intents()
+            .filter(|intent| !finished.contains(&intent.publish_attempt_id))
+            .collect()
     }
 }
 
@@ -59,12 +65,13 @@ pub fn now() -> String {
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
-pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    let mut text = String::with_capacity(bytes.len() * 2);
-    text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
-    text
+// TRANSITIONAL: use Located::new, and only outside analysis/.
+pub fn at(line: usize, text: impl Into<String>) -> Located {
+    Located {
+        text: text.into(),
+        line,
+    }
 }

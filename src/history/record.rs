@@ -1,7 +1,7 @@
 //! The records of `snapshots.jsonl`.
 
-use super::{AttemptId, Intent};
-use crate::{exit::Exit, plan::Case, topology::Table};
+use super::{AttemptId, Intent, StoredCase};
+use crate::{exit::Exit, rabbitmq::Fate, topology::Table};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,11 +60,19 @@ pub enum Record {
 
 impl Record {
     pub fn intent(&self) -> Option<&Intent> {
-        if let Record::Intent(intent) = self { Some(intent) } else { None }
+        if let Record::Intent(intent) = self {
+            Some(intent)
+        } else {
+            None
+        }
     }
 
     pub fn receipt(&self) -> Option<&Receipt> {
-        if let Record::Receipt(receipt) = self { Some(receipt) } else { None }
+        if let Record::Receipt(receipt) = self {
+            Some(receipt)
+        } else {
+            None
+        }
     }
 }
 
@@ -95,7 +103,7 @@ pub struct Planned {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drill: Option<String>,
     #[serde(flatten)]
-    pub case: Case,
+    pub case: StoredCase,
 }
 
 /// From this hop on, the case's result is a matter of chance.
@@ -158,17 +166,6 @@ pub struct Death {
     pub count: i64,
 }
 
-/// What a step did to its copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Fate {
-    Moved,
-    Stayed,
-    NoCopy,
-    /// The copy left, but a shortened TTL may have been the cause in place of the step.
-    Unclear,
-}
-
 /// Something beside the outcome and the queues that a drill must show.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fact {
@@ -204,7 +201,11 @@ pub struct Coverage {
 impl Coverage {
     pub fn percent(&self) -> f64 {
         let noticed = self.total.saturating_sub(self.unnoticed.len());
-        if self.total == 0 { 100.0 } else { (100 * noticed) as f64 / self.total as f64 }
+        if self.total == 0 {
+            100.0
+        } else {
+            (100 * noticed) as f64 / self.total as f64
+        }
     }
 }
 

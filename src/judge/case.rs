@@ -1,9 +1,9 @@
 //! Compares one case with what was found.
 
-use super::Status;
 use crate::{
-    history::{Attempt, Explanation, Fact, Fate, Receipt},
-    plan::{Action, Case, Outcome, Step},
+    exit::Status,
+    history::{Attempt, Explanation, Fact, Receipt, StoredCase as Case, StoredStep as Step},
+    rabbitmq::{Action, Fate, Outcome},
     text::shown,
 };
 use std::borrow::Cow;
@@ -36,12 +36,18 @@ pub struct Hop<'a> {
 
 impl Hop<'_> {
     pub fn new(fate: Fate) -> Self {
-        Hop { fate, receipts: Vec::new() }
+        Hop {
+            fate,
+            receipts: Vec::new(),
+        }
     }
 
     /// Sorted, with a name for each copy.
     pub fn queues(&self) -> Vec<&str> {
-        self.receipts.iter().map(|receipt| receipt.queue.as_str()).collect()
+        self.receipts
+            .iter()
+            .map(|receipt| receipt.queue.as_str())
+            .collect()
     }
 }
 
@@ -67,15 +73,20 @@ impl<'a> CaseVerdict<'a> {
     }
 
     pub(super) fn answer(&mut self, attempt: Option<&'a Attempt>) {
-        (self.attempt, self.outcome) = (attempt, attempt.map_or(Outcome::Unknown, Attempt::outcome));
+        (self.attempt, self.outcome) =
+            (attempt, attempt.map_or(Outcome::Unknown, Attempt::outcome));
     }
 
     /// A receipt for a hop past the last counts against the last, so that no copy goes unseen.
     pub(super) fn place(&mut self, mut receipts: Vec<&'a Receipt>) {
         receipts.sort_by_key(|receipt| &receipt.queue);
-        let Some(last) = self.hops.len().checked_sub(1) else { return };
+        let Some(last) = self.hops.len().checked_sub(1) else {
+            return;
+        };
         for receipt in receipts {
-            self.hops[receipt.hop.min(last)].receipts.push(Cow::Borrowed(receipt));
+            self.hops[receipt.hop.min(last)]
+                .receipts
+                .push(Cow::Borrowed(receipt));
         }
     }
 
@@ -85,14 +96,19 @@ impl<'a> CaseVerdict<'a> {
     }
 
     pub fn expected(&self, hop: usize) -> &[String] {
-        self.step(hop).map_or(&self.case.queues, |step| &step.queues)
+        self.step(hop)
+            .map_or(&self.case.queues, |step| &step.queues)
     }
 
     /// The queues that `hop` should have reached and did not, and those that it should not have and did.
     pub fn difference(&self, hop: usize) -> (Vec<String>, Vec<String>) {
-        let Some(reached) = self.hops.get(hop).map(Hop::queues) else { return Default::default() };
+        let Some(reached) = self.hops.get(hop).map(Hop::queues) else {
+            return Default::default();
+        };
         let expected = self.expected(hop);
-        let missing = expected.iter().filter(|queue| reached.binary_search(&queue.as_str()).is_err());
+        let missing = expected
+            .iter()
+            .filter(|queue| reached.binary_search(&queue.as_str()).is_err());
         let mut unexpected: Vec<_> = reached.iter().map(|queue| (*queue).to_owned()).collect();
         unexpected.retain(|queue| expected.binary_search(queue).is_err());
         unexpected.dedup();
@@ -104,9 +120,18 @@ impl<'a> CaseVerdict<'a> {
             return;
         }
         let first = (0..=self.case.then.len()).find_map(|hop| Some((hop, self.judge_hop(hop)?)));
-        let unmet = self.facts.iter().filter(|fact| fact.expected != fact.observed);
-        let unmet: Vec<_> =
-            unmet.map(|f| format!("{}: expected {}, observed {}", f.what, f.expected, f.observed)).collect();
+        let unmet = self
+            .facts
+            .iter()
+            .filter(|fact| fact.expected != fact.observed);
+        let unmet: Vec<_> = unmet
+            .map(|f| {
+                format!(
+                    "{}: expected {}, observed {}",
+                    f.what, f.expected, f.observed
+                )
+            })
+            .collect();
         (self.at, (self.status, self.reasons)) = match first {
             Some(found) => found,
             None if unmet.is_empty() => (0, (Status::Pass, Vec::new())),
@@ -123,11 +148,15 @@ impl<'a> CaseVerdict<'a> {
             match self.attempt {
                 None => return hold("the run stopped before this case had an answer"),
                 Some(attempt) if !attempt.sent => return hold("the message was not sent"),
-                Some(_) if self.case.outcome != Outcome::Unknown => return hold("the broker's answer is unknown"),
+                Some(_) if self.case.outcome != Outcome::Unknown => {
+                    return hold("the broker's answer is unknown");
+                }
                 Some(_) => {}
             }
         }
-        let Some(hop) = self.hops.get(index) else { return hold("the queues could not be observed") };
+        let Some(hop) = self.hops.get(index) else {
+            return hold("the queues could not be observed");
+        };
         let mut reasons = Vec::new();
         match self.step(index) {
             Some(step) if step.stays && hop.fate == Fate::Stayed => return None,
@@ -138,27 +167,46 @@ impl<'a> CaseVerdict<'a> {
                 if let Some(finding) = self.judge_departure(step, hop) {
                     return Some(finding);
                 }
-                let keys = hop.receipts.iter().map(|r| (&r.queue, r.routing_key.as_deref().unwrap_or_default()));
+                let keys = hop
+                    .receipts
+                    .iter()
+                    .map(|r| (&r.queue, r.routing_key.as_deref().unwrap_or_default()));
                 reasons.extend(keys.filter_map(|(queue, key)| {
                     let wanted = step.key.as_deref().filter(|wanted| *wanted != key)?;
-                    Some(format!("the copy in {queue} carries the key {}, not {}", shown(key), shown(wanted)))
+                    Some(format!(
+                        "the copy in {queue} carries the key {}, not {}",
+                        shown(key),
+                        shown(wanted)
+                    ))
                 }));
             }
             None if self.outcome != self.case.outcome => {
-                reasons.push(format!("the outcome is {}, not {}", self.outcome.name(), self.case.outcome.name()));
+                reasons.push(format!(
+                    "the outcome is {}, not {}",
+                    self.outcome.name(),
+                    self.case.outcome.name()
+                ));
             }
             None => {}
         }
         let (missing, unexpected) = self.difference(index);
         reasons.extend(missing.iter().map(|queue| format!("{queue} is missing")));
-        reasons.extend(unexpected.iter().map(|queue| format!("{queue} is unexpected")));
+        reasons.extend(
+            unexpected
+                .iter()
+                .map(|queue| format!("{queue} is unexpected")),
+        );
         let reached = hop.queues();
         // A contract lists a queue once. Only an example of `diff` can expect two copies in one.
         let expected = self.expected(index);
-        let wanted =
-            |queue: &str| expected.partition_point(|q| **q <= *queue) - expected.partition_point(|q| **q < *queue);
-        let miscounted = reached.chunk_by(|a, b| a == b).filter(|copies| copies.len() != wanted(copies[0]).max(1));
-        reasons.extend(miscounted.map(|copies| format!("{} got {} copies", copies[0], copies.len())));
+        let wanted = |queue: &str| {
+            expected.partition_point(|q| **q <= *queue) - expected.partition_point(|q| **q < *queue)
+        };
+        let miscounted = reached
+            .chunk_by(|a, b| a == b)
+            .filter(|copies| copies.len() != wanted(copies[0]).max(1));
+        reasons
+            .extend(miscounted.map(|copies| format!("{} got {} copies", copies[0], copies.len())));
         (!reasons.is_empty()).then_some((Status::Fail, reasons))
     }
 
@@ -166,17 +214,27 @@ impl<'a> CaseVerdict<'a> {
     fn judge_departure(&self, step: &Step, hop: &Hop) -> Option<Finding> {
         let queue = &step.queue;
         let has_cause = |receipt: &Cow<Receipt>| {
-            receipt.deaths.iter().any(|death| death.queue == *queue && death.reason == step.action.reason())
+            receipt
+                .deaths
+                .iter()
+                .any(|death| death.queue == *queue && death.reason == step.action.reason())
         };
         let (status, why) = match (hop.fate, step.action) {
             // A prediction has no attempt, and no x-death header to read.
-            (Fate::Moved, _) if self.attempt.is_none() || hop.receipts.iter().all(has_cause) => return None,
-            (Fate::Moved, action) => {
-                (Status::Hold, format!("a copy arrived that x-death does not show as {} in {queue}", action.reason()))
+            (Fate::Moved, _) if self.attempt.is_none() || hop.receipts.iter().all(has_cause) => {
+                return None;
             }
-            (Fate::Unclear, _) => {
-                (Status::Hold, format!("the copy may have expired in {queue} before this step took effect"))
-            }
+            (Fate::Moved, action) => (
+                Status::Hold,
+                format!(
+                    "a copy arrived that x-death does not show as {} in {queue}",
+                    action.reason()
+                ),
+            ),
+            (Fate::Unclear, _) => (
+                Status::Hold,
+                format!("the copy may have expired in {queue} before this step took effect"),
+            ),
             (Fate::NoCopy, _) => (Status::Fail, format!("{queue} holds no copy at this step")),
             (Fate::Stayed, action) => {
                 let lack = match action {
@@ -185,7 +243,10 @@ impl<'a> CaseVerdict<'a> {
                     Action::Overflow => "has no length limit that drops its oldest message",
                     Action::Exhaust => "has no delivery limit",
                 };
-                (Status::Fail, format!("{queue} {lack}: the message would stay there for ever"))
+                (
+                    Status::Fail,
+                    format!("{queue} {lack}: the message would stay there for ever"),
+                )
             }
         };
         Some((status, vec![why]))

@@ -17,8 +17,15 @@ pub struct Condition<'t> {
 
 impl<'t> Condition<'t> {
     pub fn of(arguments: &'t Table) -> Condition<'t> {
-        let mode = arguments.get("x-match").and_then(Value::as_str).unwrap_or("all");
-        let mut condition = Condition { any: mode.starts_with("any"), terms: Vec::new(), skipped: Vec::new() };
+        let mode = arguments
+            .get("x-match")
+            .and_then(Value::as_str)
+            .unwrap_or("all");
+        let mut condition = Condition {
+            any: mode.starts_with("any"),
+            terms: Vec::new(),
+            skipped: Vec::new(),
+        };
         for (name, value) in arguments.iter().filter(|(name, _)| *name != "x-match") {
             if name.starts_with("x-") && !mode.ends_with("-with-x") {
                 condition.skipped.push(name);
@@ -31,17 +38,18 @@ impl<'t> Condition<'t> {
 
     pub fn holds(&self, headers: &Table) -> bool {
         let mut met = self.terms.iter().map(|term| is_met(term, headers));
-        if self.any { met.any(|met| met) } else { met.all(|met| met) }
+        if self.any {
+            met.any(|met| met)
+        } else {
+            met.all(|met| met)
+        }
     }
 }
 
 pub fn is_met((name, wanted): &Term, headers: &Table) -> bool {
-    headers.get(*name).is_some_and(|value| wanted.is_null() || value == *wanted)
-}
-
-/// Whether the broker writes this header when it dead-letters a message.
-pub fn is_set_by_death(name: &str) -> bool {
-    name == "x-death" || name.starts_with("x-first-death-") || name.starts_with("x-last-death-")
+    headers
+        .get(*name)
+        .is_some_and(|value| wanted.is_null() || value == *wanted)
 }
 
 /// Numbered conditions, filed under a term without which they cannot hold.
@@ -54,7 +62,9 @@ pub struct Conditions<'t> {
 
 impl<'t> Conditions<'t> {
     pub fn new(bindings: impl Iterator<Item = (usize, &'t Table)>) -> Conditions<'t> {
-        let all: Vec<_> = bindings.map(|(id, arguments)| (id, Condition::of(arguments))).collect();
+        let all: Vec<_> = bindings
+            .map(|(id, arguments)| (id, Condition::of(arguments)))
+            .collect();
         let mut uses = HashMap::<Term, usize>::new();
         for term in all.iter().flat_map(|(_, condition)| &condition.terms) {
             *uses.entry(*term).or_default() += 1;
@@ -82,6 +92,9 @@ impl<'t> Conditions<'t> {
         candidates.sort_unstable();
         candidates.dedup();
         let candidates = candidates.into_iter().map(|position| &self.all[position]);
-        candidates.filter(|(_, condition)| condition.holds(headers)).map(|(id, _)| *id).collect()
+        candidates
+            .filter(|(_, condition)| condition.holds(headers))
+            .map(|(id, _)| *id)
+            .collect()
     }
 }

@@ -1,281 +1,368 @@
-//! A publish, and the rejects and expiries that follow it.
+//! Follows one message: its publish, and the rejects and expiries after it.
+//!
+//! A journey is a list of hops: one for the publish, and one for each step. A hop is a list of
+//! legs, each one pass through exchanges. It has several legs only where a queue with a limit of 0
+//! dead-letters the message as it arrives.
 
 use super::{
-    Doubt, DoubtKind, Model,
-    route::{Part, Route, note},
-    settings::DeadLetter,
+    Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
+    envelope::Envelope,
+    route::{Route, RoutePart},
+    settings::Departure,
+    uncertainty::keep_gravest,
 };
 use crate::{
-    history::Fate,
-    plan::{Action, Case, Message, Outcome, Step},
-    topology::Table,
+    contract::{Case, Message, Step},
+    rabbitmq::{Action, Fate, Outcome},
 };
-use serde_json::Value;
-use std::{borrow::Cow, collections::VecDeque, rc::Rc};
+use std::{collections::VecDeque, rc::Rc};
 
-/// Queues that shed at once can multiply a message without end.
+/// Queues with a limit of 0 can multiply a message without end.
 const MAX_LEGS: usize = 20_000;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    /// Means nothing if hop 0 is unpredictable.
+pub struct Journey<'a> {
     pub outcome: Outcome,
-    /// The publish and then each step, up to and without the first that is unpredictable.
+    /// The publish and then each step. It ends early with a hop that is uncertain.
+    pub hops: Vec<Hop<'a>>,
+}
+
+pub struct Hop<'a> {
+    pub fate: Fate,
+    pub legs: Vec<Leg<'a>>,
+    /// The new copies, each with the queue that keeps it.
+    pub copies: Vec<(QueueId, Rc<Envelope<'a>>)>,
+    pub uncertainty: Option<Uncertainty>,
+}
+
+pub struct Leg<'a> {
+    /// The queue that dead-lettered the message, and why. `None` for a publish.
+    pub source: Option<(QueueId, Action)>,
+    /// The position of the leg that brought it to that queue within this hop.
+    pub parent: Option<usize>,
+    pub envelope: Rc<Envelope<'a>>,
+    pub route: Route,
+}
+
+/// A leg that has not been routed yet.
+struct PendingLeg<'a> {
+    source: Option<(QueueId, Action)>,
+    parent: Option<usize>,
+    envelope: Envelope<'a>,
+}
+
+/// A journey by names, as far as it is certain.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// Means nothing if there is no hop.
+    pub outcome: Outcome,
+    /// The publish and then each step, up to and without the first that is uncertain.
     pub hops: Vec<PredictedHop>,
-    pub unpredictable: Option<Unpredictable>,
+    /// Why the hop after the last of `hops` cannot be predicted.
+    pub uncertainty: Option<Uncertainty>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PredictedHop {
     pub fate: Fate,
-    /// The queue and routing key of each new copy, sorted.
-    pub copies: Vec<(String, String)>,
+    /// Sorted.
+    pub copies: Vec<PredictedCopy>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unpredictable {
-    pub hop: usize,
-    /// Ends with the place in the definitions.
-    pub reason: String,
-}
-
-/// What routing looks at in a copy of a message.
-#[derive(Clone)]
-pub(super) struct Letter<'a> {
-    pub exchange: &'a str,
-    /// The routing key, and then those of CC and BCC.
-    pub keys: Vec<&'a str>,
-    pub headers: Cow<'a, Table>,
-    /// The queues that it has left since it was last rejected. The broker will not dead-letter it into these.
-    pub barred: Vec<usize>,
-    pub has_died: bool,
-}
-
-/// One pass through exchanges. A hop has several where a queue sheds what arrives.
-pub(super) struct Leg<'a> {
-    /// The queue that dead-lettered the message, and why.
-    pub source: Option<(usize, Action)>,
-    /// The leg that brought it to that queue within this hop.
-    pub parent: Option<usize>,
-    pub letter: Rc<Letter<'a>>,
-    pub route: Route,
-}
-
-pub(super) struct Hop<'a> {
-    pub fate: Fate,
-    pub legs: Vec<Leg<'a>>,
-    pub copies: Vec<(usize, Rc<Letter<'a>>)>,
-    pub doubt: Option<Doubt>,
-}
-
-pub(super) struct Journey<'a> {
-    pub outcome: Outcome,
-    /// Ends early with a hop that is in doubt.
-    pub hops: Vec<Hop<'a>>,
-}
-
-impl<'a> Letter<'a> {
-    /// `None` if CC or BCC is malformed.
-    fn published(message: &'a Message) -> Option<Letter<'a>> {
-        let mut keys = vec![message.key.as_str()];
-        for copies in ["CC", "BCC"].into_iter().filter_map(|name| message.headers.get(name)) {
-            keys.extend(copies.as_array()?.iter().filter_map(Value::as_str));
-        }
-        let mut headers = Cow::Borrowed(&message.headers);
-        if headers.contains_key("BCC") {
-            headers.to_mut().remove("BCC");
-        }
-        Some(Letter { exchange: &message.exchange, keys, headers, barred: Vec::new(), has_died: false })
-    }
-
-    /// The letter as `queue`, which has this `name`, sends it on.
-    pub fn dead(&self, queue: usize, name: &str, action: Action, route: DeadLetter<'a>) -> Letter<'a> {
-        let mut next = Letter { exchange: route.exchange, has_died: true, ..self.clone() };
-        if let Some(key) = route.key {
-            next.keys = vec![key];
-        }
-        if action == Action::Reject {
-            next.barred.clear()
-        } else {
-            next.barred.push(queue)
-        }
-        record_death(next.headers.to_mut(), !self.has_died, name, action, self.exchange);
-        next
-    }
-}
-
-/// Writes the headers that a `-with-x` binding can match.
-pub(super) fn record_death(headers: &mut Table, is_first: bool, queue: &str, action: Action, exchange: &str) {
-    for which in &["first", "last"][usize::from(!is_first)..] {
-        for (field, value) in [("queue", queue), ("reason", action.reason()), ("exchange", exchange)] {
-            headers.insert(format!("x-{which}-death-{field}"), value.into());
-        }
-    }
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PredictedCopy {
+    pub queue: String,
+    pub routing_key: String,
 }
 
 impl Hop<'_> {
     fn new(fate: Fate) -> Self {
-        Hop { fate, legs: Vec::new(), copies: Vec::new(), doubt: None }
+        Hop {
+            fate,
+            legs: Vec::new(),
+            copies: Vec::new(),
+            uncertainty: None,
+        }
     }
 
-    /// The doubt that holds even for a lone message.
-    pub fn firm_doubt(&self) -> Option<&Doubt> {
-        self.doubt.as_ref().filter(|doubt| doubt.kind != DoubtKind::Crowding)
+    /// The uncertainty that remains even if no other message is about.
+    pub fn uncertainty_when_alone(&self) -> Option<&Uncertainty> {
+        self.uncertainty
+            .as_ref()
+            .filter(|uncertainty| uncertainty.kind != UncertaintyKind::DependsOnOtherMessages)
     }
 
+    /// What it cost to work out, in the units of a search's budget.
     pub fn work(&self) -> usize {
         self.legs.iter().map(|leg| 1 + leg.route.edges.len()).sum()
     }
 }
 
 impl Journey<'_> {
-    pub fn firm_doubt(&self) -> Option<&Doubt> {
-        self.hops.last()?.firm_doubt()
+    /// The uncertainty that ended the journey, if one did.
+    pub fn uncertainty_when_alone(&self) -> Option<&Uncertainty> {
+        self.hops.last()?.uncertainty_when_alone()
     }
 }
 
 impl PredictedHop {
     /// Sorted, with a name for each copy.
     pub fn queues(&self) -> Vec<String> {
-        self.copies.iter().map(|(queue, _)| queue.clone()).collect()
+        self.copies.iter().map(|copy| copy.queue.clone()).collect()
     }
-}
-
-pub(super) fn steps_of(case: &Case) -> impl Iterator<Item = (Action, &str)> + Clone {
-    case.then.iter().map(|step| (step.action, step.queue.as_str()))
 }
 
 impl<'t> Model<'t> {
     pub fn predict(&self, case: &Case) -> Prediction {
-        let journey = self.travel(&case.message, steps_of(case), None);
-        let hops: Vec<_> = journey.hops.iter().take_while(|hop| hop.doubt.is_none()).collect();
-        let unpredictable = journey
+        let journey = self.travel(&case.message, case.actions(), None);
+        let certain = journey
             .hops
-            .get(hops.len())
-            .and_then(|hop| hop.doubt.as_ref())
-            .map(|doubt| Unpredictable { hop: hops.len(), reason: self.placed(doubt) });
+            .iter()
+            .take_while(|hop| hop.uncertainty.is_none());
         Prediction {
             outcome: journey.outcome,
-            hops: hops.into_iter().map(|hop| self.summary(hop)).collect(),
-            unpredictable,
+            hops: certain.map(|hop| self.predicted_hop(hop)).collect(),
+            uncertainty: journey.hops.iter().find_map(|hop| hop.uncertainty.clone()),
         }
     }
 
-    pub(super) fn placed(&self, doubt: &Doubt) -> String {
-        match doubt.line {
-            0 => doubt.reason.clone(),
-            line => format!("{} ({})", doubt.reason, self.topology.place(line)),
-        }
+    // TRANSITIONAL: use report::phrases::uncertainty_with_place.
+    pub fn old_placed(&self, uncertainty: &Uncertainty) -> String {
+        crate::report::phrases::uncertainty_with_place(uncertainty)
     }
 
-    pub(super) fn summary(&self, hop: &Hop) -> PredictedHop {
-        let copy = |(queue, letter): &(usize, Rc<Letter>)| (self.queues[*queue].name.into(), letter.keys[0].into());
-        let mut copies: Vec<_> = hop.copies.iter().map(copy).collect();
+    /// The hop by names, so that it can be shown, or compared with one of another model.
+    pub fn predicted_hop(&self, hop: &Hop) -> PredictedHop {
+        let mut copies: Vec<_> = hop
+            .copies
+            .iter()
+            .map(|(queue, envelope)| PredictedCopy {
+                queue: self.queues[*queue].name.to_owned(),
+                routing_key: envelope.routing_key().to_owned(),
+            })
+            .collect();
         copies.sort();
-        PredictedHop { fate: hop.fate, copies }
+        PredictedHop {
+            fate: hop.fate,
+            copies,
+        }
     }
 
     /// A nameless case that expects what `journey` found. Steps that it did not get to expect no queue.
-    pub(super) fn case(&self, message: &Message, steps: &[(Action, &str)], journey: &Journey) -> Case {
-        let queues = |hop: usize| journey.hops.get(hop).map(|hop| self.summary(hop).queues()).unwrap_or_default();
-        let step = |(index, &(action, queue)): (usize, &(Action, &str))| Step::new(action, queue, queues(index + 1));
-        let then = steps.iter().enumerate().map(step).collect();
-        Case { queues: queues(0), then, ..Case::built_in("", message.clone(), journey.outcome, &[]) }
+    pub fn case_for(&self, message: &Message, steps: &[(Action, &str)], journey: &Journey) -> Case {
+        let mut queues_of_each_hop = journey
+            .hops
+            .iter()
+            .map(|hop| self.predicted_hop(hop).queues());
+        let mut next_queues = || queues_of_each_hop.next().unwrap_or_default();
+        Case {
+            queues: next_queues(),
+            then: steps
+                .iter()
+                .map(|&(action, queue)| Step::new(action, queue, next_queues()))
+                .collect(),
+            ..Case::built_in("", message.clone(), journey.outcome, &[])
+        }
     }
 
-    /// Where a queue holds several copies, a step takes the one that arrived first.
-    pub(super) fn travel<'a, 's>(
+    /// Publishes `message` and takes `steps`, as if the topology lacked `without`. Where a queue holds
+    /// several copies, a step takes the one that arrived first.
+    pub fn travel<'a, 's>(
         &self,
         message: &'a Message,
         steps: impl IntoIterator<Item = (Action, &'s str)>,
-        without: Option<Part>,
+        without: Option<RoutePart>,
     ) -> Journey<'a>
     where
         't: 'a,
     {
-        let mut hop = Hop::new(Fate::Moved);
-        let outcome = match Letter::published(message).filter(|_| self.entrance(&message.exchange).is_some()) {
-            None => Outcome::ChannelError,
-            Some(letter) => {
-                hop = self.deliver(None, letter, without);
-                let reached = hop.legs.first().map_or(&[][..], |leg| &leg.route.queues);
-                match reached.iter().any(|&queue| self.welcome(queue).is_ok_and(|welcome| welcome.nacks)) {
-                    true => Outcome::Nacked,
-                    false if reached.is_empty() && message.mandatory => Outcome::Returned,
-                    false => Outcome::Confirmed,
-                }
-            }
-        };
-        let mut journey = Journey { outcome, hops: vec![hop] };
-        let mut held = Vec::new();
-        for (action, name) in steps {
-            let Some(last) = journey.hops.last().filter(|hop| hop.firm_doubt().is_none()) else { break };
-            held.extend(last.copies.iter().cloned());
-            let queue = self.queue(name);
-            let Some(position) = held.iter().position(|(holder, _)| Some(*holder) == queue) else {
+        let mut journey = self.publish(message, without);
+        let mut queued = Vec::new();
+        for (action, queue_name) in steps {
+            let Some(last) = journey
+                .hops
+                .last()
+                .filter(|hop| hop.uncertainty_when_alone().is_none())
+            else {
+                break;
+            };
+            queued.extend(last.copies.iter().cloned());
+            let wanted = self.queue(queue_name);
+            let Some(position) = queued.iter().position(|(queue, _)| Some(*queue) == wanted) else {
                 journey.hops.push(Hop::new(Fate::NoCopy));
                 continue;
             };
-            let hop = self.depart(held[position].0, &held[position].1, action, without);
+            let (queue, envelope) = &queued[position];
+            let hop = self.depart(*queue, envelope, action, without);
             if hop.fate == Fate::Moved {
-                held.remove(position);
+                queued.remove(position);
             }
             journey.hops.push(hop);
         }
         journey
     }
 
-    pub(super) fn depart<'a>(&self, queue: usize, letter: &Letter<'a>, action: Action, without: Option<Part>) -> Hop<'a>
+    /// The hop that follows when `action` is taken on a copy in `queue`.
+    pub fn depart<'a>(
+        &self,
+        queue: QueueId,
+        envelope: &Envelope<'a>,
+        action: Action,
+        without: Option<RoutePart>,
+    ) -> Hop<'a>
     where
         't: 'a,
     {
         match self.departure(queue, action) {
-            Err(doubt) => Hop { doubt: Some(doubt), ..Hop::new(Fate::Unclear) },
-            Ok(None) => Hop::new(Fate::Stayed),
-            Ok(Some(Some(route))) if without != Some(Part::DeadLetter(queue)) => {
-                self.deliver(Some((queue, action)), letter.dead(queue, self.queues[queue].name, action, route), without)
+            Err(uncertainty) => Hop {
+                uncertainty: Some(uncertainty),
+                ..Hop::new(Fate::Unclear)
+            },
+            Ok(Departure::Stays) => Hop::new(Fate::Stayed),
+            Ok(Departure::DeadLettered(route)) if without != Some(RoutePart::DeadLetter(queue)) => {
+                let envelope =
+                    envelope.dead_lettered(queue, self.queues[queue].name, action, route);
+                self.deliver(
+                    PendingLeg {
+                        source: Some((queue, action)),
+                        parent: None,
+                        envelope,
+                    },
+                    without,
+                )
             }
-            Ok(Some(_)) => Hop::new(Fate::Moved),
+            Ok(Departure::DeadLettered(_) | Departure::Discarded) => Hop::new(Fate::Moved),
         }
     }
 
-    fn deliver<'a>(&self, source: Option<(usize, Action)>, letter: Letter<'a>, without: Option<Part>) -> Hop<'a>
+    /// A journey of one hop.
+    fn publish<'a>(&self, message: &'a Message, without: Option<RoutePart>) -> Journey<'a>
+    where
+        't: 'a,
+    {
+        let exchange = self.publishable_exchange(&message.exchange);
+        let (Some(_), Some(envelope)) = (exchange, Envelope::published(message)) else {
+            return Journey {
+                outcome: Outcome::ChannelError,
+                hops: vec![Hop::new(Fate::Moved)],
+            };
+        };
+        let hop = self.deliver(
+            PendingLeg {
+                source: None,
+                parent: None,
+                envelope,
+            },
+            without,
+        );
+        // The publisher hears only of the queues that the first leg reaches.
+        let reached = hop.legs.first().map_or(&[][..], |leg| &leg.route.queues);
+        let nacks = |&queue: &QueueId| {
+            self.on_arrival(queue)
+                .is_ok_and(|on_arrival| on_arrival.nacks)
+        };
+        let outcome = if reached.iter().any(nacks) {
+            Outcome::Nacked
+        } else if reached.is_empty() && message.mandatory {
+            Outcome::Returned
+        } else {
+            Outcome::Confirmed
+        };
+        Journey {
+            outcome,
+            hops: vec![hop],
+        }
+    }
+
+    /// Routes `first`, and every leg that follows from it at once, until all copies are at rest.
+    fn deliver<'a>(&self, first: PendingLeg<'a>, without: Option<RoutePart>) -> Hop<'a>
     where
         't: 'a,
     {
         let mut hop = Hop::new(Fate::Moved);
-        let mut pending = VecDeque::from([(source, None, letter)]);
-        while let Some((source, parent, letter)) = pending.pop_front() {
-            if hop.legs.len() + pending.len() > MAX_LEGS || hop.copies.len() > MAX_LEGS + self.queues.len() {
-                let reason = "queues with a limit of zero pass the message on too many times to follow".into();
-                note(&mut hop.doubt, Doubt { kind: DoubtKind::Ignorance, reason, line: 0 });
+        let mut pending = VecDeque::from([first]);
+        while let Some(PendingLeg {
+            source,
+            parent,
+            envelope,
+        }) = pending.pop_front()
+        {
+            if hop.legs.len() + pending.len() > MAX_LEGS
+                || hop.copies.len() > MAX_LEGS + self.queues.len()
+            {
+                let too_many = Uncertainty {
+                    kind: UncertaintyKind::NotModelled,
+                    cause: UncertaintyCause::TooManyLegs,
+                    location: None,
+                };
+                keep_gravest(&mut hop.uncertainty, too_many);
                 break;
             }
-            let letter = Rc::new(letter);
-            let start = self.exchange(letter.exchange);
-            let route =
-                start.map(|start| self.route(start, &letter.keys, &letter.headers, without)).unwrap_or_default();
-            let mut doubts: Vec<_> = route.doubt.iter().cloned().collect();
-            for &queue in route.queues.iter().filter(|queue| !letter.barred.contains(queue)) {
-                let name = self.queues[queue].name;
-                let Ok(welcome) = self.welcome(queue).map_err(|doubt| doubts.push(doubt)) else { continue };
-                if welcome.overshoots {
-                    let reason =
-                        format!("the quorum queue {name} takes a few messages past its limit of 0, then nacks");
-                    doubts.push(Doubt { kind: DoubtKind::Crowding, reason, line: self.queues[queue].declared.line });
-                }
-                match welcome.sheds {
-                    Some((action, Some(next))) if without != Some(Part::DeadLetter(queue)) => {
-                        let letter = letter.dead(queue, name, action, next);
-                        pending.push_back((Some((queue, action)), Some(hop.legs.len()), letter));
-                    }
-                    _ if welcome.keeps() => hop.copies.push((queue, letter.clone())),
-                    _ => {}
-                }
+            let envelope = Rc::new(envelope);
+            let route = match self.exchange(envelope.exchange) {
+                Some(start) => self.route(start, &envelope.keys, &envelope.headers, without),
+                None => Route::default(),
+            };
+            if let Some(uncertainty) = &route.uncertainty {
+                keep_gravest(&mut hop.uncertainty, uncertainty.clone());
             }
-            doubts.into_iter().for_each(|doubt| note(&mut hop.doubt, doubt));
-            hop.legs.push(Leg { source, parent, letter, route });
+            for &queue in route
+                .queues
+                .iter()
+                .filter(|queue| !envelope.barred.contains(queue))
+            {
+                pending.extend(self.arrive(&mut hop, queue, &envelope, without));
+            }
+            hop.legs.push(Leg {
+                source,
+                parent,
+                envelope,
+                route,
+            });
         }
         hop
+    }
+
+    /// Adds a copy to `hop` if `queue` keeps it. If the queue dead-letters it at once, gives that leg.
+    fn arrive<'a>(
+        &self,
+        hop: &mut Hop<'a>,
+        queue: QueueId,
+        envelope: &Rc<Envelope<'a>>,
+        without: Option<RoutePart>,
+    ) -> Option<PendingLeg<'a>>
+    where
+        't: 'a,
+    {
+        let node = &self.queues[queue];
+        let on_arrival = match self.on_arrival(queue) {
+            Ok(on_arrival) => on_arrival,
+            Err(uncertainty) => {
+                keep_gravest(&mut hop.uncertainty, uncertainty);
+                return None;
+            }
+        };
+        if on_arrival.overshoots {
+            let overshoot = Uncertainty {
+                kind: UncertaintyKind::DependsOnOtherMessages,
+                cause: UncertaintyCause::QuorumOvershoot {
+                    queue: node.name.to_owned(),
+                },
+                location: Some(node.declared.location.clone()),
+            };
+            keep_gravest(&mut hop.uncertainty, overshoot);
+        }
+        if on_arrival.keeps() {
+            hop.copies.push((queue, envelope.clone()));
+        }
+        let dropped = on_arrival.drops?;
+        let route = dropped.dead_letter?;
+        if without == Some(RoutePart::DeadLetter(queue)) {
+            return None;
+        }
+        Some(PendingLeg {
+            source: Some((queue, dropped.action)),
+            parent: Some(hop.legs.len()),
+            envelope: envelope.dead_lettered(queue, node.name, dropped.action, route),
+        })
     }
 }

@@ -1,119 +1,120 @@
-//! Predicts what RabbitMQ does with a message, without a broker. It explains verdicts and never grants one.
+//! Predicts what RabbitMQ does with a message, without a broker.
 //!
-//! Exchanges, queues and bindings are known by their position in the model's lists. Indexes and policies are worked
-//! out when they are first needed, so a question about one exchange costs nothing for the others.
+//! The model is a graph. Its nodes are exchanges and queues, and its edges are bindings, alternate
+//! exchanges and dead-letter routes. Indexes and policies are worked out when they are first
+//! needed, so a question about one exchange costs nothing for the others.
+//!
+//! `route` and `journey` follow one message. `search` and `traffic` reason about all at once.
 
-mod caveat;
-mod coverage;
-pub mod diff;
-pub mod draft;
-mod explain;
-mod headers;
+pub mod envelope;
+pub mod graph;
+pub mod headers;
 pub mod journey;
-pub mod lint;
-mod miss;
-mod pattern;
-mod policy;
-mod route;
-mod search;
-mod settings;
+pub mod pattern;
+pub mod policy;
+pub mod route;
+pub mod search;
+pub mod settings;
 #[cfg(test)]
-mod tests;
-mod traffic;
+pub mod test_topologies;
+pub mod traffic;
+mod trie;
+mod uncertainty;
 
-pub use explain::Explained;
-pub use lint::import_refusals;
+pub use crate::rabbitmq::exchange_types::ExchangeKind;
+pub use uncertainty::{Uncertainty, UncertaintyCause, UncertaintyKind};
 
 use crate::{
-    history::Located,
-    series::Series,
-    topology::{Binding, Destination, Exchange, PREDECLARED, Queue, QueueType, Topology},
+    rabbitmq::{Behaviour, PREDECLARED, QueueType, Series, names},
+    source::Location,
+    text,
+    topology::{Binding, Destination, Exchange, Queue, Topology},
 };
 use policy::{Policies, Resolved};
 use route::Index;
 use settings::{Alternate, Settings};
-use std::{collections::HashMap, sync::OnceLock};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
-/// The position of the default exchange.
-const DEFAULT: usize = 0;
+/// A position in [`Model::exchanges`].
+pub type ExchangeId = usize;
+/// A position in [`Model::queues`].
+pub type QueueId = usize;
+/// A position in [`Model::bindings`].
+pub type BindingId = usize;
 
+pub const DEFAULT_EXCHANGE: ExchangeId = 0;
+
+/// How many names are compared with one that is missing, to find what was meant.
+const MAX_NAMES_COMPARED: usize = 500;
+
+/// A topology as one series of RabbitMQ would have it after an import.
 pub struct Model<'t> {
-    topology: &'t Topology,
-    series: Series,
-    exchanges: Vec<ExchangeNode<'t>>,
-    queues: Vec<QueueNode<'t>>,
+    pub topology: &'t Topology,
+    pub series: Series,
+    pub exchanges: Vec<ExchangeNode<'t>>,
+    pub queues: Vec<QueueNode<'t>>,
     /// Only those that the broker would create, each once.
-    bindings: Vec<Link<'t>>,
-    exchange_ids: HashMap<&'t str, usize>,
-    queue_ids: HashMap<&'t str, usize>,
+    pub bindings: Vec<BindingEdge<'t>>,
+    exchange_ids: HashMap<&'t str, ExchangeId>,
+    queue_ids: HashMap<&'t str, QueueId>,
     policies: Policies<'t>,
     operator_policies: Policies<'t>,
 }
 
-struct ExchangeNode<'t> {
-    name: &'t str,
-    type_name: &'t str,
-    kind: Kind,
-    internal: bool,
+pub struct ExchangeNode<'t> {
+    pub name: &'t str,
+    pub type_name: &'t str,
+    pub kind: ExchangeKind,
+    pub internal: bool,
     /// `None` for one that the broker declares.
-    declared: Option<&'t Exchange>,
-    outgoing: Vec<usize>,
-    incoming: Vec<usize>,
+    pub declared: Option<&'t Exchange>,
+    /// The bindings of which it is the source.
+    pub outgoing: Vec<BindingId>,
+    /// The bindings of which it is the destination.
+    pub incoming: Vec<BindingId>,
     index: OnceLock<Index<'t>>,
     alternate: OnceLock<Resolved<'t, Option<Alternate<'t>>>>,
 }
 
-struct QueueNode<'t> {
-    name: &'t str,
-    declared: &'t Queue,
+pub struct QueueNode<'t> {
+    pub name: &'t str,
+    pub declared: &'t Queue,
     /// `None` for a type that RabbitMQ itself does not have.
-    kind: Option<QueueType>,
-    incoming: Vec<usize>,
+    pub kind: Option<QueueType>,
+    /// The bindings of which it is the destination.
+    pub incoming: Vec<BindingId>,
     settings: OnceLock<Resolved<'t, Settings<'t>>>,
 }
 
-struct Link<'t> {
-    declared: &'t Binding,
-    from: usize,
-    to: Target,
+pub struct BindingEdge<'t> {
+    pub declared: &'t Binding,
+    pub from: ExchangeId,
+    pub to: Target,
 }
 
+/// A node of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Target {
-    Exchange(usize),
-    Queue(usize),
+pub enum Target {
+    Exchange(ExchangeId),
+    Queue(QueueId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    Direct,
-    Fanout,
-    Topic,
-    Headers,
-    /// Picks one destination, by hash or at random.
-    OneOf,
-    Plugin,
-}
-
-/// Why the model gives no answer.
-#[derive(Clone, Debug)]
-struct Doubt {
-    kind: DoubtKind,
-    reason: String,
-    line: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum DoubtKind {
-    /// The answer holds for a lone message, but not behind others.
-    Crowding,
-    /// The broker is consistent, but the model does not know what it does.
-    Ignorance,
-    /// The broker itself is arbitrary.
-    Chance,
+/// Why the import passes over a queue without an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SkipReason {
+    /// Its name starts with `amq.`.
+    ReservedName,
+    /// It is a quorum queue or a stream, and is transient or auto-delete.
+    MustBeDurable,
+    /// It is transient, and this series denies such queues.
+    TransientDenied,
 }
 
 impl<'t> Model<'t> {
+    /// Where a name is declared twice, the first declaration stands, as it does in an import.
     pub fn new(topology: &'t Topology, series: Series) -> Model<'t> {
         let mut model = Model {
             topology,
@@ -126,134 +127,179 @@ impl<'t> Model<'t> {
             policies: Policies::new(&topology.policies),
             operator_policies: Policies::new(&topology.operator_policies),
         };
-        for (name, kind, internal) in PREDECLARED {
-            model.add_exchange(name, kind, internal, None);
-        }
-        for exchange in &topology.exchanges {
-            if exchange.is_predeclared() {
-                model.add_exchange(&exchange.name, &exchange.kind, true, None);
-            } else if !exchange.name.starts_with("amq.") {
-                model.add_exchange(&exchange.name, &exchange.kind, exchange.internal, Some(exchange));
-            }
-        }
-        for queue in &topology.queues {
-            if model.why_skipped(queue).is_none() && model.queue(&queue.name).is_none() {
-                model.queue_ids.insert(&queue.name, model.queues.len());
-                model.queues.push(QueueNode {
-                    name: &queue.name,
-                    declared: queue,
-                    kind: QueueType::named(topology.queue_type(queue)),
-                    incoming: Vec::new(),
-                    settings: OnceLock::new(),
-                });
-            }
-        }
-        let mut seen = std::collections::HashSet::with_capacity(topology.bindings.len());
-        for declared in &topology.bindings {
-            let (Some(from), Some(to)) = (model.exchange(&declared.source), model.target(declared)) else { continue };
-            if from == DEFAULT || !seen.insert((from, to, &declared.routing_key, &declared.arguments)) {
-                continue;
-            }
-            let id = model.bindings.len();
-            model.bindings.push(Link { declared, from, to });
-            model.exchanges[from].outgoing.push(id);
-            match to {
-                Target::Exchange(exchange) => model.exchanges[exchange].incoming.push(id),
-                Target::Queue(queue) => model.queues[queue].incoming.push(id),
-            }
-        }
+        model.add_exchanges();
+        model.add_queues();
+        model.add_bindings();
         model
     }
 
-    /// The first declaration of a name stands.
-    fn add_exchange(&mut self, name: &'t str, type_name: &'t str, internal: bool, declared: Option<&'t Exchange>) {
-        if self.exchange_ids.contains_key(name) {
-            return;
+    fn add_exchanges(&mut self) {
+        for exchange in &PREDECLARED {
+            let node = ExchangeNode::new(exchange.name, exchange.type_name);
+            self.add_exchange(ExchangeNode {
+                internal: exchange.internal,
+                ..node
+            });
         }
-        self.exchange_ids.insert(name, self.exchanges.len());
-        self.exchanges.push(ExchangeNode {
-            name,
-            type_name,
-            kind: match type_name {
-                "direct" => Kind::Direct,
-                "fanout" => Kind::Fanout,
-                "topic" => Kind::Topic,
-                "headers" => Kind::Headers,
-                "x-consistent-hash" | "x-modulus-hash" | "x-random" | "x-local-random" => Kind::OneOf,
-                _ => Kind::Plugin,
-            },
-            internal,
-            declared,
-            outgoing: Vec::new(),
-            incoming: Vec::new(),
-            index: OnceLock::new(),
-            alternate: OnceLock::new(),
-        });
+        for exchange in &self.topology.exchanges {
+            let node = ExchangeNode::new(&exchange.name, &exchange.kind);
+            if exchange.is_predeclared() {
+                // Those that are not in the model yet are the broker's own, for logs and events.
+                self.add_exchange(ExchangeNode {
+                    internal: true,
+                    ..node
+                });
+            } else if !names::is_reserved(&exchange.name) {
+                self.add_exchange(ExchangeNode {
+                    internal: exchange.internal,
+                    declared: Some(exchange),
+                    ..node
+                });
+            }
+        }
     }
 
-    /// Why the import would pass over `queue` without a word.
-    fn why_skipped(&self, queue: &Queue) -> Option<&'static str> {
-        let kind = QueueType::named(self.topology.queue_type(queue));
-        if queue.name.starts_with("amq.") {
-            Some("names that start with amq. are reserved")
-        } else if matches!(kind, Some(QueueType::Quorum | QueueType::Stream)) && (!queue.durable || queue.auto_delete) {
-            Some("a quorum queue or stream must be durable and not auto-delete")
-        } else if !queue.durable && self.series >= Series(4, 3) {
-            Some("transient queues are denied from 4.3")
+    fn add_exchange(&mut self, node: ExchangeNode<'t>) {
+        if !self.exchange_ids.contains_key(node.name) {
+            self.exchange_ids.insert(node.name, self.exchanges.len());
+            self.exchanges.push(node);
+        }
+    }
+
+    fn add_queues(&mut self) {
+        for queue in &self.topology.queues {
+            if self.why_skipped(queue).is_some() || self.queue(&queue.name).is_some() {
+                continue;
+            }
+            self.queue_ids.insert(&queue.name, self.queues.len());
+            self.queues.push(QueueNode {
+                name: &queue.name,
+                declared: queue,
+                kind: QueueType::named(self.topology.queue_type(queue)),
+                incoming: Vec::new(),
+                settings: OnceLock::new(),
+            });
+        }
+    }
+
+    fn add_bindings(&mut self) {
+        let mut seen = HashSet::with_capacity(self.topology.bindings.len());
+        for declared in &self.topology.bindings {
+            let (Some(from), Some(to)) = (self.exchange(&declared.source), self.target(declared))
+            else {
+                continue;
+            };
+            let is_repeated = !seen.insert((from, to, &declared.routing_key, &declared.arguments));
+            if from == DEFAULT_EXCHANGE || is_repeated {
+                continue;
+            }
+            let id = self.bindings.len();
+            self.bindings.push(BindingEdge { declared, from, to });
+            self.exchanges[from].outgoing.push(id);
+            match to {
+                Target::Exchange(exchange) => self.exchanges[exchange].incoming.push(id),
+                Target::Queue(queue) => self.queues[queue].incoming.push(id),
+            }
+        }
+    }
+
+    /// Why the import would pass over `queue` without an error, if it would.
+    pub fn why_skipped(&self, queue: &Queue) -> Option<SkipReason> {
+        let queue_type = QueueType::named(self.topology.queue_type(queue));
+        let is_lasting = queue.durable && !queue.auto_delete;
+        if names::is_reserved(&queue.name) {
+            Some(SkipReason::ReservedName)
+        } else if !is_lasting && queue_type.is_some_and(QueueType::is_always_durable) {
+            Some(SkipReason::MustBeDurable)
+        } else if !queue.durable && !self.series.has(Behaviour::TransientQueues) {
+            Some(SkipReason::TransientDenied)
         } else {
             None
         }
     }
 
-    fn exchange(&self, name: &str) -> Option<usize> {
+    pub fn exchange(&self, name: &str) -> Option<ExchangeId> {
         self.exchange_ids.get(name).copied()
     }
 
-    fn queue(&self, name: &str) -> Option<usize> {
+    pub fn queue(&self, name: &str) -> Option<QueueId> {
         self.queue_ids.get(name).copied()
     }
 
-    /// The exchange, if a client may publish to it.
-    fn entrance(&self, name: &str) -> Option<usize> {
-        self.exchange(name).filter(|&exchange| !self.exchanges[exchange].internal)
+    /// The exchange, if it exists and a client may publish to it.
+    pub fn publishable_exchange(&self, name: &str) -> Option<ExchangeId> {
+        self.exchange(name)
+            .filter(|&exchange| !self.exchanges[exchange].internal)
     }
 
-    fn target(&self, binding: &Binding) -> Option<Target> {
+    /// The destination of `binding`, if it exists.
+    pub fn target(&self, binding: &Binding) -> Option<Target> {
         match binding.destination_type {
             Destination::Queue => self.queue(&binding.destination).map(Target::Queue),
             Destination::Exchange => self.exchange(&binding.destination).map(Target::Exchange),
         }
     }
 
-    fn name(&self, target: Target) -> &'t str {
+    pub fn name(&self, target: Target) -> &'t str {
         match target {
             Target::Exchange(exchange) => self.exchanges[exchange].name,
             Target::Queue(queue) => self.queues[queue].name,
         }
     }
+
+    /// The exchange of which `missing` is probably a misspelling.
+    pub fn similar_exchange(&self, missing: &str) -> Option<&'t str> {
+        similar_name(missing, self.exchanges.iter().map(|exchange| exchange.name))
+    }
+
+    /// The queue of which `missing` is probably a misspelling.
+    pub fn similar_queue(&self, missing: &str) -> Option<&'t str> {
+        similar_name(missing, self.queues.iter().map(|queue| queue.name))
+    }
 }
 
-impl ExchangeNode<'_> {
-    fn line(&self) -> usize {
+fn similar_name<'t>(missing: &str, names: impl Iterator<Item = &'t str>) -> Option<&'t str> {
+    let of_similar_length = names.filter(|name| name.len().abs_diff(missing.len()) <= 2);
+    text::nearest(missing, of_similar_length.take(MAX_NAMES_COMPARED))
+}
+
+impl<'t> ExchangeNode<'t> {
+    fn new(name: &'t str, type_name: &'t str) -> ExchangeNode<'t> {
+        ExchangeNode {
+            name,
+            type_name,
+            kind: ExchangeKind::of_type(type_name),
+            internal: false,
+            declared: None,
+            outgoing: Vec::new(),
+            incoming: Vec::new(),
+            index: OnceLock::new(),
+            alternate: OnceLock::new(),
+        }
+    }
+
+    /// `None` for an exchange that the broker declares.
+    pub fn location(&self) -> Option<&'t Location> {
+        self.declared.map(|exchange| &exchange.location)
+    }
+
+    /// Whether the topology declares it or binds something to it. Every vhost has exchanges that
+    /// nobody uses.
+    pub fn is_in_use(&self) -> bool {
+        self.declared.is_some() || !self.outgoing.is_empty()
+    }
+
+    // TRANSITIONAL: use `location`.
+    pub fn old_line(&self) -> usize {
         self.declared.map_or(0, |exchange| exchange.line)
     }
 }
 
 impl Target {
-    fn queue(self) -> Option<usize> {
-        if let Target::Queue(queue) = self { Some(queue) } else { None }
-    }
-}
-
-fn at(line: usize, text: impl Into<String>) -> Located {
-    Located { text: text.into(), line }
-}
-
-/// `a, b, c and 7 more`.
-pub fn some_of(names: &[impl AsRef<str>]) -> String {
-    const SHOWN: usize = 8;
-    match names.len() {
-        ..=SHOWN => crate::text::queue_list(names),
-        all => format!("{} and {} more", crate::text::queue_list(&names[..SHOWN]), all - SHOWN),
+    pub fn queue(self) -> Option<QueueId> {
+        match self {
+            Target::Queue(queue) => Some(queue),
+            Target::Exchange(_) => None,
+        }
     }
 }

@@ -1,7 +1,5 @@
 //! Topic patterns: matching many at once, and finding the keys that two have in common.
 
-use std::collections::{HashMap, HashSet};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Word<'t> {
     Literal(&'t str),
@@ -44,9 +42,13 @@ pub fn covers(wide: &[Word], narrow: &[Word]) -> bool {
     while n < narrow.len() {
         match wide.get(w) {
             Some(Word::Any) => (w, resume) = (w + 1, Some((w + 1, n))),
-            Some(word) if *word == narrow[n] || *word == Word::One && narrow[n] != Word::Any => (w, n) = (w + 1, n + 1),
+            Some(word) if *word == narrow[n] || *word == Word::One && narrow[n] != Word::Any => {
+                (w, n) = (w + 1, n + 1)
+            }
             _ => {
-                let Some((after, from)) = resume else { return false };
+                let Some((after, from)) = resume else {
+                    return false;
+                };
                 (w, n, resume) = (after, from + 1, Some((after, from + 1)));
             }
         }
@@ -55,7 +57,11 @@ pub fn covers(wide: &[Word], narrow: &[Word]) -> bool {
 }
 
 /// Patterns that together match exactly the keys that both `a` and `b` match. It stops early once `proceed` is false.
-pub fn intersect<'t>(a: &[Word<'t>], b: &[Word<'t>], proceed: impl Fn() -> bool) -> Vec<Pattern<'t>> {
+pub fn intersect<'t>(
+    a: &[Word<'t>],
+    b: &[Word<'t>],
+    proceed: impl Fn() -> bool,
+) -> Vec<Pattern<'t>> {
     if covers(a, b) {
         return vec![b.to_vec()];
     }
@@ -80,7 +86,9 @@ pub fn intersect<'t>(a: &[Word<'t>], b: &[Word<'t>], proceed: impl Fn() -> bool)
                 pending.extend(word.map(|word| (i + 1, j, with(word))));
                 pending.push((i, j + 1, done));
             }
-            (Some(Word::One), Some(word)) | (Some(word), Some(Word::One)) => pending.push((i + 1, j + 1, with(word))),
+            (Some(Word::One), Some(word)) | (Some(word), Some(Word::One)) => {
+                pending.push((i + 1, j + 1, with(word)))
+            }
             (Some(word), Some(other)) if word == other => pending.push((i + 1, j + 1, with(word))),
             _ => {}
         }
@@ -88,84 +96,10 @@ pub fn intersect<'t>(a: &[Word<'t>], b: &[Word<'t>], proceed: impl Fn() -> bool)
     found
 }
 
-/// Numbered patterns, merged by their common beginnings.
-pub struct Trie<'t> {
-    nodes: Vec<Node>,
-    literals: HashMap<(usize, &'t str), usize>,
-}
-
-#[derive(Default)]
-struct Node {
-    /// All but the `#` child.
-    children: Vec<usize>,
-    one: Option<usize>,
-    any: Option<usize>,
-    is_any: bool,
-    ends: Vec<usize>,
-}
-
-impl<'t> Trie<'t> {
-    pub fn new(patterns: impl Iterator<Item = (usize, Pattern<'t>)>) -> Trie<'t> {
-        let mut nodes = vec![Node::default()];
-        let mut literals = HashMap::with_capacity(patterns.size_hint().0);
-        for (id, pattern) in patterns {
-            let mut node = 0;
-            for word in pattern {
-                let next = nodes.len();
-                let child = match word {
-                    Word::Literal(text) => *literals.entry((node, text)).or_insert(next),
-                    Word::One => *nodes[node].one.get_or_insert(next),
-                    Word::Any => *nodes[node].any.get_or_insert(next),
-                };
-                if child == next {
-                    nodes[node].children.extend((word != Word::Any).then_some(child));
-                    nodes.push(Node { is_any: word == Word::Any, ..Node::default() });
-                }
-                node = child;
-            }
-            nodes[node].ends.push(id);
-        }
-        Trie { nodes, literals }
-    }
-
-    /// The patterns that share a key with `query`, in order, and the work that it took to find them.
-    /// No pair of node and position is visited twice, so no pattern can make this slow.
-    pub fn overlapping(&self, query: &[Word]) -> (Vec<usize>, usize) {
-        let stretches = query.contains(&Word::Any);
-        let (mut found, mut work) = (Vec::new(), 0);
-        let mut seen = HashSet::new();
-        let mut pending = vec![(0, 0)];
-        while let Some((id, position)) = pending.pop() {
-            let node = &self.nodes[id];
-            if (stretches || node.is_any) && !seen.insert((id, position)) {
-                continue;
-            }
-            work += 1;
-            pending.extend(node.any.map(|child| (child, position)));
-            let Some(word) = query.get(position) else {
-                found.extend(&node.ends);
-                continue;
-            };
-            if node.is_any || *word == Word::Any {
-                pending.push((id, position + 1));
-            }
-            match *word {
-                Word::Literal(text) => {
-                    let children = self.literals.get(&(id, text)).copied().into_iter().chain(node.one);
-                    pending.extend(children.map(|child| (child, position + 1)));
-                }
-                Word::One => pending.extend(node.children.iter().map(|&child| (child, position + 1))),
-                Word::Any => pending.extend(node.children.iter().map(|&child| (child, position))),
-            }
-        }
-        found.sort_unstable();
-        (found, work)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::trie::Trie;
 
     /// Every sequence of up to `length` of these words, joined with dots.
     fn all(alphabet: &[&str], length: u32) -> Vec<String> {
@@ -173,14 +107,20 @@ mod tests {
             let word = |place| alphabet[number / alphabet.len().pow(place) % alphabet.len()];
             (0..length).map(word).collect::<Vec<_>>().join(".")
         };
-        (0..=length).flat_map(|length| (0..alphabet.len().pow(length)).map(move |n| spell(length, n))).collect()
+        (0..=length)
+            .flat_map(|length| (0..alphabet.len().pow(length)).map(move |n| spell(length, n)))
+            .collect()
     }
 
     fn matches(pattern: &[Word], key: &[Word]) -> bool {
         match (pattern.first(), key.first()) {
             (None, word) => word.is_none(),
-            (Some(Word::Any), word) => matches(&pattern[1..], key) || word.is_some() && matches(pattern, &key[1..]),
-            (Some(wanted), Some(word)) => (wanted == word || *wanted == Word::One) && matches(&pattern[1..], &key[1..]),
+            (Some(Word::Any), word) => {
+                matches(&pattern[1..], key) || word.is_some() && matches(pattern, &key[1..])
+            }
+            (Some(wanted), Some(word)) => {
+                (wanted == word || *wanted == Word::One) && matches(&pattern[1..], &key[1..])
+            }
             (Some(_), None) => false,
         }
     }
@@ -192,7 +132,9 @@ mod tests {
         let keys: Vec<_> = keys.iter().map(|text| literal(text)).collect();
         let trie = Trie::new(patterns.iter().cloned().enumerate());
         for key in &keys {
-            let expected: Vec<_> = (0..patterns.len()).filter(|&id| matches(&patterns[id], key)).collect();
+            let expected: Vec<_> = (0..patterns.len())
+                .filter(|&id| matches(&patterns[id], key))
+                .collect();
             assert_eq!(trie.overlapping(key).0, expected, "{key:?}");
         }
         for a in &patterns {
@@ -202,7 +144,11 @@ mod tests {
                 assert_eq!(overlapping.contains(&id), !common.is_empty(), "{a:?} {b:?}");
                 for key in &keys {
                     let found = common.iter().any(|pattern| covers(pattern, key));
-                    assert_eq!(found, matches(a, key) && matches(b, key), "{a:?} {b:?} {key:?}");
+                    assert_eq!(
+                        found,
+                        matches(a, key) && matches(b, key),
+                        "{a:?} {b:?} {key:?}"
+                    );
                 }
             }
         }
@@ -211,7 +157,8 @@ mod tests {
     #[test]
     fn a_pattern_full_of_hashes_takes_quadratic_work_at_most() {
         let (pattern, key) = ("#.a.".repeat(60) + "b", "a.".repeat(126) + "a");
-        let (found, work) = Trie::new([(0, topic(&pattern))].into_iter()).overlapping(&literal(&key));
+        let (found, work) =
+            Trie::new([(0, topic(&pattern))].into_iter()).overlapping(&literal(&key));
         assert!(found.is_empty() && work <= 122 * 128, "{work}");
     }
 }

@@ -6,15 +6,13 @@
 //! there are only a few of those.
 
 use super::{
-    DEFAULT, Kind, Model, Target,
-    headers::{self, Condition, Term},
-    pattern::{self, Pattern, Word},
+    DEFAULT_EXCHANGE, ExchangeKind, Model, Target,
+    headers::{Condition, Term},
+    pattern,
+    pattern::{Pattern, Word},
     route::{Edge, Index, Via},
 };
-use crate::{
-    plan::{MAX_NAME, Message},
-    topology::Table,
-};
+use crate::{contract::Message, rabbitmq::MAX_NAME, topology::Table};
 use serde_json::Value;
 use std::{
     cell::Cell,
@@ -61,12 +59,17 @@ pub struct Search {
 
 impl<'t> Shape<'t> {
     pub fn everything() -> Shape<'t> {
-        Shape { key: vec![Word::Any], headers: BTreeMap::new() }
+        Shape {
+            key: vec![Word::Any],
+            headers: BTreeMap::new(),
+        }
     }
 
     fn with(&self, terms: &[Term<'t>], has_died: bool) -> Option<Shape<'t>> {
         let mut shape = self.clone();
-        for &(name, value) in terms.iter().filter(|(name, _)| !(has_died && headers::is_set_by_death(name))) {
+        for &(name, value) in terms.iter().filter(|(name, _)| {
+            !(has_died && crate::rabbitmq::headers::is_set_by_dead_lettering(name))
+        }) {
             let known = shape.headers.entry(name).or_insert(value);
             if known.is_null() {
                 *known = value;
@@ -78,33 +81,72 @@ impl<'t> Shape<'t> {
     }
 
     pub fn table(&self) -> Table {
-        self.headers.iter().map(|(name, value)| ((*name).to_owned(), (*value).clone())).collect()
+        self.headers
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).clone()))
+            .collect()
     }
 }
 
 impl Start<'_> {
     pub fn publish(exchange: usize) -> Self {
-        Start { exchange, key: None, has_died: false }
+        Start {
+            exchange,
+            key: None,
+            has_died: false,
+        }
     }
 }
 
 impl Path<'_> {
     /// The exchanges at which no binding may match.
     pub fn avoided(&self) -> impl Iterator<Item = usize> {
-        self.edges.iter().filter(|edge| edge.via == Via::Alternate).map(|edge| edge.from)
+        self.edges
+            .iter()
+            .filter(|edge| edge.via == Via::Alternate)
+            .map(|edge| edge.from)
     }
 }
 
 impl Search {
     pub fn new(models: &[&Model]) -> Search {
-        let keys = || models.iter().flat_map(|model| &model.bindings).map(|link| link.declared.routing_key.as_str());
-        let names = || keys().chain(models.iter().flat_map(|model| &model.queues).map(|queue| queue.name));
-        let taken: HashSet<_> = names().flat_map(pattern::words).filter(|word| word.starts_with("any")).collect();
-        let mut candidates = (1..).map(|n| if n == 1 { "any".to_owned() } else { format!("any{n}") });
+        let keys = || {
+            models
+                .iter()
+                .flat_map(|model| &model.bindings)
+                .map(|link| link.declared.routing_key.as_str())
+        };
+        let names = || {
+            keys().chain(
+                models
+                    .iter()
+                    .flat_map(|model| &model.queues)
+                    .map(|queue| queue.name),
+            )
+        };
+        let taken: HashSet<_> = names()
+            .flat_map(pattern::words)
+            .filter(|word| word.starts_with("any"))
+            .collect();
+        let mut candidates = (1..).map(|n| {
+            if n == 1 {
+                "any".to_owned()
+            } else {
+                format!("any{n}")
+            }
+        });
         Search {
-            fresh: candidates.find(|word| !taken.contains(word.as_str())).unwrap_or_default(),
-            longest_run: 1 + keys().map(|key| key.matches('*').count()).max().unwrap_or(0),
-            word_cost: 1 + keys().map(|key| key.matches('#').count().pow(2) / 8).max().unwrap_or(0),
+            fresh: candidates
+                .find(|word| !taken.contains(word.as_str()))
+                .unwrap_or_default(),
+            longest_run: 1 + keys()
+                .map(|key| key.matches('*').count())
+                .max()
+                .unwrap_or(0),
+            word_cost: 1 + keys()
+                .map(|key| key.matches('#').count().pow(2) / 8)
+                .max()
+                .unwrap_or(0),
             is_cut: Cell::new(false),
             budget: Cell::new(3_000_000 + 200 * names().count()),
         }
@@ -126,46 +168,65 @@ impl Search {
     }
 
     /// The plainest messages of `shape`, most natural first. A key can come out too long for AMQP.
-    pub fn examples<'a>(&'a self, exchange: &'a str, shape: &'a Shape) -> impl Iterator<Item = Message> + 'a {
+    pub fn examples<'a>(
+        &'a self,
+        exchange: &'a str,
+        shape: &'a Shape,
+    ) -> impl Iterator<Item = Message> + 'a {
         let hashes = shape.key.iter().filter(|word| **word == Word::Any).count();
         let radix = self.longest_run + 1;
         let count = radix.saturating_pow(u32::try_from(hashes).unwrap_or(u32::MAX));
-        (0..count).take_while(|_| self.spend(1 + shape.key.len() * self.word_cost / 2)).map(move |mut number| {
-            let mut words = Vec::new();
-            for word in &shape.key {
-                let (text, times) = match word {
-                    Word::Literal(text) => (*text, 1),
-                    Word::One => (self.fresh.as_str(), 1),
-                    Word::Any => {
-                        let digit = number % radix;
-                        number /= radix;
-                        (self.fresh.as_str(), if digit < 2 { 1 - digit } else { digit })
-                    }
-                };
-                words.extend(std::iter::repeat_n(text, times));
-            }
-            let mut key = words.join(".");
-            if key.len() > MAX_NAME {
-                key =
-                    words.iter().map(|word| if *word == self.fresh { "_" } else { word }).collect::<Vec<_>>().join(".");
-            }
-            Message { headers: shape.table(), ..Message::new(exchange, &key) }
-        })
+        (0..count)
+            .take_while(|_| self.spend(1 + shape.key.len() * self.word_cost / 2))
+            .map(move |mut number| {
+                let mut words = Vec::new();
+                for word in &shape.key {
+                    let (text, times) = match word {
+                        Word::Literal(text) => (*text, 1),
+                        Word::One => (self.fresh.as_str(), 1),
+                        Word::Any => {
+                            let digit = number % radix;
+                            number /= radix;
+                            (
+                                self.fresh.as_str(),
+                                if digit < 2 { 1 - digit } else { digit },
+                            )
+                        }
+                    };
+                    words.extend(std::iter::repeat_n(text, times));
+                }
+                let mut key = words.join(".");
+                if key.len() > MAX_NAME {
+                    key = words
+                        .iter()
+                        .map(|word| if *word == self.fresh { "_" } else { word })
+                        .collect::<Vec<_>>()
+                        .join(".");
+                }
+                Message {
+                    headers: shape.table(),
+                    ..Message::new(exchange, &key)
+                }
+            })
     }
 }
 
 impl<'t> Model<'t> {
     /// Every way from `start` for messages of `shape`, to queues and to exchanges, shortest first.
     /// `follow` is given a path's mark and its next edge, and gives the new mark, or `None` to leave that edge out.
-    pub(super) fn paths(
+    pub fn marked_paths(
         &self,
         search: &Search,
         start: Start<'t>,
         shape: &Shape<'t>,
         follow: impl Fn(bool, &Edge) -> Option<bool>,
     ) -> Vec<Path<'t>> {
-        let root =
-            Path { shape: shape.clone(), edges: Vec::new(), end: Target::Exchange(start.exchange), marked: false };
+        let root = Path {
+            shape: shape.clone(),
+            edges: Vec::new(),
+            end: Target::Exchange(start.exchange),
+            marked: false,
+        };
         // Half of the budget is kept for trying the ways that were found.
         let reserve = search.budget.get() / 2;
         let (mut found, mut seen) = (vec![root], HashSet::new());
@@ -173,19 +234,32 @@ impl<'t> Model<'t> {
         while let Some((position, from)) = pending.pop_front().filter(|_| !search.is_spent()) {
             let path = found[position].clone();
             for edge in self.ways_out(search, from, start, &path) {
-                let returns = |next| next == from || path.edges.iter().any(|edge| edge.from == next);
+                let returns =
+                    |next| next == from || path.edges.iter().any(|edge| edge.from == next);
                 if matches!(edge.to, Target::Exchange(next) if returns(next)) {
                     continue;
                 }
-                let Some(marked) = follow(path.marked, &edge) else { continue };
+                let Some(marked) = follow(path.marked, &edge) else {
+                    continue;
+                };
                 for shape in self.narrow(search, &path.shape, &edge, start) {
                     if !search.spend(2 + path.edges.len() / 8) || search.budget.get() < reserve {
                         search.is_cut.set(true);
                         return found;
                     }
-                    let next = Path { shape, edges: [&path.edges[..], &[edge]].concat(), end: edge.to, marked };
+                    let next = Path {
+                        shape,
+                        edges: [&path.edges[..], &[edge]].concat(),
+                        end: edge.to,
+                        marked,
+                    };
                     if let Target::Exchange(exchange) = edge.to {
-                        if !seen.insert((exchange, next.shape.clone(), next.avoided().collect::<Vec<_>>(), marked)) {
+                        if !seen.insert((
+                            exchange,
+                            next.shape.clone(),
+                            next.avoided().collect::<Vec<_>>(),
+                            marked,
+                        )) {
                             continue;
                         }
                         pending.push_back((found.len(), exchange));
@@ -197,29 +271,72 @@ impl<'t> Model<'t> {
         found
     }
 
-    fn ways_out(&self, search: &Search, from: usize, start: Start<'t>, path: &Path<'t>) -> Vec<Edge> {
-        if from == DEFAULT && path.edges.is_empty() {
-            let queues = self.candidates(search, from, start, &path.shape).into_iter();
-            return queues.map(|queue| Edge { from, via: Via::Name, to: Target::Queue(queue) }).collect();
+    fn ways_out(
+        &self,
+        search: &Search,
+        from: usize,
+        start: Start<'t>,
+        path: &Path<'t>,
+    ) -> Vec<Edge> {
+        if from == DEFAULT_EXCHANGE && path.edges.is_empty() {
+            let queues = self
+                .candidates(search, from, start, &path.shape)
+                .into_iter();
+            return queues
+                .map(|queue| Edge {
+                    from,
+                    via: Via::Name,
+                    to: Target::Queue(queue),
+                })
+                .collect();
         }
-        let bindings = if from == DEFAULT { Vec::new() } else { self.candidates(search, from, start, &path.shape) };
-        let mut edges: Vec<_> = bindings.into_iter().map(|binding| self.edge(binding)).collect();
-        if edges.is_empty() || !matches!(self.exchanges[from].kind, Kind::Fanout | Kind::OneOf) {
+        let bindings = if from == DEFAULT_EXCHANGE {
+            Vec::new()
+        } else {
+            self.candidates(search, from, start, &path.shape)
+        };
+        let mut edges: Vec<_> = bindings
+            .into_iter()
+            .map(|binding| self.edge(binding))
+            .collect();
+        if edges.is_empty()
+            || !matches!(
+                self.exchanges[from].kind,
+                ExchangeKind::Fanout | ExchangeKind::OneOf
+            )
+        {
             let alternates = self.alternates(from).options().flatten();
-            let targets = alternates.filter_map(|alternate| self.exchange(alternate.exchange)).map(Target::Exchange);
-            edges.extend(targets.map(|to| Edge { from, via: Via::Alternate, to }));
+            let targets = alternates
+                .filter_map(|alternate| self.exchange(alternate.exchange))
+                .map(Target::Exchange);
+            edges.extend(targets.map(|to| Edge {
+                from,
+                via: Via::Alternate,
+                to,
+            }));
         }
         edges
     }
 
     /// The bindings of an exchange, or the queues of the default one, that the key does not rule out.
-    pub(super) fn candidates(&self, search: &Search, exchange: usize, start: Start, shape: &Shape) -> Vec<usize> {
+    pub fn candidates(
+        &self,
+        search: &Search,
+        exchange: usize,
+        start: Start,
+        shape: &Shape,
+    ) -> Vec<usize> {
         let node = &self.exchanges[exchange];
-        let key = start.key.map_or_else(|| shape.key.clone(), pattern::literal);
-        let by_key = matches!(node.kind, Kind::Direct | Kind::Topic | Kind::Plugin) && key != [Word::Any];
+        let key = start
+            .key
+            .map_or_else(|| shape.key.clone(), pattern::literal);
+        let by_key = matches!(
+            node.kind,
+            ExchangeKind::Direct | ExchangeKind::Topic | ExchangeKind::Plugin
+        ) && key != [Word::Any];
         let (found, work) = match by_key.then(|| self.index(exchange)) {
             Some(Index::Keys(trie)) => trie.overlapping(&key),
-            _ if exchange == DEFAULT => ((0..self.queues.len()).collect(), 0),
+            _ if exchange == DEFAULT_EXCHANGE => ((0..self.queues.len()).collect(), 0),
             _ => (node.outgoing.clone(), 0),
         };
         search.spend(1 + (work + found.len()) / 8);
@@ -227,12 +344,22 @@ impl<'t> Model<'t> {
     }
 
     /// The parts of `shape` that take `edge`, which is one of the [`Model::candidates`].
-    pub(super) fn narrow(&self, search: &Search, shape: &Shape<'t>, edge: &Edge, start: Start) -> Vec<Shape<'t>> {
+    pub fn narrow(
+        &self,
+        search: &Search,
+        shape: &Shape<'t>,
+        edge: &Edge,
+        start: Start,
+    ) -> Vec<Shape<'t>> {
         let wanted = match edge.via {
-            Via::Binding(binding) if self.exchanges[edge.from].kind == Kind::Headers => {
-                let Condition { any, terms, .. } = Condition::of(&self.bindings[binding].declared.arguments);
+            Via::Binding(binding) if self.exchanges[edge.from].kind == ExchangeKind::Headers => {
+                let Condition { any, terms, .. } =
+                    Condition::of(&self.bindings[binding].declared.arguments);
                 return match any {
-                    true => terms.chunks(1).filter_map(|term| shape.with(term, start.has_died)).collect(),
+                    true => terms
+                        .chunks(1)
+                        .filter_map(|term| shape.with(term, start.has_died))
+                        .collect(),
                     false => shape.with(&terms, start.has_died).into_iter().collect(),
                 };
             }
@@ -241,13 +368,24 @@ impl<'t> Model<'t> {
             _ => return vec![shape.clone()],
         };
         let keys = pattern::intersect(&shape.key, &wanted, || search.spend(1));
-        keys.into_iter().map(|key| Shape { key, headers: shape.headers.clone() }).collect()
+        keys.into_iter()
+            .map(|key| Shape {
+                key,
+                headers: shape.headers.clone(),
+            })
+            .collect()
     }
 
-    /// The exchanges and queues that `exchange` can pass a message to.
-    pub(super) fn successors(&self, exchange: usize) -> impl Iterator<Item = Target> {
-        let alternates = self.alternates(exchange).options().flatten();
-        let alternates = alternates.filter_map(|alternate| self.exchange(alternate.exchange)).map(Target::Exchange);
-        self.exchanges[exchange].outgoing.iter().map(|&binding| self.bindings[binding].to).chain(alternates)
+    /// Every path from `start` for messages of `shape`, to queues and to exchanges, shortest first. It takes only the edges that `follow` allows.
+    pub fn paths(
+        &self,
+        search: &Search,
+        start: Start<'t>,
+        shape: &Shape<'t>,
+        follow: impl Fn(&Edge) -> bool,
+    ) -> Vec<Path<'t>> {
+        self.marked_paths(search, start, shape, |_, edge| {
+            follow(edge).then_some(false)
+        })
     }
 }

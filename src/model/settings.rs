@@ -1,197 +1,394 @@
-//! What arguments, a policy and an operator policy add up to.
+//! What a queue's or an exchange's arguments, its policy and its operator policy add up to.
 
 use super::{
-    Doubt, DoubtKind, Model, QueueNode,
-    policy::{Object, Resolved, Selection},
+    ExchangeId, ExchangeNode, Model, QueueId, QueueNode, Uncertainty, UncertaintyCause,
+    UncertaintyKind,
+    policy::{Resolved, Selection},
 };
 use crate::{
-    plan::Action,
-    series::Series,
-    text::shown,
-    topology::{Policy, QueueType},
+    rabbitmq::{
+        Action, Behaviour, QueueType, Series,
+        policy_targets::PolicyTarget,
+        settings::{
+            self, AT_LEAST_ONCE, DEFAULT_DELIVERY_LIMIT, DROP_HEAD, Precedence, REJECT_PUBLISH_DLX,
+        },
+    },
+    source::Location,
+    topology::Policy,
 };
 use serde_json::Value;
 
-const DEFAULT_DELIVERY_LIMIT: i64 = 20;
-
-/// Where a setting is written. It takes no part in comparisons: only the setting's value does.
+/// Where a setting is written.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin<'t> {
+    /// `None` for an argument.
     pub policy: Option<&'t Policy>,
-    pub line: usize,
+    pub location: &'t Location,
 }
 
+/// An exchange's alternate exchange, which need not exist.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Alternate<'t> {
     pub exchange: &'t str,
     pub origin: Origin<'t>,
 }
 
+/// A queue's dead-letter route. Its exchange need not exist.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DeadLetter<'t> {
     pub exchange: &'t str,
+    /// The key that replaces the message's own.
     pub key: Option<&'t str>,
     pub origin: Origin<'t>,
 }
 
+/// The settings that are in force on one queue.
 #[derive(Clone, Debug, Default)]
 pub struct Settings<'t> {
     pub is_stream: bool,
     pub is_quorum: bool,
     pub dead_letter: Option<DeadLetter<'t>>,
+    /// In milliseconds.
     pub ttl: Option<i64>,
     /// The lower of the limits on messages and on bytes.
     pub length: Option<i64>,
     pub overflow: &'t str,
     pub delivery_limit: Option<i64>,
-    /// Asked for, which is not to say in force.
+    /// Whether the dead-letter strategy `at-least-once` is asked for. It is in force only together
+    /// with the overflow `reject-publish`.
     pub at_least_once: bool,
 }
 
-/// What a queue does with a message at the moment it arrives.
+/// What an [`Action`] does to a message in some queue.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Departure<'t> {
+    /// The queue has no setting by which this action moves a message.
+    Stays,
+    /// The message leaves, and the queue has no dead-letter exchange.
+    Discarded,
+    DeadLettered(DeadLetter<'t>),
+}
+
+/// What a queue does with a message at the moment it arrives. Only a limit of 0 does anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Welcome<'t> {
+pub struct OnArrival<'t> {
     pub nacks: bool,
-    /// It leaves at once, for this reason and by this route.
-    pub sheds: Option<(Action, Option<DeadLetter<'t>>)>,
-    /// It is kept only because a quorum queue overshoots its limit.
+    pub drops: Option<ImmediateDrop<'t>>,
+    /// The message is kept only because a quorum queue takes a few past its limit.
     pub overshoots: bool,
 }
 
+/// A message leaves a queue as it arrives, since the TTL or the length limit is 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImmediateDrop<'t> {
+    pub action: Action,
+    pub dead_letter: Option<DeadLetter<'t>>,
+}
+
+/// Settings are compared by their values alone, so all origins are equal.
 impl PartialEq for Origin<'_> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Origin<'_> {
-    /// ` (policy retry)`, or nothing for an argument.
-    pub fn clause(&self) -> String {
-        self.policy.map(|policy| format!(" ({policy})")).unwrap_or_default()
+impl<'t> Origin<'t> {
+    fn of_policy(policy: &'t Policy) -> Origin<'t> {
+        Origin {
+            policy: Some(policy),
+            location: &policy.location,
+        }
+    }
+
+    pub fn policy_name(&self) -> Option<String> {
+        self.policy.map(|policy| policy.name.clone())
+    }
+
+    // TRANSITIONAL: use report::phrases::set_by_policy.
+    pub fn old_clause(&self) -> String {
+        self.policy
+            .map(|policy| format!(" ({policy})"))
+            .unwrap_or_default()
+    }
+
+    // TRANSITIONAL: use `location`.
+    pub fn old_line(&self) -> usize {
+        self.location.line.unwrap_or(0)
+    }
+}
+
+/// The three places in which a queue's setting can stand. A setting is named as its argument.
+struct Sources<'q, 't> {
+    queue: &'q QueueNode<'t>,
+    policy: Option<&'t Policy>,
+    operator_policy: Option<&'t Policy>,
+}
+
+impl<'t> Sources<'_, 't> {
+    /// The values that are given, starting with the one that takes precedence.
+    fn values(&self, argument: &str) -> impl Iterator<Item = &'t Value> {
+        let key = argument.trim_start_matches("x-");
+        let of_argument = self.queue.declared.arguments.get(argument);
+        let of_operator = self
+            .operator_policy
+            .and_then(|policy| policy.definition.get(key));
+        let of_policy = self.policy.and_then(|policy| policy.definition.get(key));
+        let in_order = match settings::precedence(key, self.queue.kind) {
+            Precedence::Argument => [of_argument, of_operator, of_policy],
+            Precedence::Policy => [of_operator, of_policy, of_argument],
+        };
+        in_order.into_iter().flatten()
+    }
+
+    fn numbers(&self, argument: &str) -> impl Iterator<Item = i64> {
+        self.values(argument).filter_map(Value::as_i64)
+    }
+
+    fn text(&self, argument: &str) -> Option<&'t str> {
+        self.values(argument).find_map(Value::as_str)
+    }
+
+    fn dead_letter(&self) -> Option<DeadLetter<'t>> {
+        let exchange = self.text("x-dead-letter-exchange")?;
+        let queue = self.queue.declared;
+        let origin = match self.policy {
+            Some(policy) if !queue.arguments.contains_key("x-dead-letter-exchange") => {
+                Origin::of_policy(policy)
+            }
+            _ => Origin {
+                policy: None,
+                location: &queue.location,
+            },
+        };
+        Some(DeadLetter {
+            exchange,
+            key: self.text("x-dead-letter-routing-key"),
+            origin,
+        })
+    }
+
+    /// Of a quorum queue.
+    fn delivery_limit(&self, series: Series) -> Option<i64> {
+        let limits = || self.numbers("x-delivery-limit");
+        let Some(lowest) = limits().min() else {
+            return series
+                .has(Behaviour::DefaultDeliveryLimit)
+                .then_some(DEFAULT_DELIVERY_LIMIT);
+        };
+        if series.has(Behaviour::NegativeDeliveryLimitIsUnlimited) {
+            limits().filter(|limit| *limit >= 0).min()
+        } else {
+            Some(lowest.max(0))
+        }
+    }
+
+    fn settings(&self, series: Series) -> Settings<'t> {
+        if self.queue.kind == Some(QueueType::Stream) {
+            return Settings {
+                is_stream: true,
+                overflow: DROP_HEAD,
+                ..Settings::default()
+            };
+        }
+        let is_quorum = self.queue.kind == Some(QueueType::Quorum);
+        Settings {
+            is_stream: false,
+            is_quorum,
+            dead_letter: self.dead_letter(),
+            ttl: self.numbers("x-message-ttl").min(),
+            length: self
+                .numbers("x-max-length")
+                .chain(self.numbers("x-max-length-bytes"))
+                .min(),
+            overflow: self.text("x-overflow").unwrap_or(DROP_HEAD),
+            delivery_limit: if is_quorum {
+                self.delivery_limit(series)
+            } else {
+                None
+            },
+            at_least_once: is_quorum && self.text("x-dead-letter-strategy") == Some(AT_LEAST_ONCE),
+        }
     }
 }
 
 impl<'t> Settings<'t> {
-    fn new(queue: &QueueNode<'t>, policy: Option<&'t Policy>, operator: Option<&'t Policy>, series: Series) -> Self {
-        if queue.kind == Some(QueueType::Stream) {
-            return Settings { is_stream: true, overflow: "drop-head", ..Settings::default() };
-        }
-        let arguments = &queue.declared.arguments;
-        let of = |policy: Option<&'t Policy>, key: &str| policy.and_then(|policy| policy.definition.get(key));
-        // Each key is named as an argument, which is a policy's name for it with `x-` in front.
-        let sources = |key: &str| [arguments.get(key), of(operator, &key[2..]), of(policy, &key[2..])];
-        let numbers = |key| sources(key).into_iter().flatten().filter_map(Value::as_i64);
-        let text = |key| sources(key).into_iter().flatten().find_map(Value::as_str);
-        let is_quorum = queue.kind == Some(QueueType::Quorum);
-        let policy_first = |key| {
-            let [argument, operator, policy] = sources(key);
-            operator.or(policy).or(argument).and_then(Value::as_str)
-        };
-        let overflow = if is_quorum { policy_first("x-overflow") } else { text("x-overflow") };
-        let delivery_limit = match numbers("x-delivery-limit").min() {
-            _ if !is_quorum => None,
-            lowest if series < Series(4, 0) => lowest.map(|limit| limit.max(0)),
-            None => Some(DEFAULT_DELIVERY_LIMIT),
-            Some(_) => numbers("x-delivery-limit").filter(|limit| *limit >= 0).min(),
-        };
-        let by = policy.filter(|_| !arguments.contains_key("x-dead-letter-exchange"));
-        let origin = Origin { policy: by, line: by.map_or(queue.declared.line, |policy| policy.line) };
-        let key = text("x-dead-letter-routing-key");
-        Settings {
-            is_stream: false,
-            is_quorum,
-            dead_letter: text("x-dead-letter-exchange").map(|exchange| DeadLetter { exchange, key, origin }),
-            ttl: numbers("x-message-ttl").min(),
-            length: numbers("x-max-length").chain(numbers("x-max-length-bytes")).min(),
-            overflow: overflow.unwrap_or("drop-head"),
-            delivery_limit,
-            at_least_once: is_quorum && text("x-dead-letter-strategy") == Some("at-least-once"),
-        }
-    }
-
+    /// Whether the queue drops its oldest message when it is full, and does not refuse the newest.
     pub fn drops_head(&self) -> bool {
-        self.overflow == "drop-head" || self.is_quorum && self.overflow == "reject-publish-dlx"
+        self.overflow == DROP_HEAD || (self.is_quorum && self.overflow == REJECT_PUBLISH_DLX)
     }
 
-    /// `None` if `action` cannot make a message leave, and `Some(None)` if it is then discarded.
-    pub fn departure(&self, action: Action) -> Option<Option<DeadLetter<'t>>> {
+    pub fn departure(&self, action: Action) -> Departure<'t> {
         let leaves = match action {
             Action::Reject => !self.is_stream,
             Action::Expire => self.ttl.is_some(),
             Action::Overflow => self.length.is_some() && self.drops_head(),
             Action::Exhaust => self.delivery_limit.is_some(),
         };
-        leaves.then_some(self.dead_letter)
+        if !leaves {
+            return Departure::Stays;
+        }
+        self.dead_letter
+            .map_or(Departure::Discarded, Departure::DeadLettered)
     }
 
-    pub fn welcome(&self) -> Welcome<'t> {
-        let is_full = self.length == Some(0);
-        let refuses = is_full && !self.drops_head();
+    pub fn on_arrival(&self) -> OnArrival<'t> {
+        let is_always_full = self.length == Some(0);
+        let refuses = is_always_full && !self.drops_head();
         let nacks = refuses && !self.is_quorum;
-        let sheds = match self.ttl {
-            _ if nacks => (self.overflow == "reject-publish-dlx").then_some(Action::Overflow),
-            Some(0) => Some(Action::Expire),
-            _ => (is_full && !refuses).then_some(Action::Overflow),
+        let dropped_by = if nacks {
+            (self.overflow == REJECT_PUBLISH_DLX).then_some(Action::Overflow)
+        } else if self.ttl == Some(0) {
+            Some(Action::Expire)
+        } else {
+            (is_always_full && !refuses).then_some(Action::Overflow)
         };
-        Welcome { nacks, sheds: sheds.map(|action| (action, self.dead_letter)), overshoots: refuses && self.is_quorum }
+        OnArrival {
+            nacks,
+            drops: dropped_by.map(|action| ImmediateDrop {
+                action,
+                dead_letter: self.dead_letter,
+            }),
+            overshoots: refuses && self.is_quorum,
+        }
+    }
+
+    /// The way out of the queue that its settings suggest: a TTL is there to be waited out.
+    pub fn usual_action(&self) -> Action {
+        match self.on_arrival().drops {
+            Some(dropped) => dropped.action,
+            None if self.ttl.is_some() => Action::Expire,
+            None => Action::Reject,
+        }
     }
 }
 
-impl Welcome<'_> {
+impl<'t> Departure<'t> {
+    pub fn dead_letter(self) -> Option<DeadLetter<'t>> {
+        match self {
+            Departure::DeadLettered(route) => Some(route),
+            Departure::Stays | Departure::Discarded => None,
+        }
+    }
+}
+
+impl<'t> OnArrival<'t> {
     pub fn keeps(&self) -> bool {
-        !self.nacks && self.sheds.is_none()
+        !self.nacks && self.drops.is_none()
+    }
+
+    // TRANSITIONAL: use `drops`.
+    pub fn old_sheds(&self) -> Option<(Action, Option<DeadLetter<'t>>)> {
+        self.drops
+            .map(|dropped| (dropped.action, dropped.dead_letter))
+    }
+}
+
+impl<'t> ExchangeNode<'t> {
+    /// An argument beats the policy, even if it names no exchange that exists.
+    fn alternate_under(&self, policy: Option<&'t Policy>) -> Option<Alternate<'t>> {
+        const KEY: &str = "alternate-exchange";
+        if let Some(declared) = self.declared
+            && let Some(exchange) = declared.arguments.get(KEY).and_then(Value::as_str)
+        {
+            return Some(Alternate {
+                exchange,
+                origin: Origin {
+                    policy: None,
+                    location: &declared.location,
+                },
+            });
+        }
+        let policy = policy?;
+        Some(Alternate {
+            exchange: policy.definition.get(KEY)?.as_str()?,
+            origin: Origin::of_policy(policy),
+        })
     }
 }
 
 impl<'t> Model<'t> {
-    pub(super) fn settings(&self, queue: usize) -> &Resolved<'t, Settings<'t>> {
-        let node = &self.queues[queue];
-        node.settings.get_or_init(|| {
-            let [selection, operator] = [&self.policies, &self.operator_policies]
-                .map(|policies| policies.select(node.name, Object::Queue(node.kind), self.series));
-            Resolved::new(selection, operator, |policy, operator| Settings::new(node, policy, operator, self.series))
+    /// The queue's settings under each policy that might win.
+    pub fn settings(&self, queue: QueueId) -> &Resolved<'t, Settings<'t>> {
+        let queue = &self.queues[queue];
+        queue.settings.get_or_init(|| {
+            let target = PolicyTarget::Queue(queue.kind);
+            Resolved::new(
+                self.policies.select(queue.name, target, self.series),
+                self.operator_policies
+                    .select(queue.name, target, self.series),
+                |policy, operator_policy| {
+                    Sources {
+                        queue,
+                        policy,
+                        operator_policy,
+                    }
+                    .settings(self.series)
+                },
+            )
         })
     }
 
-    pub(super) fn alternates(&self, exchange: usize) -> &Resolved<'t, Option<Alternate<'t>>> {
+    /// The exchange's alternate under each policy that might win.
+    pub fn alternates(&self, exchange: ExchangeId) -> &Resolved<'t, Option<Alternate<'t>>> {
         let node = &self.exchanges[exchange];
         node.alternate.get_or_init(|| {
-            let argument = node.declared.and_then(|declared| declared.arguments.get("alternate-exchange")?.as_str());
-            let selection = self.policies.select(node.name, Object::Exchange, self.series);
-            Resolved::new(selection, Selection::default(), |policy, _| match argument {
-                Some(exchange) => Some(Alternate { exchange, origin: Origin { policy: None, line: node.line() } }),
-                None => Some(Alternate {
-                    exchange: policy?.definition.get("alternate-exchange")?.as_str()?,
-                    origin: Origin { policy, line: policy?.line },
-                }),
+            let selection = self
+                .policies
+                .select(node.name, PolicyTarget::Exchange, self.series);
+            Resolved::new(selection, Selection::default(), |policy, _| {
+                node.alternate_under(policy)
             })
         })
     }
 
-    pub(super) fn alternate(&self, exchange: usize) -> Result<Option<Alternate<'t>>, Doubt> {
-        self.alternates(exchange).agreed(shown(self.exchanges[exchange].name), |alternate| *alternate)
+    /// The exchange's alternate, if it is the same whichever policy wins.
+    pub fn alternate(&self, exchange: ExchangeId) -> Result<Option<Alternate<'t>>, Uncertainty> {
+        self.alternates(exchange)
+            .agreed(self.exchanges[exchange].name, |alternate| *alternate)
     }
 
-    pub(super) fn welcome(&self, queue: usize) -> Result<Welcome<'t>, Doubt> {
-        let QueueNode { name, declared, kind, .. } = self.queues[queue];
-        if kind.is_none() {
-            let reason =
-                format!("routeproof does not know the queue type {} of {name}", self.topology.queue_type(declared));
-            return Err(Doubt { kind: DoubtKind::Ignorance, reason, line: declared.line });
+    pub fn on_arrival(&self, queue: QueueId) -> Result<OnArrival<'t>, Uncertainty> {
+        let node = &self.queues[queue];
+        if node.kind.is_none() {
+            return Err(Uncertainty {
+                kind: UncertaintyKind::NotModelled,
+                cause: UncertaintyCause::UnknownQueueType {
+                    queue: node.name.to_owned(),
+                    type_name: self.topology.queue_type(node.declared).to_owned(),
+                },
+                location: Some(node.declared.location.clone()),
+            });
         }
-        self.settings(queue).agreed(name, Settings::welcome)
+        self.settings(queue).agreed(node.name, Settings::on_arrival)
     }
 
-    pub(super) fn departure(&self, queue: usize, action: Action) -> Result<Option<Option<DeadLetter<'t>>>, Doubt> {
-        self.settings(queue).agreed(self.queues[queue].name, |settings| settings.departure(action))
+    pub fn departure(&self, queue: QueueId, action: Action) -> Result<Departure<'t>, Uncertainty> {
+        self.settings(queue)
+            .agreed(self.queues[queue].name, |settings| {
+                settings.departure(action)
+            })
     }
 
-    /// The queue's dead-letter route under each policy that ties, each route once.
-    pub(super) fn dead_letters(&self, queue: usize) -> Vec<(DeadLetter<'t>, &Settings<'t>)> {
+    // TRANSITIONAL: use `departure`.
+    pub fn old_departure(
+        &self,
+        queue: QueueId,
+        action: Action,
+    ) -> Result<Option<Option<DeadLetter<'t>>>, Uncertainty> {
+        self.departure(queue, action)
+            .map(|departure| (departure != Departure::Stays).then(|| departure.dead_letter()))
+    }
+
+    /// The queue's dead-letter route under each policy that ties, each route once, with the
+    /// settings that it belongs to.
+    pub fn dead_letters(&self, queue: QueueId) -> Vec<(DeadLetter<'t>, &Settings<'t>)> {
         let mut routes: Vec<(DeadLetter, &Settings)> = Vec::new();
         for settings in self.settings(queue).options() {
-            let new = settings.dead_letter.filter(|route| routes.iter().all(|(known, _)| known != route));
-            routes.extend(new.map(|route| (route, settings)));
+            if let Some(route) = settings.dead_letter
+                && routes.iter().all(|(known, _)| *known != route)
+            {
+                routes.push((route, settings));
+            }
         }
         routes
     }

@@ -1,9 +1,9 @@
 //! A drafted contract as TOML that a person would want to edit.
 
 use crate::{
-    model::draft::{Draft, Purpose},
-    plan::{ATTEMPT_HEADER, Case, MAX_NAME, Outcome},
-    series::Series,
+    analysis::draft::{Draft, Purpose},
+    contract::{ATTEMPT_HEADER, Case},
+    rabbitmq::{MAX_NAME, Outcome, Series},
     text::printable,
     topology::Vars,
 };
@@ -31,17 +31,32 @@ pub fn toml(heading: &Heading, draft: &Draft) -> (String, Vec<Case>) {
             "\n# Name the topology here, or pass --definitions to check.\n# definitions = \"definitions.json\"\n".into()
         }
     };
-    text.extend(heading.vhost.map(|vhost| format!("vhost = {}\n", string(vhost))));
-    text.extend(heading.series.map(|series| format!("rabbitmq = \"{series}\"\n")));
+    text.extend(
+        heading
+            .vhost
+            .map(|vhost| format!("vhost = {}\n", string(vhost))),
+    );
+    text.extend(
+        heading
+            .series
+            .map(|series| format!("rabbitmq = \"{series}\"\n")),
+    );
     if !heading.vars.is_empty() {
         text += "\n[vars]\n";
-        text.extend(heading.vars.iter().map(|(name, value)| format!("{} = {}\n", key(name), string(value))));
+        text.extend(
+            heading
+                .vars
+                .iter()
+                .map(|(name, value)| format!("{} = {}\n", key(name), string(value))),
+        );
     }
     let mut active = Vec::new();
     for group in draft.cases.chunk_by(|a, b| a.purpose == b.purpose) {
         text += match group[0].purpose {
             Purpose::Route => "\n# --- Routes ---\n",
-            Purpose::NegativeControl => "\n# --- Negative controls: messages that no binding should match ---\n",
+            Purpose::NegativeControl => {
+                "\n# --- Negative controls: messages that no binding should match ---\n"
+            }
             Purpose::Journey => "\n# --- Dead-letter journeys ---\n",
         };
         for drafted in group {
@@ -52,7 +67,11 @@ pub fn toml(heading: &Heading, draft: &Draft) -> (String, Vec<Case>) {
                 text.extend(body.lines().map(|line| format!("# {line}\n")));
                 continue;
             }
-            let mark = if drafted.is_lost { "# REVIEW: the message is lost, and no publisher is told.\n" } else { "" };
+            let mark = if drafted.is_lost {
+                "# REVIEW: the message is lost, and no publisher is told.\n"
+            } else {
+                ""
+            };
             text += &format!("\n{mark}{body}");
             active.push(drafted.case.clone());
         }
@@ -63,13 +82,29 @@ pub fn toml(heading: &Heading, draft: &Draft) -> (String, Vec<Case>) {
 /// The case's table, and whether it says all that it should.
 fn case(case: &Case) -> (String, bool) {
     let message = &case.message;
-    let mut text = format!("[[case]]\nname = {}\nexchange = {}\n", string(&case.name), string(&message.exchange));
+    let mut text = format!(
+        "[[case]]\nname = {}\nexchange = {}\n",
+        string(&case.name),
+        string(&message.exchange)
+    );
     text += &format!("key = {}\n", string(&message.key));
-    let (void, valued): (Vec<_>, Vec<_>) = message.headers.iter().partition(|(_, value)| value.is_null());
-    let headers = table(valued.iter().copied()).filter(|_| !message.headers.contains_key(ATTEMPT_HEADER));
-    text.extend(headers.iter().filter(|_| !valued.is_empty()).map(|headers| format!("headers = {headers}\n")));
+    let (void, valued): (Vec<_>, Vec<_>) = message
+        .headers
+        .iter()
+        .partition(|(_, value)| value.is_null());
+    let headers =
+        table(valued.iter().copied()).filter(|_| !message.headers.contains_key(ATTEMPT_HEADER));
+    text.extend(
+        headers
+            .iter()
+            .filter(|_| !valued.is_empty())
+            .map(|headers| format!("headers = {headers}\n")),
+    );
     if !void.is_empty() {
-        text += &format!("void_headers = {}\n", list(void.into_iter().map(|(name, _)| name)));
+        text += &format!(
+            "void_headers = {}\n",
+            list(void.into_iter().map(|(name, _)| name))
+        );
     }
     if case.outcome != Outcome::Confirmed {
         text += &format!("outcome = \"{}\"\n", case.outcome.name());
@@ -98,26 +133,48 @@ fn value(value: &Value) -> Option<String> {
         Value::Number(number) if !number.is_i64() && !number.is_f64() => None,
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         Value::String(text) => Some(string(text)),
-        Value::Array(items) => {
-            Some(format!("[{}]", items.iter().map(self::value).collect::<Option<Vec<_>>>()?.join(", ")))
-        }
+        Value::Array(items) => Some(format!(
+            "[{}]",
+            items
+                .iter()
+                .map(self::value)
+                .collect::<Option<Vec<_>>>()?
+                .join(", ")
+        )),
         Value::Object(members) => table(members.iter()),
     }
 }
 
 fn table<'a>(members: impl Iterator<Item = (&'a String, &'a Value)>) -> Option<String> {
     let member = |(name, item): (&String, _)| {
-        Some(format!("{} = {}", key(name), value(item).filter(|_| name.len() <= MAX_NAME)?))
+        Some(format!(
+            "{} = {}",
+            key(name),
+            value(item).filter(|_| name.len() <= MAX_NAME)?
+        ))
     };
-    Some(format!("{{ {} }}", members.map(member).collect::<Option<Vec<_>>>()?.join(", ")))
+    Some(format!(
+        "{{ {} }}",
+        members.map(member).collect::<Option<Vec<_>>>()?.join(", ")
+    ))
 }
 
 fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    format!("[{}]", names.into_iter().map(|name| string(name)).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        names
+            .into_iter()
+            .map(|name| string(name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 fn key(name: &str) -> String {
-    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    let is_bare = !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
     if is_bare { name.into() } else { string(name) }
 }
 

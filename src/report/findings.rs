@@ -1,7 +1,7 @@
 //! The findings of `lint` and `audit`, for a terminal, a program or a pull request.
 
 use crate::{
-    model::lint::{Example, Finding, Severity},
+    analysis::lint::{Example, Finding, Severity},
     text::{count, markdown as escape, printable},
 };
 use anstyle::{AnsiColor, Style};
@@ -32,16 +32,29 @@ impl Findings {
             };
             let style = Style::new().bold().fg_color(Some(colour.into()));
             let (name, code) = (severity.name(), finding.code.name());
-            text += &format!("{style}{name}[{code}]{style:#} {}\n", printable(&finding.message));
-            let example = finding.example.as_ref().map(|example| ("example", example_text(example)));
-            for (label, value) in
-                [Some(("at", self.place(finding))), example, Some(("fix", finding.fix.clone()))].into_iter().flatten()
+            text += &format!(
+                "{style}{name}[{code}]{style:#} {}\n",
+                printable(&finding.message)
+            );
+            let example = finding
+                .example
+                .as_ref()
+                .map(|example| ("example", example_text(example)));
+            for (label, value) in [
+                Some(("at", self.place(finding))),
+                example,
+                Some(("fix", finding.fix.clone())),
+            ]
+            .into_iter()
+            .flatten()
             {
                 text += &format!("  {label:<8} {}\n", printable(&value));
             }
             text.push('\n');
         }
-        self.closing().iter().fold(text, |text, line| text + &printable(line) + "\n")
+        self.closing()
+            .iter()
+            .fold(text, |text, line| text + &printable(line) + "\n")
     }
 
     pub fn markdown(&self) -> String {
@@ -51,14 +64,26 @@ impl Findings {
                 rows += &format!("| | | | and {} more | |\n", self.shown().count() - position);
                 break;
             }
-            let example = finding.example.as_ref().map(|example| format!(". Example: {}", example_text(example)));
-            let [place, message, fix] =
-                [self.place(finding), finding.message.clone() + &example.unwrap_or_default(), finding.fix.clone()]
-                    .map(|cell| escape(&cell));
-            rows += &format!("| {} | `{}` | {place} | {message} | {fix} |\n", severity.name(), finding.code.name());
+            let example = finding
+                .example
+                .as_ref()
+                .map(|example| format!(". Example: {}", example_text(example)));
+            let [place, message, fix] = [
+                self.place(finding),
+                finding.message.clone() + &example.unwrap_or_default(),
+                finding.fix.clone(),
+            ]
+            .map(|cell| escape(&cell));
+            rows += &format!(
+                "| {} | `{}` | {place} | {message} | {fix} |\n",
+                severity.name(),
+                finding.code.name()
+            );
         }
         if !rows.is_empty() {
-            rows = format!("| Severity | Code | Where | Finding | Fix |\n|---|---|---|---|---|\n{rows}\n");
+            rows = format!(
+                "| Severity | Code | Where | Finding | Fix |\n|---|---|---|---|---|\n{rows}\n"
+            );
         }
         let closing: Vec<_> = self.closing().iter().map(|line| escape(line)).collect();
         format!("{rows}{}\n", closing.join("\n\n"))
@@ -67,7 +92,10 @@ impl Findings {
     /// Notes are always listed.
     pub fn json(&self) -> Value {
         let example = |Example { message, steps }: &Example| {
-            let then: Vec<_> = steps.iter().map(|(action, queue)| json!({action.name(): queue})).collect();
+            let then: Vec<_> = steps
+                .iter()
+                .map(|(action, queue)| json!({action.name(): queue}))
+                .collect();
             json!({"exchange": message.exchange, "key": message.key, "headers": message.headers, "then": then})
         };
         let findings = self.listed.iter().map(|(severity, finding)| {
@@ -92,12 +120,22 @@ impl Findings {
     }
 
     fn shown(&self) -> impl Iterator<Item = &(Severity, Finding)> {
-        self.listed.iter().filter(|(severity, _)| self.shows_notes || *severity != Severity::Note)
+        self.listed
+            .iter()
+            .filter(|(severity, _)| self.shows_notes || *severity != Severity::Note)
     }
 
     fn place(&self, finding: &Finding) -> String {
-        let line = if finding.line == 0 { String::new() } else { format!(":{}", finding.line) };
-        let vhost = finding.vhost.as_ref().filter(|vhost| *vhost != "/").map(|vhost| format!(" (vhost {vhost})"));
+        let line = if finding.line == 0 {
+            String::new()
+        } else {
+            format!(":{}", finding.line)
+        };
+        let vhost = finding
+            .vhost
+            .as_ref()
+            .filter(|vhost| *vhost != "/")
+            .map(|vhost| format!(" (vhost {vhost})"));
         format!("{}{line}{}", finding.source, vhost.unwrap_or_default())
     }
 
@@ -107,15 +145,31 @@ impl Findings {
             .iter()
             .map(|allowance| format!("--allow {allowance} is unused: no finding matches it."));
         let mut lines: Vec<_> = unused.collect();
-        let of = |wanted| self.listed.iter().filter(move |(severity, _)| *severity == wanted);
+        let of = |wanted| {
+            self.listed
+                .iter()
+                .filter(move |(severity, _)| *severity == wanted)
+        };
         let mut notes = BTreeMap::<_, usize>::new();
-        of(Severity::Note).for_each(|(_, finding)| *notes.entry(finding.code.name()).or_default() += 1);
+        of(Severity::Note)
+            .for_each(|(_, finding)| *notes.entry(finding.code.name()).or_default() += 1);
         if !notes.is_empty() && !self.shows_notes {
-            let kinds: Vec<_> = notes.iter().map(|(code, number)| format!("{number} {code}")).collect();
-            lines.push(format!("{} ({}); --notes lists them.", count(notes.values().sum(), "note"), kinds.join(", ")));
+            let kinds: Vec<_> = notes
+                .iter()
+                .map(|(code, number)| format!("{number} {code}"))
+                .collect();
+            lines.push(format!(
+                "{} ({}); --notes lists them.",
+                count(notes.values().sum(), "note"),
+                kinds.join(", ")
+            ));
         }
         let (errors, warnings) = (of(Severity::Error).count(), of(Severity::Warning).count());
-        let allowed = if self.allowed == 0 { String::new() } else { format!(", {} allowed", self.allowed) };
+        let allowed = if self.allowed == 0 {
+            String::new()
+        } else {
+            format!(", {} allowed", self.allowed)
+        };
         lines.push(format!(
             "{}, {}{allowed} for RabbitMQ {}.",
             count(errors, "error"),
@@ -128,6 +182,14 @@ impl Findings {
 
 /// `orders <- order.any.created, then reject billing`
 fn example_text(example: &Example) -> String {
-    let steps = example.steps.iter().map(|(action, queue)| format!(", then {} {queue}", action.name()));
+    let steps = example
+        .steps
+        .iter()
+        .map(|(action, queue)| format!(", then {} {queue}", action.name()));
     example.message.to_string() + &steps.collect::<String>()
+}
+
+/// What is wrong, as one sentence.
+pub fn message(finding: &Finding) -> String {
+    finding.message.clone()
 }

@@ -3,7 +3,7 @@
 pub mod changes;
 pub mod draft;
 pub mod findings;
-pub mod lab;
+pub mod phrases;
 pub mod route;
 pub mod verdict;
 
@@ -13,13 +13,23 @@ use crate::text::{markdown, printable};
 pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
     let mut table = comfy_table::Table::new();
     table.load_style(comfy_table::presets::NOTHING);
-    table.add_rows(rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.add_rows(
+        rows.iter()
+            .map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+    );
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt() + "\n"
 }
 
 pub fn markdown_table<const N: usize>(rows: &[[String; N]]) -> String {
-    let line = |row: &[String; N]| format!("| {} |\n", row.each_ref().map(|cell| markdown(cell)).join(" | "));
+    let line = |row: &[String; N]| {
+        format!(
+            "| {} |\n",
+            row.each_ref().map(|cell| markdown(cell)).join(" | ")
+        )
+    };
     let mut lines: Vec<_> = rows.iter().map(line).collect();
     lines.insert(lines.len().min(1), format!("|{}\n", "---|".repeat(N)));
     lines.concat()

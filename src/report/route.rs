@@ -1,10 +1,10 @@
 //! What `explain` prints.
 
 use crate::{
+    analysis::explain::Explained,
+    contract::Message,
     history::Located,
-    model::Explained,
-    plan::Message,
-    series::Series,
+    rabbitmq::Series,
     text::{markdown as escape, printable, queue_list},
     topology::Topology,
 };
@@ -28,24 +28,45 @@ impl RouteView<'_> {
         text.push('\n');
         let route = &self.explained.route;
         for (branch, (_, step)) in branches(route).iter().zip(route) {
-            let place = self.place(step).map(|place| format!("   {dim}{}{dim:#}", printable(&place)));
-            text += &format!("{branch}{}{}\n", printable(&step.text), place.unwrap_or_default());
+            let place = self
+                .place(step)
+                .map(|place| format!("   {dim}{}{dim:#}", printable(&place)));
+            text += &format!(
+                "{branch}{}{}\n",
+                printable(&step.text),
+                place.unwrap_or_default()
+            );
         }
         format!("{text}\n{bold}{}{bold:#}\n", printable(&self.conclusion()))
     }
 
     pub fn markdown(&self) -> String {
-        let headers: String = self.headers().map(|header| format!("; {}", escape(&header))).collect();
+        let headers: String = self
+            .headers()
+            .map(|header| format!("; {}", escape(&header)))
+            .collect();
         let mut text = format!("**{}**{headers}\n\n", escape(&self.message.to_string()));
         for (depth, step) in &self.explained.route {
-            let place = self.place(step).map(|place| format!(" ({place})")).unwrap_or_default();
-            text += &format!("{}- {}\n", "  ".repeat(*depth), escape(&format!("{}{place}", step.text)));
+            let place = self
+                .place(step)
+                .map(|place| format!(" ({place})"))
+                .unwrap_or_default();
+            text += &format!(
+                "{}- {}\n",
+                "  ".repeat(*depth),
+                escape(&format!("{}{place}", step.text))
+            );
         }
         format!("{text}\n{}\n", escape(&self.conclusion()))
     }
 
     pub fn json(&self) -> Value {
-        let Explained { outcome, queues, caveat, route } = self.explained;
+        let Explained {
+            outcome,
+            queues,
+            caveat,
+            route,
+        } = self.explained;
         let step = |(depth, step): &(usize, Located)| json!({"depth": depth, "text": step.text, "line": (step.line > 0).then_some(step.line)});
         json!({
             "outcome": outcome.map_or("unpredictable", |outcome| outcome.name()),
@@ -53,7 +74,7 @@ impl RouteView<'_> {
             "predicted": true,
             "reason": caveat,
             "rabbitmq": self.series.to_string(),
-            "message": self.message,
+            "message": crate::history::StoredMessage::from(self.message),
             "route": route.iter().map(step).collect::<Value>(),
         })
     }
@@ -78,11 +99,25 @@ impl RouteView<'_> {
     }
 
     fn conclusion(&self) -> String {
-        let (series, Explained { outcome, queues, caveat, .. }) = (self.series, self.explained);
+        let (
+            series,
+            Explained {
+                outcome,
+                queues,
+                caveat,
+                ..
+            },
+        ) = (self.series, self.explained);
         let Some(outcome) = outcome else {
-            return format!("This is unpredictable on RabbitMQ {series}: {}.", caveat.as_deref().unwrap_or_default());
+            return format!(
+                "This is unpredictable on RabbitMQ {series}: {}.",
+                caveat.as_deref().unwrap_or_default()
+            );
         };
-        let caveat = caveat.as_ref().map(|caveat| format!(" But {caveat}.")).unwrap_or_default();
+        let caveat = caveat
+            .as_ref()
+            .map(|caveat| format!(" But {caveat}."))
+            .unwrap_or_default();
         format!(
             "On RabbitMQ {series} this is predicted to be {} and to reach {}.{caveat}",
             outcome.name(),

@@ -4,16 +4,17 @@
 //! carry a password to a broker or into evidence.
 
 pub mod counters;
-mod lenient;
+mod formats;
+mod key;
 mod object;
-mod parse;
 #[cfg(test)]
 mod tests;
 
+pub use formats::definitions::{MAX_BYTES, parse};
+pub use key::{BindingKey, ObjectKey};
 pub use object::Object;
-pub use parse::{MAX_BYTES, parse};
 
-use crate::{exit::Exit, text::shown};
+use crate::{error, rabbitmq::PREDECLARED, source::Location, text::shown};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -24,17 +25,6 @@ pub type Table = serde_json::Map<String, Value>;
 
 /// Values for `${NAME}` placeholders.
 pub type Vars = BTreeMap<String, String>;
-
-/// The exchanges that every vhost has: name, type, and whether it is internal.
-pub const PREDECLARED: [(&str, &str, bool); 7] = [
-    ("", "direct", false),
-    ("amq.direct", "direct", false),
-    ("amq.fanout", "fanout", false),
-    ("amq.headers", "headers", false),
-    ("amq.match", "headers", false),
-    ("amq.rabbitmq.trace", "topic", true),
-    ("amq.topic", "topic", false),
-];
 
 /// A whole definitions file, or what a management API showed.
 #[derive(Debug, Default)]
@@ -61,19 +51,20 @@ pub struct Topology {
     pub policies: Vec<Policy>,
     pub operator_policies: Vec<Policy>,
     /// Where the file differs from an export in a way that RabbitMQ's import cares about.
-    pub oddities: Vec<Oddity>,
+    pub deviations: Vec<Deviation>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Oddity {
+pub struct Deviation {
+    /// TRANSITIONAL: use `location`.
     pub line: usize,
-    /// The object, as its `Display` names it.
-    pub subject: String,
-    pub kind: OddityKind,
+    pub location: Location,
+    pub object: ObjectKey,
+    pub kind: DeviationKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum OddityKind {
+pub enum DeviationKind {
     /// This field is absent and its default was filled in. The import would refuse or mangle the object as written.
     Missing(&'static str),
     /// This field is null, which the import refuses. Its default was filled in.
@@ -81,7 +72,7 @@ pub enum OddityKind {
     /// The import ignores this field where it stands.
     Ignored(&'static str),
     /// A runtime parameter of this component, such as `shovel`. It is never cloned.
-    Parameter(String),
+    Parameter,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,7 +84,9 @@ pub struct Exchange {
     pub auto_delete: bool,
     pub internal: bool,
     pub arguments: Table,
-    /// 0 for an object that came from a broker.
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
     #[serde(skip)]
     pub line: usize,
 }
@@ -105,6 +98,9 @@ pub struct Queue {
     pub auto_delete: bool,
     pub arguments: Table,
     #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
     pub line: usize,
 }
 
@@ -115,6 +111,9 @@ pub struct Binding {
     pub destination_type: Destination,
     pub routing_key: String,
     pub arguments: Table,
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
     #[serde(skip)]
     pub line: usize,
 }
@@ -135,34 +134,21 @@ pub struct Policy {
     pub priority: i64,
     pub definition: Table,
     #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
     pub line: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum QueueType {
-    Classic,
-    Quorum,
-    Stream,
-}
-
-impl QueueType {
-    /// Reads `x-queue-type`. `None` is a type that only a plugin or a commercial edition has.
-    pub fn named(name: &str) -> Option<QueueType> {
-        match name {
-            "classic" | "rabbit_classic_queue" | "undefined" => Some(QueueType::Classic),
-            "quorum" | "rabbit_quorum_queue" => Some(QueueType::Quorum),
-            "stream" | "rabbit_stream_queue" => Some(QueueType::Stream),
-            _ => None,
-        }
-    }
 }
 
 impl Exchange {
     /// Whether the broker declares this exchange itself. Older exports list these, and the import skips them.
     pub fn is_predeclared(&self) -> bool {
-        matches!(self.name.as_str(), "" | "amq.rabbitmq.log" | "amq.rabbitmq.event")
-            || PREDECLARED.iter().any(|(name, kind, _)| self.name == *name && self.kind == *kind)
+        matches!(
+            self.name.as_str(),
+            "" | "amq.rabbitmq.log" | "amq.rabbitmq.event"
+        ) || PREDECLARED
+            .iter()
+            .any(|known| self.name == known.name && self.kind == known.type_name)
     }
 }
 
@@ -182,23 +168,65 @@ impl Topology {
             && self.operator_policies.is_empty()
     }
 
-    /// `definitions.json:12`, or the source alone for an object without a line.
+    /// The source as a whole, for what stands on no line of it.
+    pub fn location(&self) -> Location {
+        Location::of_file(&self.source)
+    }
+
+    /// TRANSITIONAL: use a `Location`. `definitions.json:12`, or the source alone for an object without a line.
     pub fn place(&self, line: usize) -> String {
-        if line == 0 { self.source.clone() } else { format!("{}:{line}", self.source) }
+        if line == 0 {
+            self.source.clone()
+        } else {
+            format!("{}:{line}", self.source)
+        }
     }
 
     /// The name of the type that `queue` gets in this vhost.
     pub fn queue_type<'a>(&'a self, queue: &'a Queue) -> &'a str {
-        let inherited = self.default_queue_type.as_deref().filter(|_| queue.durable && !queue.auto_delete);
-        queue.arguments.get("x-queue-type").and_then(Value::as_str).or(inherited).unwrap_or("classic")
+        let inherited = self
+            .default_queue_type
+            .as_deref()
+            .filter(|_| queue.durable && !queue.auto_delete);
+        queue
+            .arguments
+            .get("x-queue-type")
+            .and_then(Value::as_str)
+            .or(inherited)
+            .unwrap_or("classic")
     }
 
     /// Those of `vars` that may be written down: the ones that fill this topology, unless their name suggests a secret.
     pub fn public(&self, vars: impl IntoIterator<Item = (String, String)>) -> Vars {
-        let text = LazyCell::new(|| serde_json::to_string(&(self, &self.vhost)).unwrap_or_default());
-        let is_secret =
-            |name: &str| ["pass", "pwd", "secret", "token", "hash", "cred"].iter().any(|word| name.contains(word));
-        vars.into_iter().filter(|(name, value)| !is_secret(&name.to_lowercase()) && text.contains(value)).collect()
+        let text =
+            LazyCell::new(|| serde_json::to_string(&(self, &self.vhost)).unwrap_or_default());
+        let is_secret = |name: &str| {
+            ["pass", "pwd", "secret", "token", "hash", "cred"]
+                .iter()
+                .any(|word| name.contains(word))
+        };
+        vars.into_iter()
+            .filter(|(name, value)| !is_secret(&name.to_lowercase()) && text.contains(value))
+            .collect()
+    }
+
+    /// Gives every object this location. It is for a source that has no lines.
+    pub fn place_all_at(&mut self, location: &Location) {
+        let policies = self.policies.iter_mut().chain(&mut self.operator_policies);
+        let places = (self
+            .exchanges
+            .iter_mut()
+            .map(|exchange| &mut exchange.location))
+        .chain(self.queues.iter_mut().map(|queue| &mut queue.location))
+        .chain(
+            self.bindings
+                .iter_mut()
+                .map(|binding| &mut binding.location),
+        )
+        .chain(policies.map(|policy| &mut policy.location));
+        for place in places {
+            *place = location.clone();
+        }
     }
 
     /// Every policy, operator policies last.
@@ -209,11 +237,34 @@ impl Topology {
     /// The line of the first object whose text holds `needle`.
     fn line_with(&self, needle: &str) -> Option<usize> {
         let holds = |json: serde_json::Result<String>| json.is_ok_and(|json| json.contains(needle));
-        (self.exchanges.iter().find(|x| holds(serde_json::to_string(x))).map(|x| x.line))
-            .or_else(|| self.queues.iter().find(|q| holds(serde_json::to_string(q))).map(|q| q.line))
-            .or_else(|| self.bindings.iter().find(|b| holds(serde_json::to_string(b))).map(|b| b.line))
-            .or_else(|| self.all_policies().find(|p| holds(serde_json::to_string(p))).map(|p| p.line))
-            .or_else(|| self.default_queue_type.as_ref().filter(|kind| kind.contains(needle)).map(|_| 0))
+        (self
+            .exchanges
+            .iter()
+            .find(|x| holds(serde_json::to_string(x)))
+            .map(|x| x.line))
+        .or_else(|| {
+            self.queues
+                .iter()
+                .find(|q| holds(serde_json::to_string(q)))
+                .map(|q| q.line)
+        })
+        .or_else(|| {
+            self.bindings
+                .iter()
+                .find(|b| holds(serde_json::to_string(b)))
+                .map(|b| b.line)
+        })
+        .or_else(|| {
+            self.all_policies()
+                .find(|p| holds(serde_json::to_string(p)))
+                .map(|p| p.line)
+        })
+        .or_else(|| {
+            self.default_queue_type
+                .as_ref()
+                .filter(|kind| kind.contains(needle))
+                .map(|_| 0)
+        })
     }
 }
 
@@ -231,7 +282,14 @@ impl Serialize for Topology {
             parameters: Vec<Value>,
         }
         let parameter = |policy: &Policy| {
-            let Policy { name, pattern, apply_to, priority, definition, .. } = policy;
+            let Policy {
+                name,
+                pattern,
+                apply_to,
+                priority,
+                definition,
+                ..
+            } = policy;
             serde_json::json!({
                 "component": "operator_policy",
                 "name": name,
@@ -239,7 +297,10 @@ impl Serialize for Topology {
             })
         };
         Export {
-            metadata: self.default_queue_type.as_ref().map(|kind| serde_json::json!({"default_queue_type": kind})),
+            metadata: self
+                .default_queue_type
+                .as_ref()
+                .map(|kind| serde_json::json!({"default_queue_type": kind})),
             exchanges: &self.exchanges,
             queues: &self.queues,
             bindings: &self.bindings,
@@ -261,13 +322,19 @@ impl Definitions {
             Some(name) => {
                 chosen.retain(|topology| topology.vhost.as_deref() == Some(name));
                 if chosen.is_empty() {
-                    return Err(Exit::Usage.because(format!("{} has no vhost `{name}`; it has {names}", self.source)));
+                    return Err(error::bad_input(format!(
+                        "{} has no vhost `{name}`; it has {names}",
+                        self.source
+                    )));
                 }
             }
             None => chosen.retain(|topology| !topology.is_empty()),
         }
         if chosen.is_empty() {
-            chosen.push(Topology { source: self.source, ..Topology::default() });
+            chosen.push(Topology {
+                source: self.source,
+                ..Topology::default()
+            });
         }
         let mut unfilled = Vec::new();
         for name in &self.unfilled {
@@ -277,7 +344,11 @@ impl Definitions {
                 Some(format!("{place}: {placeholder} has no value; pass --var {name}=VALUE or set it under [vars]"))
             }));
         }
-        if unfilled.is_empty() { Ok(chosen) } else { Err(Exit::Usage.because(unfilled.join("\n"))) }
+        if unfilled.is_empty() {
+            Ok(chosen)
+        } else {
+            Err(error::bad_input(unfilled.join("\n")))
+        }
     }
 
     /// The `wanted` vhost, else the only one that holds objects.
@@ -285,14 +356,23 @@ impl Definitions {
         let holding = || self.vhosts.iter().filter(|topology| !topology.is_empty());
         if wanted.is_none() && holding().count() > 1 {
             let (source, names) = (&self.source, vhost_names(holding()));
-            return Err(Exit::Usage.because(format!("{source} has several vhosts: {names}. Choose one with --vhost")));
+            return Err(error::bad_input(format!(
+                "{source} has several vhosts: {names}. Choose one with --vhost"
+            )));
         }
-        Ok(self.select_all(wanted)?.into_iter().next().unwrap_or_default())
+        Ok(self
+            .select_all(wanted)?
+            .into_iter()
+            .next()
+            .unwrap_or_default())
     }
 }
 
 fn vhost_names<'a>(vhosts: impl IntoIterator<Item = &'a Topology>) -> String {
-    let names: Vec<_> = vhosts.into_iter().filter_map(|topology| topology.vhost.as_deref()).collect();
+    let names: Vec<_> = vhosts
+        .into_iter()
+        .filter_map(|topology| topology.vhost.as_deref())
+        .collect();
     format!("`{}`", names.join("`, `"))
 }
 
@@ -310,7 +390,13 @@ impl fmt::Display for Queue {
 
 impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "binding {} -> {} ({}", shown(&self.source), shown(&self.destination), shown(&self.routing_key))?;
+        write!(
+            f,
+            "binding {} -> {} ({}",
+            shown(&self.source),
+            shown(&self.destination),
+            shown(&self.routing_key)
+        )?;
         if !self.arguments.is_empty() {
             write!(f, " {}", Value::Object(self.arguments.clone()))?;
         }

@@ -1,9 +1,14 @@
 //! A topology as a list of objects, for comparing a file with what a broker made of it.
 
-use super::{Binding, Exchange, Policy, Queue, QueueType, Topology};
+use super::{Binding, Exchange, ObjectKey, Policy, Queue, Topology};
+use crate::{
+    rabbitmq::{QueueType, settings::PolicyKind},
+    source::Location,
+};
 use serde_json::json;
 use std::{collections::HashSet, fmt};
 
+#[derive(Clone, Copy, Debug)]
 pub enum Object<'a> {
     Exchange(&'a Exchange),
     Policy(&'a Policy),
@@ -12,7 +17,29 @@ pub enum Object<'a> {
     Binding(&'a Binding),
 }
 
-impl Object<'_> {
+impl<'a> Object<'a> {
+    pub fn key(&self) -> ObjectKey {
+        match self {
+            Object::Exchange(exchange) => ObjectKey::Exchange(exchange.name.clone()),
+            Object::Policy(policy) => ObjectKey::Policy(PolicyKind::Regular, policy.name.clone()),
+            Object::OperatorPolicy(policy) => {
+                ObjectKey::Policy(PolicyKind::Operator, policy.name.clone())
+            }
+            Object::Queue(queue) => ObjectKey::Queue(queue.name.clone()),
+            Object::Binding(binding) => ObjectKey::Binding(binding.key()),
+        }
+    }
+
+    pub fn location(&self) -> &'a Location {
+        match self {
+            Object::Exchange(exchange) => &exchange.location,
+            Object::Policy(policy) | Object::OperatorPolicy(policy) => &policy.location,
+            Object::Queue(queue) => &queue.location,
+            Object::Binding(binding) => &binding.location,
+        }
+    }
+
+    /// TRANSITIONAL: use `location`.
     pub fn line(&self) -> usize {
         match self {
             Object::Exchange(exchange) => exchange.line,
@@ -48,8 +75,13 @@ impl Topology {
 
     /// The objects that `other` lacks, or has with other settings.
     pub fn not_in<'a>(&'a self, other: &Topology) -> Vec<Object<'a>> {
-        let theirs: HashSet<_> = other.objects().map(|object| other.identity(&object)).collect();
-        self.objects().filter(|object| !theirs.contains(&self.identity(object))).collect()
+        let theirs: HashSet<_> = other
+            .objects()
+            .map(|object| other.identity(&object))
+            .collect();
+        self.objects()
+            .filter(|object| !theirs.contains(&self.identity(object)))
+            .collect()
     }
 
     fn identity(&self, object: &Object) -> String {

@@ -1,8 +1,12 @@
 use super::*;
+use crate::exit::Exit;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn read(json: &str, vars: &[(&str, &str)]) -> Result<Topology> {
-    let vars = vars.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let vars = vars
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.to_string()))
+        .collect();
     parse("d.json", json.into(), &vars)?.select_one(None)
 }
 
@@ -22,18 +26,32 @@ const HAND_WRITTEN: &str = r#"{ // the shop
 #[test]
 fn a_hand_written_file_is_read_with_its_lines() {
     let topology = read(HAND_WRITTEN, &[("ENV", "a\"b"), ("TTL", "5")]).unwrap();
-    assert_eq!((topology.exchanges[0].name.as_str(), topology.exchanges[0].line), ("x//y", 5));
+    assert_eq!(
+        (
+            topology.exchanges[0].name.as_str(),
+            topology.exchanges[0].line
+        ),
+        ("x//y", 5)
+    );
     assert_eq!(topology.queues[0].name, "a\"b.q");
     assert_eq!(topology.queues[0].arguments["x-message-ttl"], 5);
-    assert_ne!(topology.bindings[0].arguments["a"], topology.bindings[0].arguments["b"]);
-    let not_json = parse("d.json", HAND_WRITTEN.into(), &Vars::new()).unwrap().not_json;
+    assert_ne!(
+        topology.bindings[0].arguments["a"],
+        topology.bindings[0].arguments["b"]
+    );
+    let not_json = parse("d.json", HAND_WRITTEN.into(), &Vars::new())
+        .unwrap()
+        .not_json;
     assert_eq!(not_json, [(1, "comment"), (5, "trailing comma")]);
 }
 
 #[test]
 fn only_a_placeholder_that_matters_needs_a_value() {
     let message = problem(HAND_WRITTEN);
-    assert!(message.contains("d.json:6: ${ENV} has no value") && message.contains("${TTL}"), "{message}");
+    assert!(
+        message.contains("d.json:6: ${ENV} has no value") && message.contains("${TTL}"),
+        "{message}"
+    );
     assert!(!message.contains("PASSWORD"));
 }
 
@@ -52,14 +70,20 @@ fn what_is_not_a_definitions_file_is_refused() {
     assert!(problem("").contains("empty"));
     assert!(problem(r#"{"dependencies": {}}"#).contains("not a RabbitMQ definitions file"));
     assert!(problem(r#"{"queues": [], "queues": []}"#).contains("appears twice"));
-    assert!(problem(&format!("{{\"queues\": {}", "[".repeat(100_000))).contains("nested deeper than 64"));
+    assert!(
+        problem(&format!("{{\"queues\": {}", "[".repeat(100_000)))
+            .contains("nested deeper than 64")
+    );
 }
 
 #[test]
 fn several_vhosts_need_a_choice() {
     let json = r#"{"vhosts": [{"name": "/"}], "queues": [{"name": "q", "vhost": "a"}, {"name": "r", "vhost": "b"}]}"#;
     assert!(problem(json).contains("several vhosts: `a`, `b`"));
-    let chosen = parse("d.json", json.into(), &Vars::new()).unwrap().select_one(Some("b")).unwrap();
+    let chosen = parse("d.json", json.into(), &Vars::new())
+        .unwrap()
+        .select_one(Some("b"))
+        .unwrap();
     assert_eq!(chosen.queues[0].name, "r");
 }
 
@@ -74,7 +98,10 @@ fn an_export_keeps_operator_policies_and_drops_shovels() {
     );
     let export = serde_json::to_string(&topology.unwrap()).unwrap();
     assert!(!export.contains("secret") && !export.contains("shovel"));
-    assert_eq!(read(&export, &[]).unwrap().operator_policies[0].definition["max-length"], 3);
+    assert_eq!(
+        read(&export, &[]).unwrap().operator_policies[0].definition["max-length"],
+        3
+    );
 }
 
 proptest! {

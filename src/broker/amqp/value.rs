@@ -2,8 +2,8 @@
 
 use super::short;
 use crate::{
+    contract::ATTEMPT_HEADER,
     history::{AttemptId, Death},
-    plan::ATTEMPT_HEADER,
     topology::Table,
 };
 use anyhow::Result;
@@ -13,9 +13,17 @@ use lapin::{
 };
 use serde_json::Value;
 
-pub fn properties(message_id: &str, attempt: AttemptId, headers: &Table, persistent: bool) -> Result<BasicProperties> {
+pub fn properties(
+    message_id: &str,
+    attempt: AttemptId,
+    headers: &Table,
+    persistent: bool,
+) -> Result<BasicProperties> {
     let mut headers = table(headers)?;
-    headers.insert(ATTEMPT_HEADER.into(), AMQPValue::LongString(attempt.to_string().into()));
+    headers.insert(
+        ATTEMPT_HEADER.into(),
+        AMQPValue::LongString(attempt.to_string().into()),
+    );
     Ok(BasicProperties::default()
         .with_content_type("application/json".into())
         .with_delivery_mode(if persistent { 2 } else { 1 })
@@ -41,25 +49,42 @@ fn value(json: &Value) -> Result<AMQPValue> {
             None => AMQPValue::Double(number.as_f64().unwrap_or_default()),
         },
         Value::String(text) => AMQPValue::LongString(text.as_str().into()),
-        Value::Array(items) => AMQPValue::FieldArray(items.iter().map(value).collect::<Result<Vec<_>>>()?.into()),
+        Value::Array(items) => {
+            AMQPValue::FieldArray(items.iter().map(value).collect::<Result<Vec<_>>>()?.into())
+        }
         Value::Object(members) => AMQPValue::FieldTable(table(members)?),
     })
 }
 
 pub fn attempt_id(properties: &BasicProperties) -> Option<AttemptId> {
-    text(properties.headers().as_ref()?, ATTEMPT_HEADER)?.parse().ok().map(AttemptId)
+    text(properties.headers().as_ref()?, ATTEMPT_HEADER)?
+        .parse()
+        .ok()
+        .map(AttemptId)
 }
 
 pub fn deaths(properties: &BasicProperties) -> Vec<Death> {
-    let header = properties.headers().as_ref().and_then(|headers| headers.inner().get("x-death")?.as_array());
-    let entries = header.into_iter().flat_map(|list| list.as_slice()).filter_map(AMQPValue::as_field_table);
+    let header = properties
+        .headers()
+        .as_ref()
+        .and_then(|headers| headers.inner().get("x-death")?.as_array());
+    let entries = header
+        .into_iter()
+        .flat_map(|list| list.as_slice())
+        .filter_map(AMQPValue::as_field_table);
     let death = |entry: &FieldTable| {
         let count = entry.inner().get("count")?.as_long_long_int()?;
-        Some(Death { queue: text(entry, "queue")?, reason: text(entry, "reason")?, count })
+        Some(Death {
+            queue: text(entry, "queue")?,
+            reason: text(entry, "reason")?,
+            count,
+        })
     };
     entries.filter_map(death).collect()
 }
 
 fn text(table: &FieldTable, name: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(table.inner().get(name)?.as_long_string()?.as_bytes()).into_owned())
+    Some(
+        String::from_utf8_lossy(table.inner().get(name)?.as_long_string()?.as_bytes()).into_owned(),
+    )
 }

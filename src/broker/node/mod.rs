@@ -7,19 +7,24 @@ mod settings;
 
 pub use settings::Settings;
 
-use super::{
-    PLUGINS,
-    install::{Installation, home, last_lines, lock},
+use super::install::{Installation, home, last_lines, lock};
+use crate::{
+    error,
+    progress::spinner,
+    rabbitmq::{Series, plugins::PLUGINS},
+    unix,
 };
-use crate::{exit::Exit, progress::spinner, series::Series, unix};
 use anyhow::{Context, Result, bail};
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
 
+/// The vhost that a private node starts with.
+pub const DEFAULT_VHOST: &str = "routeproof-lab";
 const LOG: &str = "node.log";
 const KEPT: &str = "kept";
 const BOOT_DEADLINE: Duration = Duration::from_secs(120);
@@ -36,7 +41,12 @@ pub struct Node {
 impl Node {
     pub async fn throwaway(series: Option<Series>, plugins: &[&str]) -> Result<Node> {
         let installation = Installation::find(series).await?;
-        Node::start(&installation, plugins, &uuid::Uuid::new_v4().simple().to_string()[..12]).await
+        Node::start(
+            &installation,
+            plugins,
+            &uuid::Uuid::new_v4().simple().to_string()[..12],
+        )
+        .await
     }
 
     pub fn settings(&self) -> &Settings {
@@ -49,7 +59,12 @@ impl Node {
         loop {
             let (folder, owner) = claim(name).await?;
             let settings = Settings::create(&folder, installation, plugins)?;
-            let mut node = Node { settings, supervisor: None, owner, outlives_us: false };
+            let mut node = Node {
+                settings,
+                supervisor: None,
+                owner,
+                outlives_us: false,
+            };
             match node.boot().await {
                 // Another process took a port between our finding it free and the node's opening it.
                 Err(error) if is_port_taken(&error.to_string()) && tries.next().is_some() => {}
@@ -66,9 +81,16 @@ impl Node {
         unix::adopt_orphans();
         let mut command = unix::detached_shell(include_str!("supervise.sh"));
         self.settings.isolate(&mut command)?;
-        command.arg(self.settings.scripts.join("rabbitmq-server")).args(self.owner.as_ref().map(|_| "tied"));
-        command.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log);
-        let supervisor = self.supervisor.insert(command.spawn().context("cannot start RabbitMQ")?);
+        command
+            .arg(self.settings.scripts.join("rabbitmq-server"))
+            .args(self.owner.as_ref().map(|_| "tied"));
+        command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        let supervisor = self
+            .supervisor
+            .insert(command.spawn().context("cannot start RabbitMQ")?);
         drop(command);
         self.settings.pid = supervisor.id();
         self.settings.save()?;
@@ -77,8 +99,10 @@ impl Node {
             let has_ended = supervisor.try_wait()?.is_some();
             let log = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
             if has_ended || started.elapsed() > BOOT_DEADLINE {
-                let cause =
-                    log.lines().find(|line| is_port_taken(line)).map_or_else(|| last_lines(&log), str::to_owned);
+                let cause = log
+                    .lines()
+                    .find(|line| is_port_taken(line))
+                    .map_or_else(|| last_lines(&log), str::to_owned);
                 bail!("RabbitMQ {} did not start:\n{cause}", self.settings.version);
             }
             if log.contains("Server startup complete") {
@@ -110,12 +134,23 @@ impl Node {
     pub async fn set_memory_alarm(&self, raised: bool) -> Result<()> {
         let mut command = Command::new(self.settings.scripts.join("rabbitmqctl"));
         self.settings.isolate(&mut command)?;
-        command.args(["set_vm_memory_high_watermark", if raised { "0.0" } else { "0.6" }]).stdin(Stdio::null());
+        command
+            .args([
+                "set_vm_memory_high_watermark",
+                if raised { "0.0" } else { "0.6" },
+            ])
+            .stdin(Stdio::null());
         let mut command = tokio::process::Command::from(command);
         let output = tokio::time::timeout(BOOT_DEADLINE, command.kill_on_drop(true).output()).await;
-        let output = output.context("rabbitmqctl did not finish")?.context("cannot run rabbitmqctl")?;
+        let output = output
+            .context("rabbitmqctl did not finish")?
+            .context("cannot run rabbitmqctl")?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        anyhow::ensure!(output.status.success(), "rabbitmqctl failed:\n{}", last_lines(&complaint));
+        anyhow::ensure!(
+            output.status.success(),
+            "rabbitmqctl failed:\n{}",
+            last_lines(&complaint)
+        );
         Ok(())
     }
 }
@@ -139,13 +174,23 @@ pub fn kept() -> Result<Option<Settings>> {
 pub async fn up(series: Option<Series>) -> Result<(Settings, bool)> {
     let _turn = lock(&nodes()?.join("kept.lock")).await?;
     if let Some(running) = kept()? {
-        if let Some(series) = series.filter(|series| Series::of_version(&running.version) != Some(*series)) {
-            let why = format!("RabbitMQ {} is up, not {series}; run `routeproof broker down` first", running.version);
-            return Err(Exit::Setup.because(why));
+        if let Some(series) =
+            series.filter(|series| Series::of_version(&running.version) != Some(*series))
+        {
+            let why = format!(
+                "RabbitMQ {} is up, not {series}; run `routeproof broker down` first",
+                running.version
+            );
+            return Err(error::setup(why));
         }
         return Ok((running, false));
     }
-    let mut node = Node::start(&Installation::find(series).await?, &PLUGINS.map(|(plugin, _)| plugin), KEPT).await?;
+    let mut node = Node::start(
+        &Installation::find(series).await?,
+        &PLUGINS.map(|plugin| plugin.name),
+        KEPT,
+    )
+    .await?;
     node.outlives_us = true;
     Ok((node.settings.clone(), true))
 }
@@ -155,19 +200,27 @@ pub async fn down() -> Result<bool> {
     let nodes = nodes()?;
     let _turn = lock(&nodes.join("kept.lock")).await?;
     let (folder, running) = (nodes.join(KEPT), kept()?);
-    running.iter().for_each(|settings| kill(&folder, settings.pid));
-    anyhow::ensure!(!is_locked(&folder.join(LOG)), "the node in {} did not stop", folder.display());
+    running
+        .iter()
+        .for_each(|settings| kill(&folder, settings.pid));
+    anyhow::ensure!(
+        !is_locked(&folder.join(LOG)),
+        "the node in {} did not stop",
+        folder.display()
+    );
     let _sweeping = lock(&nodes.join("folders.lock")).await?;
     clear_abandoned(&nodes);
     if folder.exists() {
-        fs::remove_dir_all(&folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+        fs::remove_dir_all(&folder)
+            .with_context(|| format!("cannot delete {}", folder.display()))?;
     }
     Ok(running.is_some())
 }
 
 fn nodes() -> Result<PathBuf> {
     let nodes = home()?.join("nodes");
-    unix::create_private_folder(&nodes).with_context(|| format!("cannot create {}", nodes.display()))?;
+    unix::create_private_folder(&nodes)
+        .with_context(|| format!("cannot create {}", nodes.display()))?;
     Ok(nodes)
 }
 
@@ -178,7 +231,8 @@ async fn claim(name: &str) -> Result<(PathBuf, Option<File>)> {
     clear_abandoned(&nodes);
     let folder = nodes.join(name);
     let _ = fs::remove_dir_all(&folder);
-    unix::create_private_folder(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    unix::create_private_folder(&folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
     let owner = unix::open_folder(&folder)?;
     owner.lock()?;
     Ok((folder, (name != KEPT).then_some(owner)))
@@ -187,9 +241,17 @@ async fn claim(name: &str) -> Result<(PathBuf, Option<File>)> {
 /// Deletes the folders of throwaway nodes whose owner was killed.
 fn clear_abandoned(nodes: &Path) {
     for entry in fs::read_dir(nodes).into_iter().flatten().flatten() {
-        let (name, folder) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        if name.len() == 12 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) && !is_locked(&folder) {
-            Settings::load(&folder).iter().for_each(|settings| kill(&folder, settings.pid));
+        let (name, folder) = (
+            entry.file_name().to_string_lossy().into_owned(),
+            entry.path(),
+        );
+        if name.len() == 12
+            && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && !is_locked(&folder)
+        {
+            Settings::load(&folder)
+                .iter()
+                .for_each(|settings| kill(&folder, settings.pid));
             let _ = fs::remove_dir_all(&folder);
         }
     }
@@ -207,9 +269,17 @@ fn kill(folder: &Path, leader: u32) {
 }
 
 fn is_locked(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }
 
 fn is_port_taken(text: &str) -> bool {
-    ["eaddrinuse", "already in use", "in use by", "epmd already running"].iter().any(|sign| text.contains(sign))
+    [
+        "eaddrinuse",
+        "already in use",
+        "in use by",
+        "epmd already running",
+    ]
+    .iter()
+    .any(|sign| text.contains(sign))
 }

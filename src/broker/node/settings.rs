@@ -2,7 +2,6 @@
 
 use crate::{
     broker::install::{Installation, search_path},
-    plan::lab,
     unix,
 };
 use anyhow::{Context, Result};
@@ -39,10 +38,17 @@ pub struct Settings {
 
 impl Settings {
     /// Picks ports and credentials, and writes the node's configuration into `folder`.
-    pub fn create(folder: &Path, installation: &Installation, plugins: &[&str]) -> Result<Settings> {
-        let plugins = ["rabbitmq_management"].iter().chain(plugins).filter(|plugin| installation.has_plugin(plugin));
+    pub fn create(
+        folder: &Path,
+        installation: &Installation,
+        plugins: &[&str],
+    ) -> Result<Settings> {
+        let plugins = ["rabbitmq_management"]
+            .iter()
+            .chain(plugins)
+            .filter(|plugin| installation.has_plugin(plugin));
         let [amqp_port, api_port, distribution_port, epmd_port] = free_ports()?;
-        let (password, vhost) = (Uuid::new_v4().simple(), lab::VHOST);
+        let (password, vhost) = (Uuid::new_v4().simple(), super::DEFAULT_VHOST);
         let settings = Settings {
             folder: folder.to_owned(),
             version: installation.version.clone(),
@@ -65,7 +71,10 @@ impl Settings {
 "#
         );
         settings.write("rabbitmq.config", &configuration)?;
-        settings.write("enabled_plugins", &format!("[{}].\n", settings.plugins.join(", ")))?;
+        settings.write(
+            "enabled_plugins",
+            &format!("[{}].\n", settings.plugins.join(", ")),
+        )?;
         settings.write(".erlang.cookie", &Uuid::new_v4().simple().to_string())?;
         Ok(settings)
     }
@@ -85,15 +94,24 @@ impl Settings {
 
     fn write(&self, name: &str, contents: &str) -> Result<()> {
         let path = self.folder.join(name);
-        unix::write_private(&path, contents).with_context(|| format!("cannot write {}", path.display()))
+        unix::write_private(&path, contents)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Leaves `command` nothing of the user's environment or of a system broker's configuration.
     pub fn isolate(&self, command: &mut Command) -> Result<()> {
         let path = env::join_paths(
-            self.erlang.iter().cloned().chain(search_path()).chain(["/usr/bin".into(), "/bin".into()]),
+            self.erlang
+                .iter()
+                .cloned()
+                .chain(search_path())
+                .chain(["/usr/bin".into(), "/bin".into()]),
         )?;
-        command.env_clear().current_dir(&self.folder).env("PATH", path).env("HOME", &self.folder);
+        command
+            .env_clear()
+            .current_dir(&self.folder)
+            .env("PATH", path)
+            .env("HOME", &self.folder);
         let files = [
             ("RABBITMQ_CONFIG_FILE", "rabbitmq.config"),
             ("RABBITMQ_CONFIG_FILES", "conf.d"),
@@ -128,8 +146,15 @@ impl Settings {
 
 /// Below the range that the kernel gives to outgoing connections, so that none takes a port while the node boots.
 fn free_ports() -> Result<[u16; 4]> {
-    let free = (0..1000).filter_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(20_000..32_000))).ok());
+    let free = (0..1000)
+        .filter_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(20_000..32_000))).ok());
     let listeners: Vec<_> = free.take(4).collect();
-    let ports: Vec<_> = listeners.iter().filter_map(|listener| Some(listener.local_addr().ok()?.port())).collect();
-    ports.try_into().ok().context("cannot find free loopback ports")
+    let ports: Vec<_> = listeners
+        .iter()
+        .filter_map(|listener| Some(listener.local_addr().ok()?.port()))
+        .collect();
+    ports
+        .try_into()
+        .ok()
+        .context("cannot find free loopback ports")
 }

@@ -1,21 +1,23 @@
 //! Faults, injected on purpose. A drill is a few cases, and the facts that show that its fault really happened.
 
+pub mod catalog;
 mod node;
 mod routing;
 mod wire;
 
 use super::{
     Session,
+    drill::catalog::Drill,
     gate::collect,
     publish::{Pool, probe},
     replica::Replica,
     watch::Watch,
 };
 use crate::{
-    broker::{Broker, amqp::Link},
+    broker::{Broker, amqp::Connection},
+    contract::Case,
     exit::Exit,
     history::{Attempt, Fact, Intent, Record},
-    plan::{Case, drill::Drill},
     progress::bar,
 };
 use anyhow::Result;
@@ -30,12 +32,15 @@ struct Exercise<'a> {
 
 /// A drill that cannot finish is held, and the others still run, unless the broker gives no sandbox.
 pub async fn run(session: &Session<'_>, drills: &[Drill]) -> Result<()> {
-    let (own_node, any_broker): (Vec<_>, Vec<_>) = drills.iter().copied().partition(|drill| drill.needs_own_node());
+    let (own_node, any_broker): (Vec<_>, Vec<_>) = drills
+        .iter()
+        .copied()
+        .partition(|drill| drill.needs_own_node());
     let progress = bar("drills", drills.len());
     let mut spare = None;
     if !any_broker.is_empty() {
         let (broker, throwaway) = session.access.any(&[]).await?;
-        session.introduce(&broker).await?;
+        session.record_broker(&broker).await?;
         for drill in any_broker {
             exercise(session, &broker, drill, async |exercise| match drill {
                 Drill::Nack | Drill::PartialNack => routing::nack(exercise).await,
@@ -53,7 +58,7 @@ pub async fn run(session: &Session<'_>, drills: &[Drill]) -> Result<()> {
             Some(spare) => spare,
             None => session.access.throwaway(&[]).await?,
         };
-        session.introduce(&broker).await?;
+        session.record_broker(&broker).await?;
         let is_sound = exercise(session, &broker, drill, async |exercise| match drill {
             Drill::Blocked => node::blocked(exercise, &broker, &node).await,
             _ => node::restart(exercise, &mut node).await,
@@ -72,8 +77,19 @@ async fn exercise<'a>(
     drill: Drill,
     work: impl AsyncFnOnce(&mut Exercise<'a>) -> Result<()>,
 ) -> Result<bool> {
-    let replica = Replica::create(session, broker, drill.name(), &drill.topology()?, Vec::new()).await?;
-    let mut exercise = Exercise { drill, replica, cases: Vec::new() };
+    let replica = Replica::create(
+        session,
+        broker,
+        drill.name(),
+        &drill.topology()?,
+        Vec::new(),
+    )
+    .await?;
+    let mut exercise = Exercise {
+        drill,
+        replica,
+        cases: Vec::new(),
+    };
     let work = async {
         work(&mut exercise).await?;
         let mut watch = Watch::open(&exercise.replica).await?;
@@ -88,7 +104,10 @@ async fn exercise<'a>(
     exercise.replica.remove().await;
     match concluded {
         Err(error) if Exit::of(&error) != Exit::Setup => {
-            session.journal.problem(Exit::of(&error), format!("drill {}: {error:#}", drill.name()));
+            session.journal.problem(
+                Exit::of(&error),
+                format!("drill {}: {error:#}", drill.name()),
+            );
             Ok(false)
         }
         concluded => concluded.map(|()| true),
@@ -96,21 +115,35 @@ async fn exercise<'a>(
 }
 
 impl Exercise<'_> {
-    async fn connect(&self) -> Result<Link> {
-        Link::open(&self.replica.sandbox.address).await
+    async fn connect(&self) -> Result<Connection> {
+        Connection::open(&self.replica.sandbox.address).await
     }
 
     fn plan(&mut self, case: &Case) -> usize {
-        let index = self.replica.session.journal.plan(case, Some(self.drill.name()));
+        let index = self
+            .replica
+            .session
+            .journal
+            .plan(case, Some(self.drill.name()));
         self.cases.push(index);
         index
     }
 
     /// Publishes `case`, as a new message or as another attempt at an `earlier` one.
-    async fn publish(&mut self, link: &Link, case: &Case, earlier: Option<&Intent>) -> Result<Attempt> {
+    async fn publish(
+        &mut self,
+        link: &Connection,
+        case: &Case,
+        earlier: Option<&Intent>,
+    ) -> Result<Attempt> {
         let (journal, index) = (self.replica.session.journal, self.plan(case));
-        let intent = earlier.map_or_else(|| probe(index, &case.message), |e| e.again(&case.message, Some(index)));
-        let attempt = Pool::new(journal, link).attempt(journal.intend(intent)?, &case.message).await;
+        let intent = earlier.map_or_else(
+            || probe(index, &case.message),
+            |e| e.again(&case.message, Some(index)),
+        );
+        let attempt = Pool::new(journal, link)
+            .attempt(journal.intend(intent)?, &case.message)
+            .await;
         journal.finish(attempt.clone());
         journal.sync().map(|()| attempt)
     }
@@ -118,7 +151,13 @@ impl Exercise<'_> {
     /// Records something that the latest case must show.
     fn fact(&self, what: &str, expected: impl ToString, observed: impl ToString) {
         let (expected, observed) = (expected.to_string(), observed.to_string());
-        let fact = self.cases.last().map(|&case| Fact { case, what: what.into(), expected, observed });
-        fact.into_iter().for_each(|fact| self.replica.session.journal.record(Record::Fact(fact)));
+        let fact = self.cases.last().map(|&case| Fact {
+            case,
+            what: what.into(),
+            expected,
+            observed,
+        });
+        fact.into_iter()
+            .for_each(|fact| self.replica.session.journal.record(Record::Fact(fact)));
     }
 }

@@ -1,13 +1,15 @@
 //! A verdict as one HTML file for somebody with no broker and no context. `templates/` holds the markup.
 
 use super::{
-    Line, alterations, answer, contract_line, coverage, picture::Picture, place, problem_label, reasons, tally, title,
+    Line, alterations, answer, contract_line, coverage, picture::Picture, place, problem_label,
+    reasons, tally, title,
 };
 use crate::{
     evidence::bundle::Tool,
+    exit::Status,
     history::{Attempt, Fact},
-    judge::{CaseVerdict, Status, Verdict},
-    plan::Outcome,
+    judge::{CaseVerdict, Verdict},
+    rabbitmq::Outcome,
     text::{printable, queue_list},
 };
 use anyhow::Result;
@@ -36,21 +38,42 @@ struct Group<'v, 'a> {
 }
 
 pub fn write(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
-    let groups =
-        [(Status::Fail, "Failed"), (Status::Hold, "Held"), (Status::Pass, "Passed")].map(|(status, heading)| Group {
-            status,
-            heading,
-            cases: verdict.cases.iter().filter(|case| case.status == status).collect(),
-        });
+    let groups = [
+        (Status::Fail, "Failed"),
+        (Status::Hold, "Held"),
+        (Status::Pass, "Passed"),
+    ]
+    .map(|(status, heading)| Group {
+        status,
+        heading,
+        cases: verdict
+            .cases
+            .iter()
+            .filter(|case| case.status == status)
+            .collect(),
+    });
     let mut messages = BTreeMap::<_, Vec<_>>::new();
-    for (case, attempt) in verdict.cases.iter().filter_map(|case| Some((case, case.attempt?))) {
-        messages.entry(attempt.intent.logical_message_id.0.as_str()).or_default().push(case);
+    for (case, attempt) in verdict
+        .cases
+        .iter()
+        .filter_map(|case| Some((case, case.attempt?)))
+    {
+        messages
+            .entry(attempt.intent.logical_message_id.0.as_str())
+            .or_default()
+            .push(case);
     }
     messages.retain(|_, cases| cases.len() > 1);
-    messages
-        .values_mut()
-        .for_each(|cases| cases.sort_by_key(|case| case.attempt.map(|attempt| &attempt.intent.ts_started)));
-    Ok(Report { verdict, tool: Tool::this(), groups, messages }.write_into(out)?)
+    messages.values_mut().for_each(|cases| {
+        cases.sort_by_key(|case| case.attempt.map(|attempt| &attempt.intent.ts_started))
+    });
+    Ok(Report {
+        verdict,
+        tool: Tool::this(),
+        groups,
+        messages,
+    }
+    .write_into(out)?)
 }
 
 impl<'v, 'a> Group<'v, 'a> {
@@ -60,8 +83,12 @@ impl<'v, 'a> Group<'v, 'a> {
 
     /// Each with the number of its first case.
     fn pages(&self) -> Vec<(usize, &[&'v CaseVerdict<'a>])> {
-        let pages = self.cases[self.cards().len()..].chunks(ROWS_PER_PAGE).enumerate();
-        pages.map(|(page, cases)| (MAX_CARDS + page * ROWS_PER_PAGE + 1, cases)).collect()
+        let pages = self.cases[self.cards().len()..]
+            .chunks(ROWS_PER_PAGE)
+            .enumerate();
+        pages
+            .map(|(page, cases)| (MAX_CARDS + page * ROWS_PER_PAGE + 1, cases))
+            .collect()
     }
 }
 
@@ -84,7 +111,9 @@ impl Report<'_, '_> {
     }
 
     fn pictures(&self, case: &CaseVerdict) -> Vec<Picture> {
-        (0..=case.case.then.len()).map(|hop| Picture::of(case, hop)).collect()
+        (0..=case.case.then.len())
+            .map(|hop| Picture::of(case, hop))
+            .collect()
     }
 
     fn confirm(&self, case: &CaseVerdict) -> String {
@@ -96,7 +125,11 @@ impl Report<'_, '_> {
     }
 
     fn returned(&self, case: &CaseVerdict) -> String {
-        match (case.attempt.and_then(|attempt| attempt.returned_messages.first()), case.outcome) {
+        match (
+            case.attempt
+                .and_then(|attempt| attempt.returned_messages.first()),
+            case.outcome,
+        ) {
             (Some(back), _) => format!("{} {}", back.reply_code, back.reply_text),
             (None, _) if !case.case.message.mandatory => "not asked for".into(),
             (None, Outcome::Unknown) => "unknown".into(),
@@ -105,48 +138,91 @@ impl Report<'_, '_> {
     }
 
     fn receipts(&self, case: &CaseVerdict) -> String {
-        case.hops.first().map_or("not observed".into(), |hop| queue_list(&hop.queues()))
+        case.hops
+            .first()
+            .map_or("not observed".into(), |hop| queue_list(&hop.queues()))
     }
 
     /// The model's route, each entry with its depth.
     fn route(&self, case: &CaseVerdict) -> Vec<(usize, Line)> {
-        let entries = case.explanation.iter().flat_map(|explanation| &explanation.route);
+        let entries = case
+            .explanation
+            .iter()
+            .flat_map(|explanation| &explanation.route);
         let file = self.verdict.run.definitions.as_ref();
         entries
-            .map(|(depth, entry)| (*depth, Line { text: entry.text.clone(), place: place(file, entry.line) }))
+            .map(|(depth, entry)| {
+                (
+                    *depth,
+                    Line {
+                        text: entry.text.clone(),
+                        place: place(file, entry.line),
+                    },
+                )
+            })
             .collect()
     }
 
     fn attempts(&self) -> impl Iterator<Item = (&CaseVerdict<'_>, &Attempt)> {
-        self.verdict.cases.iter().filter_map(|case| Some((case, case.attempt?)))
+        self.verdict
+            .cases
+            .iter()
+            .filter_map(|case| Some((case, case.attempt?)))
     }
 
     /// What publishers saw, how often, and what that means to them.
     fn answers(&self) -> Vec<(usize, &'static str, &'static str)> {
         let kind = |(case, attempt): (&CaseVerdict, &Attempt)| match attempt.outcome() {
-            Outcome::Confirmed if case.hops.first().is_some_and(|hop| hop.receipts.is_empty()) => {
-                ("Confirmed, yet in no queue", "A producer would not notice. Publish as mandatory, and handle returns.")
-            }
-            Outcome::Confirmed => ("Confirmed", "The broker took it. A confirm does not say which queues have it."),
-            Outcome::Returned => ("Returned", "No queue matched. It is safe to send again once the route is repaired."),
-            Outcome::Nacked => ("Nacked", "A queue refused it. Others may hold a copy, so a retry can double it."),
-            Outcome::ChannelError => {
-                ("Channel error", "The broker refused the publish. It is safe to repair and send again.")
-            }
-            Outcome::Unknown => ("No answer", "It may or may not have arrived. A retry can double it."),
+            Outcome::Confirmed if case.hops.first().is_some_and(|hop| hop.receipts.is_empty()) => (
+                "Confirmed, yet in no queue",
+                "A producer would not notice. Publish as mandatory, and handle returns.",
+            ),
+            Outcome::Confirmed => (
+                "Confirmed",
+                "The broker took it. A confirm does not say which queues have it.",
+            ),
+            Outcome::Returned => (
+                "Returned",
+                "No queue matched. It is safe to send again once the route is repaired.",
+            ),
+            Outcome::Nacked => (
+                "Nacked",
+                "A queue refused it. Others may hold a copy, so a retry can double it.",
+            ),
+            Outcome::ChannelError => (
+                "Channel error",
+                "The broker refused the publish. It is safe to repair and send again.",
+            ),
+            Outcome::Unknown => (
+                "No answer",
+                "It may or may not have arrived. A retry can double it.",
+            ),
         };
         let mut counts = BTreeMap::<_, usize>::new();
-        self.attempts().for_each(|one| *counts.entry(kind(one)).or_default() += 1);
-        counts.into_iter().map(|((name, meaning), number)| (number, name, meaning)).collect()
+        self.attempts()
+            .for_each(|one| *counts.entry(kind(one)).or_default() += 1);
+        counts
+            .into_iter()
+            .map(|((name, meaning), number)| (number, name, meaning))
+            .collect()
     }
 
     /// For each queue that a failed case is about, how many cases missed it and how many it should not have got.
     fn wrong_queues(&self) -> BTreeMap<String, (usize, usize)> {
         let mut queues = BTreeMap::<_, (usize, usize)>::new();
-        for case in self.verdict.cases.iter().filter(|case| case.status == Status::Fail) {
+        for case in self
+            .verdict
+            .cases
+            .iter()
+            .filter(|case| case.status == Status::Fail)
+        {
             let (missing, unexpected) = case.difference(case.at);
-            missing.into_iter().for_each(|queue| queues.entry(queue).or_default().0 += 1);
-            unexpected.into_iter().for_each(|queue| queues.entry(queue).or_default().1 += 1);
+            missing
+                .into_iter()
+                .for_each(|queue| queues.entry(queue).or_default().0 += 1);
+            unexpected
+                .into_iter()
+                .for_each(|queue| queues.entry(queue).or_default().1 += 1);
         }
         queues
     }

@@ -2,9 +2,10 @@
 
 use super::{Sealed, reasons};
 use crate::{
-    history::{Coverage, Death, Fate, Stage},
-    judge::{CaseVerdict, Status, Verdict},
-    plan::{Action, Outcome},
+    exit::Status,
+    history::{Coverage, Death, Stage},
+    judge::{CaseVerdict, Verdict},
+    rabbitmq::{Action, Fate, Outcome},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -51,8 +52,12 @@ struct Step<'a> {
 
 pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
     let drill = |(name, status, _)| json!({"name": name, "verdict": status});
-    let coverage = |c: &Coverage| json!({"percent": c.percent(), "total": c.total, "unnoticed": c.unnoticed});
-    let version = verdict.brokers.first().map(|broker| broker.rabbitmq_version.clone());
+    let coverage =
+        |c: &Coverage| json!({"percent": c.percent(), "total": c.total, "unnoticed": c.unnoticed});
+    let version = verdict
+        .brokers
+        .first()
+        .map(|broker| broker.rabbitmq_version.clone());
     Report {
         verdict: verdict.status,
         exit_code: verdict.exit.code(),
@@ -60,8 +65,13 @@ pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
         rabbitmq: version.or(verdict.predicted_for.map(|series| series.to_string())),
         evidence: sealed.map(|sealed| sealed.folder.display().to_string()),
         digest: sealed.map(|sealed| format!("sha256:{}", sealed.digest)),
-        problems: verdict.problems.iter().map(|p| json!({"exit_code": p.exit.code(), "message": p.message})).collect(),
-        drills: (verdict.run.command == "drill").then(|| verdict.drills().into_iter().map(drill).collect()),
+        problems: verdict
+            .problems
+            .iter()
+            .map(|p| json!({"exit_code": p.exit.code(), "message": p.message}))
+            .collect(),
+        drills: (verdict.run.command == "drill")
+            .then(|| verdict.drills().into_iter().map(drill).collect()),
         cases: verdict.cases.iter().map(|one| case(verdict, one)).collect(),
         coverage: verdict.coverage.map(coverage),
         stages: &verdict.stages,
@@ -70,25 +80,37 @@ pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
 }
 
 fn case<'a>(verdict: &Verdict, case: &'a CaseVerdict) -> Case<'a> {
-    let steps = case.case.then.iter().zip(case.hops.iter().skip(1)).map(|(step, hop)| Step {
-        action: step.action,
-        queue: &step.queue,
-        fate: hop.fate,
-        queues: hop.queues(),
-        x_death: hop.receipts.first().map_or(&[], |receipt| &receipt.deaths),
-    });
+    let steps = case
+        .case
+        .then
+        .iter()
+        .zip(case.hops.iter().skip(1))
+        .map(|(step, hop)| Step {
+            action: step.action,
+            queue: &step.queue,
+            fate: hop.fate,
+            queues: hop.queues(),
+            x_death: hop.receipts.first().map_or(&[], |receipt| &receipt.deaths),
+        });
     let is_unpredictable = verdict.predicted_for.is_some() && case.outcome == Outcome::Unknown;
     Case {
         name: &case.case.name,
         drill: case.drill,
         line: case.case.line,
         verdict: case.status,
-        outcome: if is_unpredictable { "unpredictable" } else { case.outcome.name() },
+        outcome: if is_unpredictable {
+            "unpredictable"
+        } else {
+            case.outcome.name()
+        },
         queues: case.hops.first().map(|hop| hop.queues()),
         then: steps.collect(),
         reasons: reasons(verdict, case)
             .into_iter()
-            .map(|line| line.place.map_or(line.text.clone(), |at| format!("{} ({at})", line.text)))
+            .map(|line| {
+                line.place
+                    .map_or(line.text.clone(), |at| format!("{} ({at})", line.text))
+            })
             .collect(),
     }
 }

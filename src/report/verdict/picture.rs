@@ -33,21 +33,53 @@ impl Picture {
             .iter()
             .enumerate()
             .map(|(at, queue)| {
-                let is_wanted = expected.binary_search_by(|other| other.as_str().cmp(queue)).is_ok();
-                (*queue, if is_wanted && reached[..at].last() != Some(queue) { "met" } else { "extra" })
+                let is_wanted = expected
+                    .binary_search_by(|other| other.as_str().cmp(queue))
+                    .is_ok();
+                (
+                    *queue,
+                    if is_wanted && reached[..at].last() != Some(queue) {
+                        "met"
+                    } else {
+                        "extra"
+                    },
+                )
             })
             .collect();
-        let absent = expected.iter().filter(|queue| reached.binary_search(&queue.as_str()).is_err());
-        marks.extend(absent.map(|queue| (queue.as_str(), if observed.is_some() { "missing" } else { "unseen" })));
+        let absent = expected
+            .iter()
+            .filter(|queue| reached.binary_search(&queue.as_str()).is_err());
+        marks.extend(absent.map(|queue| {
+            (
+                queue.as_str(),
+                if observed.is_some() {
+                    "missing"
+                } else {
+                    "unseen"
+                },
+            )
+        }));
         if marks.is_empty() {
-            marks.push(("no queue", if observed.is_some() { "met" } else { "unseen" }));
+            marks.push((
+                "no queue",
+                if observed.is_some() { "met" } else { "unseen" },
+            ));
         }
-        let mark = |(row, (name, state))| Mark { name: printable(name).into_owned(), state, y: row * ROW + ROW / 2 };
-        let source = case.step(hop).map_or_else(|| shown(&case.case.message.exchange).to_owned(), ToString::to_string);
+        let mark = |(row, (name, state))| Mark {
+            name: printable(name).into_owned(),
+            state,
+            y: row * ROW + ROW / 2,
+        };
+        let source = case.step(hop).map_or_else(
+            || shown(&case.case.message.exchange).to_owned(),
+            ToString::to_string,
+        );
         Picture {
             source: printable(&source).into_owned(),
             queues: marks.into_iter().enumerate().map(mark).collect(),
-            deaths: observed.and_then(|hop| deaths(hop.receipts.first()?)).map(|text| printable(&text).into_owned()),
+            deaths: observed
+                .and_then(|hop| deaths(hop.receipts.first()?))
+                .map(|text| printable(&text).into_owned()),
         }
     }
 
@@ -62,16 +94,27 @@ impl Picture {
     /// `text`, without its middle if it does not fit a box. Long names tend to differ at their ends.
     pub fn fit(&self, text: &str) -> String {
         let characters: Vec<_> = text.chars().collect();
-        let room = if characters.iter().any(|c| *c > '\u{1100}') { LABEL_WIDTH / 2 } else { LABEL_WIDTH };
+        let room = if characters.iter().any(|c| *c > '\u{1100}') {
+            LABEL_WIDTH / 2
+        } else {
+            LABEL_WIDTH
+        };
         if characters.len() <= room {
             return text.to_owned();
         }
-        let (start, end) = (&characters[..room / 3], &characters[characters.len() + 1 + room / 3 - room..]);
+        let (start, end) = (
+            &characters[..room / 3],
+            &characters[characters.len() + 1 + room / 3 - room..],
+        );
         start.iter().chain(&['…']).chain(end).collect()
     }
 
     /// Whether the names must be spelled out beneath it.
     pub fn is_cut(&self) -> bool {
-        self.queues.iter().map(|mark| &mark.name).chain([&self.source]).any(|text| self.fit(text) != *text)
+        self.queues
+            .iter()
+            .map(|mark| &mark.name)
+            .chain([&self.source])
+            .any(|text| self.fit(text) != *text)
     }
 }

@@ -1,0 +1,13 @@
+//! Questions put to the model. The answers are predictions, as data: `report/` makes the sentences.
+
+pub mod caveat;
+pub mod coverage;
+pub mod departure;
+pub mod diff;
+pub mod draft;
+pub mod explain;
+pub mod lint;
+mod miss;
+#[cfg(test)]
+mod tests;
+mod transitional;

@@ -1,0 +1,112 @@
+//! Turns a contract's types into stored ones. No other file of `history/` knows a contract.
+
+use super::{
+    AttemptId, Intent, Located, MessageId, StoredCase, StoredMessage, StoredStep, now, sha256,
+};
+use crate::{
+    contract::{Case, Message, Step},
+    source::Location,
+};
+use std::fmt;
+
+/// A location as format 1 stores it: the line alone, or 0 for none.
+pub fn stored_line(location: Option<&Location>) -> usize {
+    location.and_then(|location| location.line).unwrap_or(0)
+}
+
+impl Located {
+    pub fn new(text: impl Into<String>, location: Option<&Location>) -> Located {
+        Located {
+            text: text.into(),
+            line: stored_line(location),
+        }
+    }
+}
+
+impl From<&Case> for StoredCase {
+    fn from(case: &Case) -> StoredCase {
+        StoredCase {
+            name: case.name.clone(),
+            line: stored_line(case.location.as_ref()),
+            message: StoredMessage::from(&case.message),
+            outcome: case.outcome,
+            queues: case.queues.clone(),
+            then: case.then.iter().map(StoredStep::from).collect(),
+        }
+    }
+}
+
+impl From<&Message> for StoredMessage {
+    fn from(message: &Message) -> StoredMessage {
+        StoredMessage {
+            exchange: message.exchange.clone(),
+            key: message.key.clone(),
+            headers: message.headers.clone(),
+            mandatory: message.mandatory,
+            persistent: message.persistent,
+        }
+    }
+}
+
+impl From<&Step> for StoredStep {
+    fn from(step: &Step) -> StoredStep {
+        StoredStep {
+            action: step.action,
+            queue: step.queue.clone(),
+            queues: step.queues.clone(),
+            key: step.key.clone(),
+            stays: step.stays,
+            line: stored_line(step.location.as_ref()),
+        }
+    }
+}
+
+/// The same text as for a contract's message.
+impl fmt::Display for StoredMessage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let message = Message {
+            headers: self.headers.clone(),
+            ..Message::new(&self.exchange, &self.key)
+        };
+        message.fmt(f)
+    }
+}
+
+/// The same text as for a contract's step.
+impl fmt::Display for StoredStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Step::new(self.action, &self.queue, Vec::new()).fmt(f)
+    }
+}
+
+impl Intent {
+    pub fn new(id: MessageId, body: String, message: &Message, case: Option<usize>) -> Intent {
+        Intent {
+            ts_started: now(),
+            logical_message_id: id,
+            publish_attempt_id: AttemptId::new(),
+            payload_sha256: sha256(&body),
+            payload_utf8: body,
+            exchange: message.exchange.clone(),
+            routing_key: message.key.clone(),
+            mandatory: message.mandatory,
+            case,
+            republish_of: None,
+            allow_duplicate: false,
+        }
+    }
+
+    /// A new attempt with the same logical id and body, linked to this one.
+    pub fn again(&self, message: &Message, case: Option<usize>) -> Intent {
+        let fresh = Intent::new(
+            self.logical_message_id.clone(),
+            self.payload_utf8.clone(),
+            message,
+            case,
+        );
+        Intent {
+            republish_of: Some(self.publish_attempt_id),
+            ..fresh
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The types of exchange, and how each chooses among its bindings.
+
+use super::{
+    Series,
+    SeriesRange::{self, Always, From},
+};
+
+/// With [`super::Behaviour::LimitOnHashWords`], the most `#` words that a topic binding may have.
+pub const MAX_HASH_WORDS: usize = 2;
+
+/// How an exchange chooses among its bindings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ExchangeKind {
+    Direct,
+    Fanout,
+    Topic,
+    Headers,
+    /// It picks one destination, by hash or at random.
+    OneOf,
+    /// It is of a plugin whose rules are not known here.
+    Plugin,
+}
+
+/// What a broker needs in order to have a type of exchange.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Availability {
+    BuiltIn,
+    NeedsPlugin,
+    NoSuchType,
+}
+
+/// A type's name, how it routes, and the series that have it without a plugin.
+#[rustfmt::skip]
+const TYPES: [(&str, ExchangeKind, Option<SeriesRange>); 8] = [
+    ("direct",            ExchangeKind::Direct,  Some(Always)),
+    ("fanout",            ExchangeKind::Fanout,  Some(Always)),
+    ("topic",             ExchangeKind::Topic,   Some(Always)),
+    ("headers",           ExchangeKind::Headers, Some(Always)),
+    ("x-local-random",    ExchangeKind::OneOf,   Some(From(Series::V4_0))),
+    ("x-modulus-hash",    ExchangeKind::OneOf,   Some(From(Series::V4_3))),
+    ("x-consistent-hash", ExchangeKind::OneOf,   None),
+    ("x-random",          ExchangeKind::OneOf,   None),
+];
+
+impl ExchangeKind {
+    pub fn of_type(type_name: &str) -> ExchangeKind {
+        let row = TYPES.iter().find(|(name, ..)| *name == type_name);
+        row.map_or(ExchangeKind::Plugin, |(_, kind, _)| *kind)
+    }
+}
+
+pub fn availability(type_name: &str, series: Series) -> Availability {
+    let is_built_in = TYPES.iter().any(|(name, _, built_in)| {
+        *name == type_name && built_in.is_some_and(|range| range.contains(series))
+    });
+    if is_built_in {
+        Availability::BuiltIn
+    } else if is_named_like_a_plugin(type_name) {
+        Availability::NeedsPlugin
+    } else {
+        Availability::NoSuchType
+    }
+}
+
+/// AMQP asks that the name of every type beyond the standard four starts with `x-`.
+pub fn is_named_like_a_plugin(type_name: &str) -> bool {
+    type_name.starts_with("x-")
+}
+
+/// Whether the key of a binding from such an exchange is a weight, and not a pattern.
+pub fn binds_by_weight(type_name: &str) -> bool {
+    type_name == "x-consistent-hash"
+}

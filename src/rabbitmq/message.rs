@@ -1,0 +1,87 @@
+//! What can happen to a message: the broker's answer to a publish, and the ways out of a queue.
+//!
+//! The serialized names are those of contracts, ledgers and JSON output, so they never change.
+
+use serde::{Deserialize, Serialize};
+
+/// What the publisher sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Confirmed,
+    Returned,
+    Nacked,
+    ChannelError,
+    /// No answer came. Only a drill can expect this.
+    Unknown,
+}
+
+/// One of the four reasons for which a queue dead-letters a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// A consumer rejects it without requeue.
+    Reject,
+    /// It outlives the queue's TTL.
+    Expire,
+    /// A newer message pushes it past the length limit.
+    Overflow,
+    /// It is requeued until a quorum queue's delivery limit.
+    Exhaust,
+}
+
+/// What an [`Action`] did to the copy of a message in one queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    /// The copy left the queue. It may have reached no other.
+    Moved,
+    /// The queue has no setting by which this action moves a message.
+    Stayed,
+    /// The queue held no copy to act on.
+    NoCopy,
+    /// It is not known that the action moved the copy: a shortened TTL may have come first.
+    Unclear,
+}
+
+impl Outcome {
+    /// As a contract spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Confirmed => "confirmed",
+            Outcome::Returned => "returned",
+            Outcome::Nacked => "nacked",
+            Outcome::ChannelError => "channel-error",
+            Outcome::Unknown => "unknown",
+        }
+    }
+}
+
+impl Action {
+    pub const ALL: [Action; 4] = [
+        Action::Reject,
+        Action::Expire,
+        Action::Overflow,
+        Action::Exhaust,
+    ];
+
+    /// As a contract spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Action::Reject => "reject",
+            Action::Expire => "expire",
+            Action::Overflow => "overflow",
+            Action::Exhaust => "exhaust",
+        }
+    }
+
+    /// The reason that the broker writes in the `x-death` header.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Action::Reject => "rejected",
+            Action::Expire => "expired",
+            Action::Overflow => "maxlen",
+            Action::Exhaust => "delivery_limit",
+        }
+    }
+}

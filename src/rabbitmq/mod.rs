@@ -1,0 +1,22 @@
+//! Facts about RabbitMQ, as tables by series and queue type.
+//!
+//! Each fact stands here once. The model, the lint rules and the engine ask these tables, and
+//! hold no list of settings and no comparison of versions of their own.
+
+pub mod exchange_types;
+pub mod headers;
+mod message;
+pub mod names;
+pub mod plugins;
+mod policy_pattern;
+pub mod policy_targets;
+mod queue_types;
+mod series;
+pub mod settings;
+pub mod values;
+
+pub use message::{Action, Fate, Outcome};
+pub use names::{MAX_NAME, PREDECLARED};
+pub use policy_pattern::PolicyPattern;
+pub use queue_types::QueueType;
+pub use series::{Behaviour, Series, SeriesRange};

@@ -1,0 +1,22 @@
+//! The plugins that a topology can need.
+
+pub struct Plugin {
+    pub name: &'static str,
+    /// The exchange types and policy keys that it adds.
+    pub adds: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+pub const PLUGINS: [Plugin; 8] = [
+    Plugin { name: "rabbitmq_consistent_hash_exchange", adds: &["x-consistent-hash"] },
+    Plugin { name: "rabbitmq_random_exchange",          adds: &["x-random"] },
+    Plugin { name: "rabbitmq_recent_history_exchange",  adds: &["x-recent-history"] },
+    Plugin { name: "rabbitmq_jms_topic_exchange",       adds: &["x-jms-topic"] },
+    Plugin { name: "rabbitmq_sharding",                 adds: &["x-modulus-hash", "shards-per-node"] },
+    Plugin { name: "rabbitmq_delayed_message_exchange", adds: &["x-delayed-message"] },
+    Plugin { name: "rabbitmq_message_deduplication",    adds: &["x-message-deduplication"] },
+    Plugin {
+        name: "rabbitmq_federation",
+        adds: &["x-federation-upstream", "federation-upstream", "federation-upstream-set"],
+    },
+];

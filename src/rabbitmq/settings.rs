@@ -1,0 +1,281 @@
+//! Queue arguments and policy keys: which exist, what values they take, and which source wins.
+//!
+//! A setting has one name in a policy, such as `message-ttl`, and the same name with `x-` in front
+//! as a queue's argument. Where a setting has several rows, the first that fits the series holds.
+
+use super::{
+    QueueType::{self, Classic, Quorum, Stream},
+    Series,
+    SeriesRange::{self, Always, Before},
+    values::Rule::{self, Age, AtLeast, Between, Flag, OneOf, Text, Unchecked, WholeNumber},
+};
+
+/// The limit of a quorum queue that sets none, with [`super::Behaviour::DefaultDeliveryLimit`].
+pub const DEFAULT_DELIVERY_LIMIT: i64 = 20;
+
+/// The settings that, at 0, make a queue drop or refuse a message as it arrives.
+pub const IMMEDIATE_AT_ZERO: [&str; 3] = ["message-ttl", "max-length", "max-length-bytes"];
+
+/// The values of `overflow`: what a full queue does with one more message.
+pub const DROP_HEAD: &str = "drop-head";
+pub const REJECT_PUBLISH: &str = "reject-publish";
+/// A quorum queue takes this value, and drops its head all the same.
+pub const REJECT_PUBLISH_DLX: &str = "reject-publish-dlx";
+
+/// The `dead-letter-strategy` under which a quorum queue keeps a dead letter until it is confirmed.
+pub const AT_LEAST_ONCE: &str = "at-least-once";
+
+const TEN_YEARS_MS: i64 = 315_360_000_000;
+const COUNT: Rule = AtLeast(0);
+const OVERFLOW: Rule = OneOf(&[DROP_HEAD, REJECT_PUBLISH, REJECT_PUBLISH_DLX]);
+const STRATEGY: Rule = OneOf(&["at-most-once", AT_LEAST_ONCE]);
+const MODE: Rule = OneOf(&["default", "lazy"]);
+const LOCATOR: Rule = OneOf(&["client-local", "balanced", "random", "least-leaders"]);
+const HA_MODE: Rule = OneOf(&["all", "exactly", "nodes"]);
+const BEFORE_4: SeriesRange = Before(Series::V4_0);
+
+/// An argument that a queue can be declared with.
+pub struct QueueArgument {
+    pub name: &'static str,
+    series: SeriesRange,
+    pub rule: Rule,
+    /// A queue of another type is refused if it has this argument.
+    pub queue_types: &'static [QueueType],
+}
+
+#[rustfmt::skip]
+const QUEUE_ARGUMENTS: &[QueueArgument] = &[
+    argument("x-dead-letter-exchange",          Always,   Text,                     &[Classic, Quorum]),
+    argument("x-dead-letter-routing-key",       Always,   Text,                     &[Classic, Quorum]),
+    argument("x-dead-letter-strategy",          Always,   STRATEGY,                 &[Quorum]),
+    argument("x-delivery-limit",                Always,   Unchecked,                &[Quorum]),
+    argument("x-expires",                       Always,   Between(1, TEN_YEARS_MS), &[Classic, Quorum]),
+    argument("x-initial-cluster-size",          Always,   AtLeast(1),               &[Stream]),
+    argument("x-max-age",                       Always,   Age,                      &[Stream]),
+    argument("x-max-in-memory-bytes",           Always,   COUNT,                    &[Quorum]),
+    argument("x-max-in-memory-length",          Always,   COUNT,                    &[Quorum]),
+    argument("x-max-length",                    Always,   COUNT,                    &[Classic, Quorum]),
+    argument("x-max-length-bytes",              Always,   COUNT,                    &[Classic, Quorum, Stream]),
+    argument("x-max-priority",                  Always,   Between(0, 255),          &[Classic]),
+    argument("x-message-ttl",                   Always,   Between(0, TEN_YEARS_MS), &[Classic, Quorum]),
+    argument("x-overflow",                      Always,   OVERFLOW,                 &[Classic, Quorum]),
+    argument("x-queue-leader-locator",          BEFORE_4, LOCATOR,                  &[Quorum, Stream]),
+    argument("x-queue-leader-locator",          Always,   LOCATOR,                  &[Classic, Quorum, Stream]),
+    argument("x-queue-master-locator",          Always,   Unchecked,                &[Classic]),
+    argument("x-queue-mode",                    Always,   MODE,                     &[Classic]),
+    argument("x-queue-type",                    Always,   Text,                     &[Classic, Quorum, Stream]),
+    argument("x-queue-version",                 Always,   Between(1, 2),            &[Classic]),
+    argument("x-quorum-initial-group-size",     Always,   AtLeast(1),               &[Quorum]),
+    argument("x-single-active-consumer",        Always,   Flag,                     &[Classic, Quorum]),
+    argument("x-stream-max-segment-size-bytes", Always,   COUNT,                    &[Stream]),
+];
+
+/// A policy, or an operator policy. An object can have one of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PolicyKind {
+    Regular,
+    Operator,
+}
+
+/// Where a policy key may stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Allowed {
+    /// In a policy or an operator policy.
+    Anywhere,
+    /// In a policy, and not in an operator policy.
+    Regular,
+    /// In a policy, while the plugin that adds the key is enabled.
+    WithPlugin,
+}
+
+/// The objects on which a policy key has an effect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Affects {
+    Queues,
+    Exchanges,
+    Both,
+}
+
+struct PolicyKey {
+    name: &'static str,
+    series: SeriesRange,
+    rule: Rule,
+    allowed: Allowed,
+    affects: Affects,
+}
+
+#[rustfmt::skip]
+const POLICY_KEYS: &[PolicyKey] = {
+    use Affects::{Both, Exchanges, Queues};
+    use Allowed::{Anywhere, Regular, WithPlugin};
+    &[
+        key("alternate-exchange",            Always,   Text,             Regular,    Exchanges),
+        key("consumer-timeout",              Always,   COUNT,            Regular,    Queues),
+        key("dead-letter-exchange",          Always,   Text,             Regular,    Queues),
+        key("dead-letter-routing-key",       Always,   Text,             Regular,    Queues),
+        key("dead-letter-strategy",          Always,   STRATEGY,         Regular,    Queues),
+        key("delivery-limit",                Always,   WholeNumber,      Anywhere,   Queues),
+        key("expires",                       Always,   AtLeast(1),       Anywhere,   Queues),
+        key("federation-upstream",           Always,   Unchecked,        WithPlugin, Both),
+        key("federation-upstream-set",       Always,   Unchecked,        WithPlugin, Both),
+        key("ha-mode",                       BEFORE_4, HA_MODE,          Anywhere,   Queues),
+        key("ha-params",                     BEFORE_4, Unchecked,        Anywhere,   Queues),
+        key("ha-promote-on-failure",         BEFORE_4, Unchecked,        Regular,    Queues),
+        key("ha-promote-on-shutdown",        BEFORE_4, Unchecked,        Regular,    Queues),
+        key("ha-sync-batch-size",            BEFORE_4, Unchecked,        Regular,    Queues),
+        key("ha-sync-mode",                  BEFORE_4, Unchecked,        Anywhere,   Queues),
+        key("initial-cluster-size",          Always,   COUNT,            Regular,    Queues),
+        key("max-age",                       Always,   Text,             Regular,    Queues),
+        key("max-in-memory-bytes",           Always,   COUNT,            Anywhere,   Queues),
+        key("max-in-memory-length",          Always,   COUNT,            Anywhere,   Queues),
+        key("max-length",                    Always,   COUNT,            Anywhere,   Queues),
+        key("max-length-bytes",              Always,   COUNT,            Anywhere,   Queues),
+        key("message-ttl",                   Always,   COUNT,            Anywhere,   Queues),
+        key("overflow",                      Always,   OVERFLOW,         Anywhere,   Queues),
+        key("queue-leader-locator",          Always,   LOCATOR,          Regular,    Queues),
+        key("queue-master-locator",          Always,   Unchecked,        Regular,    Queues),
+        key("queue-mode",                    Always,   MODE,             Regular,    Queues),
+        key("queue-version",                 Always,   Between(1, 2),    Anywhere,   Queues),
+        key("routing-key",                   Always,   Unchecked,        WithPlugin, Exchanges),
+        key("shards-per-node",               Always,   Unchecked,        WithPlugin, Exchanges),
+        key("stream-filter-size-bytes",      Always,   Between(16, 255), Regular,    Queues),
+        key("stream-max-segment-size-bytes", Always,   COUNT,            Regular,    Queues),
+        key("target-group-size",             Always,   Unchecked,        Anywhere,   Queues),
+    ]
+};
+
+/// Policy keys that a type of queue lacks. A policy that has one is passed over, whole, for such a
+/// queue. A name that ends in `-` stands for every key that starts with it.
+#[rustfmt::skip]
+const UNSUPPORTED_KEYS: &[(&str, SeriesRange, &[QueueType])] = &[
+    ("dead-letter-",                  Always,   &[Stream]),
+    ("dead-letter-strategy",          Always,   &[Classic]),
+    ("delivery-limit",                Always,   &[Classic, Stream]),
+    ("expires",                       Always,   &[Stream]),
+    ("ha-",                           Always,   &[Quorum, Stream]),
+    ("initial-cluster-size",          Always,   &[Classic, Quorum]),
+    ("max-age",                       Always,   &[Classic, Quorum]),
+    ("max-in-memory-",                Always,   &[Classic, Stream]),
+    ("max-length",                    Always,   &[Stream]),
+    ("message-ttl",                   Always,   &[Stream]),
+    ("overflow",                      Always,   &[Stream]),
+    ("queue-leader-locator",          BEFORE_4, &[Classic]),
+    ("queue-master-locator",          Always,   &[Quorum, Stream]),
+    ("queue-mode",                    Always,   &[Quorum, Stream]),
+    ("stream-max-segment-size-bytes", Always,   &[Classic, Quorum]),
+    ("target-group-size",             Always,   &[Classic, Stream]),
+];
+
+/// What the broker makes of a key in a policy's definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PolicyKeyUse {
+    /// It is taken if its value keeps this rule.
+    Taken(Rule),
+    /// It is refused unless a plugin is enabled.
+    NeedsPlugin,
+    Refused,
+}
+
+/// Which of an argument and a policy holds where both set a word or a name. Of numbers, the lowest
+/// holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precedence {
+    Argument,
+    Policy,
+}
+
+/// The row for a queue argument. The broker ignores an argument that it does not know.
+pub fn queue_argument(name: &str, series: Series) -> Option<&'static QueueArgument> {
+    QUEUE_ARGUMENTS
+        .iter()
+        .find(|row| row.name == name && row.series.contains(series))
+}
+
+pub fn queue_argument_names() -> impl Iterator<Item = &'static str> {
+    QUEUE_ARGUMENTS.iter().map(|row| row.name)
+}
+
+pub fn policy_key(name: &str, kind: PolicyKind, series: Series) -> PolicyKeyUse {
+    let row = POLICY_KEYS
+        .iter()
+        .find(|row| row.name == name && row.series.contains(series));
+    match row {
+        Some(row) if row.allowed == Allowed::Anywhere => PolicyKeyUse::Taken(row.rule),
+        _ if kind == PolicyKind::Operator => PolicyKeyUse::Refused,
+        Some(row) if row.allowed == Allowed::WithPlugin => PolicyKeyUse::NeedsPlugin,
+        Some(row) => PolicyKeyUse::Taken(row.rule),
+        None if may_be_a_later_key(name, series) => PolicyKeyUse::Taken(Unchecked),
+        None => PolicyKeyUse::Refused,
+    }
+}
+
+/// A series that these tables have not been compared with may have keys that they lack.
+fn may_be_a_later_key(name: &str, series: Series) -> bool {
+    series > Series::NEWEST_TESTED && !is_mirroring_key(name) && !name.starts_with("x-")
+}
+
+/// Whether this policy key belongs to classic queue mirroring.
+pub fn is_mirroring_key(name: &str) -> bool {
+    name.starts_with("ha-")
+}
+
+/// Whether a policy that has this key is passed over, whole, for a queue of this type.
+pub fn is_unsupported_key(name: &str, queue_type: QueueType, series: Series) -> bool {
+    UNSUPPORTED_KEYS.iter().any(|(listed, range, queue_types)| {
+        let is_listed = *listed == name || (listed.ends_with('-') && name.starts_with(listed));
+        is_listed && range.contains(series) && queue_types.contains(&queue_type)
+    })
+}
+
+pub fn affects_exchanges(policy_key: &str) -> bool {
+    affected_by(policy_key) != Affects::Queues
+}
+
+pub fn affects_queues(policy_key: &str) -> bool {
+    affected_by(policy_key) != Affects::Exchanges
+}
+
+fn affected_by(policy_key: &str) -> Affects {
+    match POLICY_KEYS.iter().find(|row| row.name == policy_key) {
+        Some(row) => row.affects,
+        None if policy_key.starts_with("federation-") => Affects::Both,
+        None => Affects::Queues,
+    }
+}
+
+pub fn precedence(policy_key: &str, queue_type: Option<QueueType>) -> Precedence {
+    match (policy_key, queue_type) {
+        ("overflow", Some(Quorum)) => Precedence::Policy,
+        _ => Precedence::Argument,
+    }
+}
+
+const fn argument(
+    name: &'static str,
+    series: SeriesRange,
+    rule: Rule,
+    queue_types: &'static [QueueType],
+) -> QueueArgument {
+    QueueArgument {
+        name,
+        series,
+        rule,
+        queue_types,
+    }
+}
+
+const fn key(
+    name: &'static str,
+    series: SeriesRange,
+    rule: Rule,
+    allowed: Allowed,
+    affects: Affects,
+) -> PolicyKey {
+    PolicyKey {
+        name,
+        series,
+        rule,
+        allowed,
+        affects,
+    }
+}

@@ -1,0 +1,74 @@
+//! Turns a file's bytes into text, however an editor saved it.
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the file is UTF-32; save it as UTF-8")]
+    Utf32,
+    #[error("the file is damaged UTF-16; save it as UTF-8")]
+    DamagedUtf16,
+    #[error("line {line} is neither UTF-8 nor UTF-16; save the file as UTF-8")]
+    OtherEncoding { line: usize },
+}
+
+/// Decodes UTF-8 or UTF-16, with or without a byte order mark, and turns every line ending into
+/// `\n`.
+pub fn decode(bytes: Vec<u8>) -> Result<String, DecodeError> {
+    // Without a mark, UTF-16 shows by the zero byte beside its first ASCII character.
+    let mut text = match bytes.as_slice() {
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => return Err(DecodeError::Utf32),
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes)?,
+        _ => utf8(bytes)?,
+    };
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    let marks = text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len();
+    text.drain(..marks);
+    Ok(text)
+}
+
+fn utf8(bytes: Vec<u8>) -> Result<String, DecodeError> {
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+        DecodeError::OtherEncoding { line }
+    })
+}
+
+fn utf16(bytes: &[u8], code_unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {
+    let (pairs, odd_byte) = bytes.as_chunks::<2>();
+    if !odd_byte.is_empty() {
+        return Err(DecodeError::DamagedUtf16);
+    }
+    char::decode_utf16(pairs.iter().copied().map(code_unit))
+        .collect::<Result<_, _>>()
+        .map_err(|_| DecodeError::DamagedUtf16)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_encoding_gives_the_same_text() {
+        let saved = "{\r\n\"é日本\"}";
+        for text in [saved.to_owned(), format!("\u{feff}{saved}")] {
+            let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [little, big, text.into_bytes()] {
+                assert_eq!(decode(bytes).unwrap(), "{\n\"é日本\"}");
+            }
+        }
+    }
+
+    #[test]
+    fn latin_1_is_refused_with_its_line() {
+        assert_eq!(
+            decode(b"a\ncaf\xe9".to_vec()),
+            Err(DecodeError::OtherEncoding { line: 2 })
+        );
+    }
+}

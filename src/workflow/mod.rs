@@ -1,0 +1,3 @@
+//! One module for each use case. This is the only place where the model and the engine meet.
+
+pub mod predictions;
