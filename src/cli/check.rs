@@ -99,7 +99,7 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
         // Both halves route every case, and on a large topology mostly wait for memory.
         let (refusals, predicted) = std::thread::scope(|scope| {
             scope.spawn(|| {
-                opening.extend(predictions::coverage(
+                opening.extend(crate::workflow::annotations::coverage(
                     &model,
                     &contract.cases,
                     args.min_coverage,
@@ -130,7 +130,8 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
     )
     .await?;
     let model = Model::new(&topology, series);
-    let records = predictions::coverage(&model, &contract.cases, args.min_coverage);
+    let records =
+        crate::workflow::annotations::coverage(&model, &contract.cases, args.min_coverage);
     records
         .into_iter()
         .for_each(|record| journal.record(record));
@@ -138,7 +139,7 @@ pub async fn run(args: Args, mut options: Options) -> Result<Exit> {
 
     let history = journal.history();
     let verdict = judge(&history);
-    let sealed = conclusion::seal(
+    let sealed = crate::workflow::sealing::seal(
         &journal,
         &verdict,
         Inputs::of(&[&args.contract, Path::new(&source)]),

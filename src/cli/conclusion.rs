@@ -2,22 +2,12 @@
 
 use super::{options::Format, output};
 use crate::{
-    evidence::{Journal, bundle, bundle::Inputs},
     exit::Exit,
     judge::Verdict,
     progress::say,
-    report::verdict::{Sealed, github, html, json, junit, markdown, terminal},
+    report::verdict::{Sealed, github, json, markdown, terminal},
 };
 use anyhow::Result;
-
-pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Result<Sealed> {
-    journal.attach("report.html", |file| html::write(verdict, file))?;
-    journal.attach("junit.xml", |file| junit::write(verdict, file))?;
-    Ok(Sealed {
-        digest: bundle::seal(journal, verdict, inputs)?,
-        folder: journal.folder().to_owned(),
-    })
-}
 
 pub fn show(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Result<Exit> {
     say_errors(verdict);

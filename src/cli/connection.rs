@@ -1,10 +1,11 @@
-//! Options and variables that name a broker.
+//! The options and variables that name a broker.
 
 use super::options::Options;
 use crate::{
-    broker::{Access, Address, Broker, Tls, api::Api},
+    broker::{Access, Address, Broker, api::Api},
     error,
-    lab::fixture as lab,
+    lab::fixture,
+    workflow::inputs::{TlsFiles, TopologyReader},
 };
 use anyhow::Result;
 use std::path::PathBuf;
@@ -17,7 +18,7 @@ const LAB_VARIABLES: [&str; 5] = [
     "LAB_AMQP_VHOST",
 ];
 
-// The addresses stay strings, since clap would quote one that it failed to parse, password and all.
+// The addresses stay strings, since clap would quote one that it failed to parse, with its password.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Broker options")]
 pub struct Connection {
@@ -72,121 +73,123 @@ pub struct Connection {
 pub struct Lending {
     /// An empty vhost to use and leave empty, for a user who may not create one
     #[arg(long, value_name = "NAME")]
-    sandbox_vhost: Option<String>,
+    pub sandbox_vhost: Option<String>,
 }
 
 impl Lending {
+    // TRANSITIONAL: a workflow calls `workflow::inputs::lent_vhost`.
     pub fn vhost(&self, access: &Access) -> Result<Option<String>> {
-        match self.sandbox_vhost.as_deref() {
-            Some("/") => Err(error::setup(
-                "the vhost / cannot be lent: too much else lands in it",
-            )),
-            Some(_) if access.existing()?.is_none() => Err(error::bad_input(
-                "--sandbox-vhost is a vhost on a broker of yours; name that with --url",
-            )),
-            _ => Ok(self.sandbox_vhost.clone()),
-        }
+        crate::workflow::inputs::lent_vhost(self.sandbox_vhost.as_deref(), access)
     }
-}
-
-/// CI systems set a secret that is not defined to the empty string.
-fn variable(name: &str) -> Option<String> {
-    std::env::var_os(name)
-        .map(|value| value.to_string_lossy().into_owned())
-        .filter(|value| !value.is_empty())
 }
 
 impl Options {
-    fn tls(&self) -> Result<Tls> {
-        let Connection {
-            ca_cert,
-            client_cert,
-            client_key,
-            ..
-        } = &self.connection;
-        if client_key.is_some() && client_cert.is_none() {
-            return Err(error::bad_input("--client-key needs --client-cert"));
-        }
-        Tls::load(
-            ca_cert.as_deref(),
-            client_cert
-                .as_deref()
-                .map(|cert| (cert, client_key.as_deref().unwrap_or(cert))),
-        )
-    }
-
+    /// How to come by a broker: the one that the user named, or else a private node.
     pub fn access(&self) -> Result<Access> {
-        let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
-        let api_url = given(&self.connection.api_url);
-        let address = match (given(&self.connection.url), LAB_VARIABLES.map(variable)) {
-            (Some(url), _) => Some(Address::parse(&url, self.tls()?, self.timeout)?),
-            (None, [None, None, None, None, None]) if api_url.is_none() => None,
-            (None, [None, None, None, None, None]) => {
-                return Err(error::bad_input("--api-url needs --url"));
-            }
-            (None, [host, port, user, password, _]) => {
-                let port = port.map_or(Ok(5672), |port| port.parse());
-                let port =
-                    port.map_err(|_| error::bad_input("LAB_AMQP_PORT is not a port number"))?;
-                let login = (
-                    user.as_deref().unwrap_or("lab"),
-                    password.as_deref().unwrap_or("lab-only-password"),
-                );
-                Some(Address::plain(
-                    host.as_deref().unwrap_or("127.0.0.1"),
-                    port,
-                    login,
-                    self.timeout,
-                ))
-            }
-        };
-        let broker = |address: Address| {
-            let api = |url: String| {
-                Api::new(
-                    &url,
-                    Some(address.credentials()),
-                    &self.tls()?,
-                    self.timeout,
-                )
-            };
-            let api = api_url
-                .or_else(|| address.standard_api_url())
-                .map(api)
-                .transpose()?;
-            anyhow::Ok(Broker::named(address, api))
+        let api_url = non_empty(&self.connection.api_url);
+        let named = match self.named_address()? {
+            Some(address) => Some(self.named_broker(address, api_url)?),
+            None if api_url.is_some() => return Err(error::bad_input("--api-url needs --url")),
+            None => None,
         };
         Ok(Access {
-            named: address.map(broker).transpose()?,
+            named,
             series: self.rabbitmq,
             timeout: self.timeout,
         })
     }
 
-    /// A management API that is given as a TOPOLOGY. It has a login of its own, and never gets the test broker's.
-    pub fn source_api(&self, url: &str) -> Result<Api> {
-        let login = [
+    pub fn topology_reader(&self) -> TopologyReader {
+        let api_login = match (
             variable("ROUTEPROOF_API_USER"),
             variable("ROUTEPROOF_API_PASSWORD"),
-        ];
-        let login = login
-            .iter()
-            .any(Option::is_some)
-            .then(|| login.map(Option::unwrap_or_default).into());
-        Api::new(url, login, &self.tls()?, self.timeout)
+        ) {
+            (None, None) => None,
+            (user, password) => Some((user.unwrap_or_default(), password.unwrap_or_default())),
+        };
+        TopologyReader {
+            vhost: self.vhost.clone(),
+            vars: self.vars.iter().cloned().collect(),
+            api_login,
+            tls: self.tls_files(),
+            timeout: self.timeout,
+        }
+    }
+
+    // TRANSITIONAL: use `TopologyReader::api`.
+    pub fn source_api(&self, url: &str) -> Result<Api> {
+        self.topology_reader().api(url)
     }
 
     /// `broker`, addressed to the lab's vhost.
-    pub fn in_lab_vhost(&self, broker: Broker) -> Result<Broker> {
+    pub fn in_lab_vhost(&self, mut broker: Broker) -> Result<Broker> {
         let in_url = Some(broker.address.vhost().to_owned()).filter(|vhost| !vhost.is_empty());
         let vhost = self
             .vhost
             .clone()
             .or(in_url)
             .or_else(|| variable("LAB_AMQP_VHOST"));
-        let mut broker = broker;
         broker.address = broker
             .address
-            .in_vhost(vhost.as_deref().unwrap_or(lab::VHOST))?;
+            .in_vhost(vhost.as_deref().unwrap_or(fixture::VHOST))?;
         Ok(broker)
     }
+
+    /// From `--url`, or else from the variables of the original lab if any of them is set.
+    fn named_address(&self) -> Result<Option<Address>> {
+        if let Some(url) = non_empty(&self.connection.url) {
+            return Address::parse(url, self.tls_files().load()?, self.timeout).map(Some);
+        }
+        if LAB_VARIABLES.iter().all(|name| variable(name).is_none()) {
+            return Ok(None);
+        }
+        let variable_or =
+            |name, default: &str| variable(name).unwrap_or_else(|| default.to_owned());
+        let host = variable_or("LAB_AMQP_HOST", "127.0.0.1");
+        let port = variable_or("LAB_AMQP_PORT", "5672")
+            .parse()
+            .map_err(|_| error::bad_input("LAB_AMQP_PORT is not a port number"))?;
+        let user = variable_or("LAB_AMQP_USER", "lab");
+        let password = variable_or("LAB_AMQP_PASSWORD", "lab-only-password");
+        Ok(Some(Address::plain(
+            &host,
+            port,
+            (&user, &password),
+            self.timeout,
+        )))
+    }
+
+    fn named_broker(&self, address: Address, api_url: Option<&str>) -> Result<Broker> {
+        let Some(url) = api_url
+            .map(str::to_owned)
+            .or_else(|| address.standard_api_url())
+        else {
+            return Ok(Broker::named(address, None));
+        };
+        let api = Api::new(
+            &url,
+            Some(address.credentials()),
+            &self.tls_files().load()?,
+            self.timeout,
+        )?;
+        Ok(Broker::named(address, Some(api)))
+    }
+
+    fn tls_files(&self) -> TlsFiles {
+        TlsFiles {
+            ca_cert: self.connection.ca_cert.clone(),
+            client_cert: self.connection.client_cert.clone(),
+            client_key: self.connection.client_key.clone(),
+        }
+    }
+}
+
+/// An empty value counts as none, since CI systems set a secret that is not defined to that.
+fn non_empty(value: &Option<String>) -> Option<&str> {
+    value.as_deref().filter(|value| !value.is_empty())
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().into_owned();
+    (!value.is_empty()).then_some(value)
 }

@@ -14,7 +14,7 @@ use crate::{
     },
     error,
     exit::Exit,
-    report::changes::{Changes, Compared},
+    report::diff::{Changes, Compared},
     topology::{Definitions, Topology, Vars},
 };
 use anyhow::{Context, Result};

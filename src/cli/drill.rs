@@ -56,7 +56,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let verdict = judge(&history);
     conclusion::show(
         &verdict,
-        Some(&conclusion::seal(&journal, &verdict, None)?),
+        Some(&crate::workflow::sealing::seal(&journal, &verdict, None)?),
         options.format,
     )
 }

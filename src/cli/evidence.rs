@@ -1,6 +1,6 @@
 //! `archive`, `verify` and `sign`.
 
-use super::{conclusion, options::Options, output};
+use super::{options::Options, output};
 use crate::{
     error,
     evidence::{Journal, LEDGER, signature, signature::Role, verify, verify::Verification},
@@ -78,7 +78,7 @@ pub fn archive(args: Archive, options: &Options) -> Result<Exit> {
     }));
     let history = journal.history();
     let verdict = judge(&history);
-    let sealed = conclusion::seal(&journal, &verdict, None)?;
+    let sealed = crate::workflow::sealing::seal(&journal, &verdict, None)?;
     let (folder, digest) = (
         sealed.folder.display().to_string(),
         format!("sha256:{}", sealed.digest),

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     analysis::lint::import_refusals, contract::Message, exit::Exit, model::Model, progress::say,
-    report::route::RouteView, topology::Vars,
+    report::explain::RouteView, topology::Vars,
 };
 use anyhow::Result;
 use serde_json::Value;
@@ -35,7 +35,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         say(&format!(
             "warning: {}: {}; `routeproof lint` tells more",
             refusal.location,
-            crate::report::findings::message(refusal)
+            crate::report::lint::message(refusal)
         ));
     }
     let typed = |(name, text): (String, String)| {

@@ -49,7 +49,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         say(&format!(
             "warning: check will fail: {}: {}",
             refusal.location,
-            crate::report::findings::message(refusal)
+            crate::report::lint::message(refusal)
         ));
     }
     let model = Model::new(topology, series);

@@ -12,7 +12,7 @@ use crate::{
     },
     exit::Exit,
     rabbitmq::Series,
-    report::findings::Findings,
+    report::lint::Findings,
     text,
     topology::Vars,
 };

@@ -1,10 +1,7 @@
 //! Options that every command takes.
 
 use super::connection::Connection;
-use crate::{
-    progress::say,
-    rabbitmq::{MAX_NAME, Series},
-};
+use crate::rabbitmq::{MAX_NAME, Series};
 use clap::{Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
 
@@ -41,15 +38,9 @@ pub struct Options {
 }
 
 impl Options {
-    /// The series to predict for.
+    // TRANSITIONAL: a workflow calls `workflow::inputs::series_to_predict`.
     pub fn model_series(&self) -> Series {
-        let series = self.rabbitmq.unwrap_or(Series::DEFAULT);
-        if !series.is_tested() {
-            say(&format!(
-                "warning: the model has been held to RabbitMQ 3.13 to 4.2, and may be wrong about {series}"
-            ));
-        }
-        series
+        crate::workflow::inputs::series_to_predict(self.rabbitmq)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     judge::{PROOF, judge},
     rabbitmq::{Fate, Series},
     report::{
-        changes::Compared,
+        diff::Compared,
         verdict::{Sealed, tally, terminal},
     },
 };
@@ -93,7 +93,7 @@ pub async fn run(
     session.run_and_clean_up(work).await?;
     let history = journal.history();
     let verdict = judge(&history);
-    let sealed = conclusion::seal(
+    let sealed = crate::workflow::sealing::seal(
         &journal,
         &verdict,
         Inputs::of(&[Path::new(new), Path::new(old)]),

@@ -182,6 +182,10 @@ pub struct Explanation {
     pub reasons: Vec<Located>,
     /// A tree, flattened: each entry with its depth.
     pub route: Vec<(usize, Located)>,
+    /// The missing and unexpected queues for which `reasons` has an entry. Only the reports of the
+    /// run itself need this, so it is not stored.
+    #[serde(skip)]
+    pub explained_queues: Vec<String>,
 }
 
 /// Text about a line of the definitions file, or about none if `line` is 0.

@@ -1,10 +1,10 @@
 //! Views of results. Nothing here touches a broker.
 
-pub mod changes;
+pub mod diff;
 pub mod draft;
-pub mod findings;
+pub mod explain;
+pub mod lint;
 pub mod phrases;
-pub mod route;
 pub mod verdict;
 
 use crate::text::{markdown, printable};

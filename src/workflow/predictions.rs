@@ -4,10 +4,9 @@ use crate::{
     contract::Case,
     evidence::Journal,
     exit::{Exit, Status},
-    history::{Coverage, Explanation, Problem, Receipt, Record},
+    history::{Explanation, Problem, Receipt, Record},
     judge::{CaseVerdict, Hop, Verdict, judge},
     model::Model,
-    progress::say,
     rabbitmq::{Fate, Outcome, Series},
 };
 use std::borrow::Cow;
@@ -15,25 +14,12 @@ use std::borrow::Cow;
 /// Finding the nearest binding means looking at many, and nobody reads more reasons than this.
 const MAX_EXPLAINED: usize = 1000;
 
-pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> Vec<Record> {
-    let mut records = vec![Record::Coverage(Coverage {
-        minimum_percent,
-        ..model.coverage(cases)
-    })];
-    if !model.has_negative_control(cases) {
-        let text = "The contract has no negative control: no case expects a message to be returned or to miss every binding.";
-        say(&format!("warning: {text}"));
-        records.push(Record::Note { text: text.into() });
-    }
-    records
-}
-
 pub fn import_refusals(model: &Model) -> Vec<Record> {
     let problem = |why: crate::analysis::lint::Finding| {
         let message = format!(
             "{}: predicted: {}",
             why.location,
-            crate::report::findings::message(&why)
+            crate::report::lint::message(&why)
         );
         Record::Problem(Problem {
             exit: Exit::Violated,
@@ -48,10 +34,9 @@ pub fn import_refusals(model: &Model) -> Vec<Record> {
 
 /// Records which results of a live run were a matter of chance, and why the failed cases failed.
 pub fn annotate(model: &Model, journal: &Journal, contract: &[Case], cases: &[(usize, &Case)]) {
-    model
-        .caveats(cases)
+    super::annotations::caveats(model, cases)
         .into_iter()
-        .for_each(|caveat| journal.record(Record::Caveat(caveat)));
+        .for_each(|caveat| journal.record(caveat));
     let explanations: Vec<_> = judge(&journal.history())
         .cases
         .iter()
@@ -137,12 +122,13 @@ fn explain(model: &Model, contract: &[Case], case: &CaseVerdict) -> Option<Expla
                 .get(case.at)
                 .is_some_and(|hop| hop.fate == Fate::Moved)
         });
-        let (reasons, route) =
-            model.explain_case(&contract[case.index], case.at, &missing, &unexpected);
-        Explanation {
-            case: case.index,
-            reasons,
-            route,
-        }
+        super::annotations::explanation(
+            model,
+            case.index,
+            &contract[case.index],
+            case.at,
+            &missing,
+            &unexpected,
+        )
     })
 }

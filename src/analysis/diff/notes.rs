@@ -49,13 +49,9 @@ pub fn unpredictable(delta: &Delta) -> Vec<String> {
         let fresh = refusals
             .iter()
             .filter(|refusal| !known.contains(&refusal.identity()));
-        gaps.extend(fresh.map(|why| {
-            format!(
-                "{} ({})",
-                crate::report::findings::message(why),
-                why.location
-            )
-        }));
+        gaps.extend(
+            fresh.map(|why| format!("{} ({})", crate::report::lint::message(why), why.location)),
+        );
     }
     gaps
 }
