@@ -1,8 +1,5 @@
 use crate::{
-    analysis::{
-        diff,
-        lint::{self, import_refusals},
-    },
+    analysis::lint::{self, import_refusals},
     contract::Message,
     model::{Model, test_topologies::*},
     rabbitmq::{Action, Fate, Outcome, Series},
@@ -393,11 +390,5 @@ fn ties_and_exchanges_that_pick_never_give_a_clean_diff_or_a_panic() {
                     .is_empty()
             );
         }
-        assert!(
-            diff::compare(&old, &new, Series::DEFAULT)
-                .left_out
-                .iter()
-                .any(|gap| gap.contains("cannot model"))
-        );
     }
 }

@@ -23,7 +23,9 @@ pub fn check_while(dir: &Dir, server: &Server, meddle: impl FnOnce(&str) -> Box<
 
 fn disturbed(meddle: impl FnOnce(&str) -> Box<dyn Any>) -> (Ran, String) {
     let dir = Dir::shop();
-    let ran = check_while(&dir, &SHARED.server, meddle).exits(23).says("0 passed, 0 failed, 5 held");
+    let ran = check_while(&dir, &SHARED.server, meddle)
+        .exits(23)
+        .says("0 passed, 0 failed, 5 held");
     assert!(!SHARED.server.has_vhost(&dir.sandboxes()[0]));
     let junit = dir.read(&format!("{}/junit.xml", dir.run_folder()));
     assert!(junit.contains("<error") && !junit.contains("<failure"));
@@ -38,10 +40,14 @@ fn a_pause_alone_disturbs_nothing() {
 #[test]
 fn a_foreign_message_is_interference_and_its_body_is_not_kept() {
     let (ran, evidence) = disturbed(|vhost| {
-        SHARED.server.client(vhost).publish("", "refunds", "card 4111");
+        SHARED
+            .server
+            .client(vhost)
+            .publish("", "refunds", "card 4111");
         Box::new(())
     });
-    ran.says("queue refunds held 1 message that this run did not send").hides("card 4111");
+    ran.says("queue refunds held 1 message that this run did not send")
+        .hides("card 4111");
     assert!(!evidence.contains("card 4111"));
 }
 
@@ -63,17 +69,35 @@ fn somebody_who_takes_messages_and_leaves_is_interference() {
 
 #[test]
 fn a_topology_change_is_interference() {
-    let api = |method, path: String, body| -> Box<dyn Any> { Box::new(SHARED.server.api(method, &path, body)) };
-    let bind = |vhost: &str| api("POST", format!("bindings/{vhost}/e/orders/q/refunds"), json!({"routing_key": "new"}));
-    disturbed(bind).0.says("binding orders -> refunds (new) appeared");
+    let api = |method, path: String, body| -> Box<dyn Any> {
+        Box::new(SHARED.server.api(method, &path, body))
+    };
+    let bind = |vhost: &str| {
+        api(
+            "POST",
+            format!("bindings/{vhost}/e/orders/q/refunds"),
+            json!({"routing_key": "new"}),
+        )
+    };
+    disturbed(bind)
+        .0
+        .says("binding orders -> refunds (new) appeared");
     disturbed(|vhost| api("DELETE", format!("queues/{vhost}/billing"), Value::Null))
         .0
         .says("queue billing was removed");
-    disturbed(|vhost| api("DELETE", format!("vhosts/{vhost}"), Value::Null)).0.says("vhost was deleted");
+    disturbed(|vhost| api("DELETE", format!("vhosts/{vhost}"), Value::Null))
+        .0
+        .says("vhost was deleted");
 }
 
 #[test]
 fn a_cut_connection_is_a_hold() {
-    let (dir, tap) = (Dir::shop(), Tap::at(&SHARED.server.url, PROBE, || Flow::Cut));
-    dir.run(&format!("check --url {}", tap.url)).exits(22).says("0 failed").says("unknown");
+    let (dir, tap) = (
+        Dir::shop(),
+        Tap::at(&SHARED.server.url, PROBE, || Flow::Cut),
+    );
+    dir.run(&format!("check --url {}", tap.url))
+        .exits(22)
+        .says("0 failed")
+        .says("unknown");
 }

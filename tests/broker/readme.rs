@@ -10,15 +10,26 @@ fn the_readmes_commands_do_what_it_says() {
     copy_files(&Path::new(ROOT).join("examples"), &dir.path("examples"));
     let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
     let (mut latest, mut commands) = (None::<Ran>, 0);
-    for line in readme.split("```").skip(1).step_by(2).flat_map(|block| block.lines().skip(1).chain(["```"])) {
+    for line in readme
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .flat_map(|block| block.lines().skip(1).chain(["```"]))
+    {
         if let Some(command) = line.trim_start_matches("$ ").strip_prefix("routeproof ") {
             let ran = dir.shell(&format!("\"$ROUTEPROOF\" {command}"));
-            let code = command.split_once("exits ").map_or(0, |(_, rest)| rest[..2].parse().unwrap());
+            let code = command
+                .split_once("exits ")
+                .map_or(0, |(_, rest)| rest[..2].parse().unwrap());
             latest = Some(ran.exits(code)).filter(|_| line.starts_with('$'));
             commands += 1;
         } else if line == "```" {
             latest = None;
-        } else if let Some(lasting) = line.split(" on RabbitMQ").next().filter(|line| *line != "...") {
+        } else if let Some(lasting) = line
+            .split(" on RabbitMQ")
+            .next()
+            .filter(|line| *line != "...")
+        {
             latest = latest.map(|ran| ran.says(lasting));
         }
     }

@@ -3,9 +3,19 @@ use serde_json::{Value, json};
 
 /// The codes of the errors and warnings, sorted.
 fn codes(definitions: &Value, series: &str) -> Vec<String> {
-    let found = run(&["lint", "-", "--format", "json", "--rabbitmq", series], &definitions.to_string()).json();
-    let findings = found["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "note");
-    let mut codes: Vec<_> = findings.map(|finding| finding["code"].as_str().unwrap().to_owned()).collect();
+    let found = run(
+        &["lint", "-", "--format", "json", "--rabbitmq", series],
+        &definitions.to_string(),
+    )
+    .json();
+    let findings = found["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["severity"] != "note");
+    let mut codes: Vec<_> = findings
+        .map(|finding| finding["code"].as_str().unwrap().to_owned())
+        .collect();
     codes.sort();
     codes
 }
@@ -24,7 +34,11 @@ fn each_reported_defect_gets_its_code_and_the_healthy_loop_none() {
         let row: Value = serde_json::from_str(line).unwrap();
         let found = codes(&row["definitions"], "4.1");
         match row["lint"].as_str() {
-            Some(code) => assert!(found.iter().any(|other| other == code), "{}: {found:?}", row["name"]),
+            Some(code) => assert!(
+                found.iter().any(|other| other == code),
+                "{}: {found:?}",
+                row["name"]
+            ),
             None => assert_eq!(found, [""; 0]),
         }
     }
@@ -39,24 +53,54 @@ fn the_other_codes_each_have_a_smallest_case() {
         ("import-refused", queue(json!({"x-delivery-limit": 3}))),
         ("import-refused", policy("*", json!({"expires": 5}))),
         ("import-refused", policy("q", json!({"ha-mode": "all"}))),
-        ("import-refused", json!({"exchanges": [{"name": "x", "type": "topic"}]})),
-        ("binding-target-missing", json!({"bindings": [binding("amq.direct", "k", "q")]})),
-        ("dead-letter-cycle", queue(json!({"x-message-ttl": 5, "x-dead-letter-exchange": ""}))),
+        (
+            "import-refused",
+            json!({"exchanges": [{"name": "x", "type": "topic"}]}),
+        ),
+        (
+            "binding-target-missing",
+            json!({"bindings": [binding("amq.direct", "k", "q")]}),
+        ),
+        (
+            "dead-letter-cycle",
+            queue(json!({"x-message-ttl": 5, "x-dead-letter-exchange": ""})),
+        ),
         (
             "alternate-exchange-missing",
             json!({"exchanges": [exchange("x", "topic", json!({"alternate-exchange": "y"}))]}),
         ),
-        ("wildcard-on-direct", json!({"queues": [{"name": "q"}], "bindings": [binding("amq.direct", "a.*", "q")]})),
-        ("policy-disqualified", policy("q", json!({"max-length": 5, "delivery-limit": 2}))),
-        ("discard-without-dlx", queue(json!({"x-queue-type": "quorum"}))),
-        ("transient-queue", json!({"queues": [{"name": "q", "durable": false}]})),
-        ("setting-ignored", queue(json!({"dead-letter-exchange": "x"}))),
-        ("setting-ignored", json!({"exchanges": [exchange("x", "topic", json!({"x-alternate-exchange": "y"}))]})),
+        (
+            "wildcard-on-direct",
+            json!({"queues": [{"name": "q"}], "bindings": [binding("amq.direct", "a.*", "q")]}),
+        ),
+        (
+            "policy-disqualified",
+            policy("q", json!({"max-length": 5, "delivery-limit": 2})),
+        ),
+        (
+            "discard-without-dlx",
+            queue(json!({"x-queue-type": "quorum"})),
+        ),
+        (
+            "transient-queue",
+            json!({"queues": [{"name": "q", "durable": false}]}),
+        ),
+        (
+            "setting-ignored",
+            queue(json!({"dead-letter-exchange": "x"})),
+        ),
+        (
+            "setting-ignored",
+            json!({"exchanges": [exchange("x", "topic", json!({"x-alternate-exchange": "y"}))]}),
+        ),
         ("not-checked", policy(r"\h", json!({"expires": 5}))),
     ] {
         assert_eq!(codes(&definitions, "4.1"), [code], "{definitions}");
     }
-    assert_eq!(codes(&policy("q", json!({"ha-mode": "all"})), "3.13"), [""; 0]);
+    assert_eq!(
+        codes(&policy("q", json!({"ha-mode": "all"})), "3.13"),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -92,38 +136,92 @@ error[dead-letter-lost] queue billing dead-letters to retyr (policy billing-retr
 fn deny_and_allow_decide_the_exit_code() {
     let lint = |file, flags: &[&str]| run(&[&["lint", file], flags].concat(), "");
     assert_eq!(lint("shop/shadowed-policy.json", &[]).code, 0);
-    assert_eq!(lint("shop/shadowed-policy.json", &["--deny", "warnings"]).code, 26);
+    assert_eq!(
+        lint("shop/shadowed-policy.json", &["--deny", "warnings"]).code,
+        26
+    );
     assert_eq!(lint("shop/base.json", &["--deny", "warnings"]).code, 0);
-    assert_eq!(lint("shop/base.json", &["--deny", "retry-uncapped"]).code, 26);
+    assert_eq!(
+        lint("shop/base.json", &["--deny", "retry-uncapped"]).code,
+        26
+    );
     assert_eq!(lint("shop/base.json", &["--deny", "retry-uncaped"]).code, 2);
-    assert_eq!(lint("shop/misspelled-dlx.json", &["--allow", "dead-letter-lost:billing"]).code, 0);
-    let other = lint("shop/misspelled-dlx.json", &["--allow", "dead-letter-lost:refunds"]);
+    assert_eq!(
+        lint(
+            "shop/misspelled-dlx.json",
+            &["--allow", "dead-letter-lost:billing"]
+        )
+        .code,
+        0
+    );
+    let other = lint(
+        "shop/misspelled-dlx.json",
+        &["--allow", "dead-letter-lost:refunds"],
+    );
     assert_eq!(other.code, 26);
-    assert!(other.stdout.contains("--allow dead-letter-lost:refunds is unused"), "{}", other.stdout);
+    assert!(
+        other
+            .stdout
+            .contains("--allow dead-letter-lost:refunds is unused"),
+        "{}",
+        other.stdout
+    );
 }
 
 #[test]
 fn a_trailing_comma_is_read_and_reported() {
-    let run = run(&["lint", "-", "--format", "json"], "{\"queues\": [\n{\"name\": \"q\"},\n]}");
+    let run = run(
+        &["lint", "-", "--format", "json"],
+        "{\"queues\": [\n{\"name\": \"q\"},\n]}",
+    );
     let finding = &run.json()["findings"][0];
-    assert_eq!((run.code, &finding["code"], &finding["line"]), (26, &json!("import-refused"), &json!(2)));
+    assert_eq!(
+        (run.code, &finding["code"], &finding["line"]),
+        (26, &json!("import-refused"), &json!(2))
+    );
 }
 
 #[test]
 fn the_manual_lists_every_code() {
     let refusal = run(&["lint", "-", "--deny", "?"], "").stderr;
-    let codes = refusal.split("the codes are ").nth(1).unwrap().lines().next().unwrap();
+    let codes = refusal
+        .split("the codes are ")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap();
     for code in codes.split(", ") {
-        assert!(include_str!("../../docs/lint.md").contains(&format!("| `{code}` |")), "{code}");
+        assert!(
+            include_str!("../../docs/lint.md").contains(&format!("| `{code}` |")),
+            "{code}"
+        );
     }
 }
 
 #[test]
 fn values_that_the_import_refuses_do_not_pass() {
     let stream = json!({"x-queue-type": "stream", "x-max-age": "1.5h"});
-    for arguments in [Value::Null, stream, json!({"x-single-active-consumer": "true"})] {
-        assert_eq!(codes(&json!({"queues": [{"name": "q", "arguments": arguments}]}), "4.1"), ["import-refused"]);
+    for arguments in [
+        Value::Null,
+        stream,
+        json!({"x-single-active-consumer": "true"}),
+    ] {
+        assert_eq!(
+            codes(
+                &json!({"queues": [{"name": "q", "arguments": arguments}]}),
+                "4.1"
+            ),
+            ["import-refused"]
+        );
     }
-    let quoted = run(&["lint", "-"], r#"{"queues": [{"name": "q", "durable": "true"}]}"#);
-    assert!(quoted.code == 2 && quoted.stderr.contains("without quotes, for `durable`"), "{}", quoted.stderr);
+    let quoted = run(
+        &["lint", "-"],
+        r#"{"queues": [{"name": "q", "durable": "true"}]}"#,
+    );
+    assert!(
+        quoted.code == 2 && quoted.stderr.contains("without quotes, for `durable`"),
+        "{}",
+        quoted.stderr
+    );
 }

@@ -28,9 +28,16 @@ impl OwnNode {
     /// `configuration` is added to `rabbitmq.conf`. With a `seed`, the node joins its cluster, and ends with it.
     pub fn start(configuration: &str, seed: Option<&OwnNode>) -> OwnNode {
         let [amqp, http, distribution] = [(); 3].map(|()| free_port());
-        let (name, epmd_port) = (format!("test-{amqp}@localhost"), seed.map_or_else(free_port, |seed| seed.epmd_port));
-        let folders = ["scripts", "erlang"].map(|key| SHARED.settings[key].as_str().unwrap_or("/usr/bin"));
-        let mut dir = Dir::new().with("PATH", &format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap()));
+        let (name, epmd_port) = (
+            format!("test-{amqp}@localhost"),
+            seed.map_or_else(free_port, |seed| seed.epmd_port),
+        );
+        let folders =
+            ["scripts", "erlang"].map(|key| SHARED.settings[key].as_str().unwrap_or("/usr/bin"));
+        let mut dir = Dir::new().with(
+            "PATH",
+            &format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap()),
+        );
         let files = [
             ("HOME", ""),
             ("RABBITMQ_CONFIG_FILE", "rabbitmq.conf"),
@@ -44,17 +51,19 @@ impl OwnNode {
             dir = dir.with(variable, path.to_str().unwrap());
         }
         let loopback = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
-        let dir = (dir.with("RABBITMQ_NODENAME", &name).with("RABBITMQ_DIST_PORT", &distribution.to_string()))
-            .with("ERL_EPMD_PORT", &epmd_port.to_string())
-            .with("ERL_EPMD_ADDRESS", "127.0.0.1")
-            .with("LC_ALL", "C.UTF-8")
-            .with("RABBITMQ_LOGS", "-")
-            .with("RABBITMQ_ALLOW_INPUT", "1")
-            .with("RABBITMQ_CTL_ERL_ARGS", loopback)
-            .with(
-                "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
-                &format!("-noinput +sbwt none +sbwtdcpu none +sbwtdio none {loopback}"),
-            );
+        let dir = (dir
+            .with("RABBITMQ_NODENAME", &name)
+            .with("RABBITMQ_DIST_PORT", &distribution.to_string()))
+        .with("ERL_EPMD_PORT", &epmd_port.to_string())
+        .with("ERL_EPMD_ADDRESS", "127.0.0.1")
+        .with("LC_ALL", "C.UTF-8")
+        .with("RABBITMQ_LOGS", "-")
+        .with("RABBITMQ_ALLOW_INPUT", "1")
+        .with("RABBITMQ_CTL_ERL_ARGS", loopback)
+        .with(
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
+            &format!("-noinput +sbwt none +sbwtdcpu none +sbwtdio none {loopback}"),
+        );
         let joins = seed.map(|seed| {
             let nodes = "cluster_formation.classic_config.nodes";
             format!(
@@ -62,27 +71,65 @@ impl OwnNode {
                 seed.name
             )
         });
-        let listeners =
-            format!("listeners.tcp.1 = 127.0.0.1:{amqp}\nmanagement.tcp.ip = 127.0.0.1\nmanagement.tcp.port = {http}");
+        let listeners = format!(
+            "listeners.tcp.1 = 127.0.0.1:{amqp}\nmanagement.tcp.ip = 127.0.0.1\nmanagement.tcp.port = {http}"
+        );
         let login = "default_user = admin\ndefault_pass = test-only-password";
-        dir.write("rabbitmq.conf", format!("{listeners}\n{login}\n{configuration}\n{}\n", joins.unwrap_or_default()));
-        dir.write("plugins", "[rabbitmq_management, rabbitmq_auth_mechanism_ssl].");
-        dir.shell("umask 077; printf test-only-cookie > .erlang.cookie").exits(0);
+        dir.write(
+            "rabbitmq.conf",
+            format!(
+                "{listeners}\n{login}\n{configuration}\n{}\n",
+                joins.unwrap_or_default()
+            ),
+        );
+        dir.write(
+            "plugins",
+            "[rabbitmq_management, rabbitmq_auth_mechanism_ssl].",
+        );
+        dir.shell("umask 077; printf test-only-cookie > .erlang.cookie")
+            .exits(0);
         // The members of a cluster find each other through the seed's epmd.
-        let own_epmd = if seed.is_some() { "epmd() { exec sleep 86400; }; " } else { "" };
+        let own_epmd = if seed.is_some() {
+            "epmd() { exec sleep 86400; }; "
+        } else {
+            ""
+        };
         let script = format!("{own_epmd}. \"$0\"");
-        let (log, mut command) = (File::create(dir.path("node.log")).unwrap(), dir.program("sh"));
+        let (log, mut command) = (
+            File::create(dir.path("node.log")).unwrap(),
+            dir.program("sh"),
+        );
         command
-            .args(["-c", &script, &format!("{ROOT}/src/broker/node/supervise.sh"), "rabbitmq-server", "tied"])
+            .args([
+                "-c",
+                &script,
+                &format!("{ROOT}/src/broker/node/supervise.sh"),
+                "rabbitmq-server",
+                "tied",
+            ])
             .process_group(0);
-        let mut supervisor =
-            command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let mut supervisor = command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap();
         eventually("the node's start", || {
-            assert!(supervisor.try_wait().unwrap().is_none(), "{}", dir.read("node.log"));
+            assert!(
+                supervisor.try_wait().unwrap().is_none(),
+                "{}",
+                dir.read("node.log")
+            );
             dir.read("node.log").contains("Server startup complete")
         });
         let url = |scheme, port| format!("{scheme}://admin:test-only-password@127.0.0.1:{port}");
-        OwnNode { server: Server::new(&url("amqp", amqp), &url("http", http)), dir, name, epmd_port, supervisor }
+        OwnNode {
+            server: Server::new(&url("amqp", amqp), &url("http", http)),
+            dir,
+            name,
+            epmd_port,
+            supervisor,
+        }
     }
 }
 

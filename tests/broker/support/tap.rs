@@ -28,14 +28,25 @@ pub struct Tap {
 impl Tap {
     /// `hook` sees each piece that a client sends, before the broker does.
     pub fn new(url: &str, hook: impl FnMut(&str) -> Flow + Send + 'static) -> Tap {
-        let (mut url, listener) = (Url::parse(url).unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
-        let (port, hook, sent) = (url.port().unwrap(), Arc::new(Mutex::new(hook)), Arc::<Mutex<Vec<u8>>>::default());
-        url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+        let (mut url, listener) = (
+            Url::parse(url).unwrap(),
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+        );
+        let (port, hook, sent) = (
+            url.port().unwrap(),
+            Arc::new(Mutex::new(hook)),
+            Arc::<Mutex<Vec<u8>>>::default(),
+        );
+        url.set_port(Some(listener.local_addr().unwrap().port()))
+            .unwrap();
         let log = sent.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let Ok(broker) = TcpStream::connect(("127.0.0.1", port)) else { continue };
-                let (hook, log, deaf) = (hook.clone(), log.clone(), Arc::new(AtomicBool::new(false)));
+                let Ok(broker) = TcpStream::connect(("127.0.0.1", port)) else {
+                    continue;
+                };
+                let (hook, log, deaf) =
+                    (hook.clone(), log.clone(), Arc::new(AtomicBool::new(false)));
                 let deafen = deaf.clone();
                 relay(&client, &broker, move |bytes| {
                     let flow = hook.lock().unwrap()(&String::from_utf8_lossy(bytes));
@@ -43,16 +54,24 @@ impl Tap {
                     deafen.fetch_or(matches!(flow, Flow::Deafen), Ordering::SeqCst);
                     (!matches!(flow, Flow::Cut)).then_some(true)
                 });
-                relay(&broker, &client, move |_| Some(!deaf.load(Ordering::SeqCst)));
+                relay(&broker, &client, move |_| {
+                    Some(!deaf.load(Ordering::SeqCst))
+                });
             }
         });
-        Tap { url: url.as_str().trim_end_matches('/').into(), sent }
+        Tap {
+            url: url.as_str().trim_end_matches('/').into(),
+            sent,
+        }
     }
 
     /// Runs `act` once, when `text` is first sent.
     pub fn at(url: &str, text: &'static str, act: impl FnOnce() -> Flow + Send + 'static) -> Tap {
         let mut act = Some(act);
-        Tap::new(url, move |piece| act.take_if(|_| piece.contains(text)).map_or(Flow::Pass, |act| act()))
+        Tap::new(url, move |piece| {
+            act.take_if(|_| piece.contains(text))
+                .map_or(Flow::Pass, |act| act())
+        })
     }
 
     pub fn sent(&self) -> String {
@@ -61,7 +80,11 @@ impl Tap {
 }
 
 /// `decide` says whether to pass a piece on, or with `None` to close.
-fn relay(from: &TcpStream, to: &TcpStream, mut decide: impl FnMut(&[u8]) -> Option<bool> + Send + 'static) {
+fn relay(
+    from: &TcpStream,
+    to: &TcpStream,
+    mut decide: impl FnMut(&[u8]) -> Option<bool> + Send + 'static,
+) {
     let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
     to.set_nodelay(true).unwrap();
     thread::spawn(move || {
