@@ -6,6 +6,7 @@ pub mod explain;
 pub mod lint;
 pub mod phrases;
 pub mod verdict;
+pub mod verification;
 
 use crate::text::{markdown, printable};
 
