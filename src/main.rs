@@ -13,6 +13,7 @@ mod exit;
 mod history;
 mod judge;
 mod lab;
+mod logging;
 mod model;
 mod progress;
 mod rabbitmq;
@@ -23,7 +24,8 @@ mod topology;
 mod unix;
 mod workflow;
 
-/// With the system's allocator, time grows faster than the input once a large contract has fragmented the heap.
+/// With the system's allocator, time grows faster than the input once a large contract has
+/// fragmented the heap.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

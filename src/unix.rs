@@ -27,12 +27,14 @@ pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     })
 }
 
-/// Makes a write past the file size limit an error, like a full disk, where it would have killed the process.
+/// Makes a write past the file size limit an error, as on a full disk. By default it would kill the
+/// process.
 pub fn survive_file_size_limit() -> io::Result<()> {
     signal(SignalKind::from_raw(Signal::XFSZ.as_raw())).map(drop)
 }
 
-/// A command that runs `script` out of reach of the terminal's Ctrl-C, so that clean-up happens in our order.
+/// A command that runs `script` in a process group of its own. The terminal's Ctrl-C then does not
+/// reach it, so that we can clean up before it stops.
 pub fn detached_shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command
@@ -43,7 +45,8 @@ pub fn detached_shell(script: &str) -> Command {
     command
 }
 
-/// Makes the processes of a killed node our children, for [`reap_group`]. In a container nobody else may reap them.
+/// Makes the processes of a killed node our children, so that [`reap_group`] can reap them. In a
+/// container there may be no init process to do that.
 pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -57,6 +60,7 @@ pub fn reap_group(leader: u32) {
     while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
 }
 
+/// `None` for 0 and 1, which as the id of a group would mean our own group, or every process.
 fn pid(number: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(number).ok().filter(|number| *number > 1)?)
 }
@@ -90,7 +94,8 @@ pub fn open_folder(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// Sets disk space aside for the next `bytes` of `file`, where the system can. It fails only if there is none.
+/// Sets disk space aside for the next `bytes` of `file`, where the system can. It fails only if the
+/// disk is full.
 pub fn reserve(file: &File, bytes: u64) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if let Err(error @ (rustix::io::Errno::NOSPC | rustix::io::Errno::DQUOT)) =

@@ -1,7 +1,10 @@
-//! The top-level help, shell completions and the man page.
+//! What the tool says about itself: the top-level help, completions, the man page and the schema.
 
 use super::output;
-use crate::exit::Exit;
+use crate::{
+    contract::keys,
+    exit::{Exit, Status},
+};
 use anyhow::Result;
 use clap::Command;
 
@@ -45,7 +48,8 @@ Exit codes:
 /// Lists the commands by job, which clap cannot do.
 pub fn grouped(command: Command) -> Command {
     let styles = command.get_styles();
-    let (header, literal) = (*styles.get_header(), *styles.get_literal());
+    let header = *styles.get_header();
+    let literal = *styles.get_literal();
     let mut groups = String::new();
     for (job, names) in JOBS {
         groups += &format!("{header}{job}:{header:#}\n");
@@ -62,7 +66,8 @@ pub fn grouped(command: Command) -> Command {
         groups.push('\n');
     }
     let template = format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}{header}Options:{header:#}\n{{options}}{{after-help}}"
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}\
+         {header}Options:{header:#}\n{{options}}{{after-help}}"
     );
     command.help_template(template).after_help(CLOSING)
 }
@@ -70,41 +75,50 @@ pub fn grouped(command: Command) -> Command {
 pub fn completions(shell: clap_complete::Shell, mut command: Command) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "routeproof", &mut script);
-    output::print(&String::from_utf8(script)?).map(|()| Exit::Accept)
+    print(&String::from_utf8(script)?)
+}
+
+pub fn schema() -> Result<Exit> {
+    print(keys::SCHEMA)
 }
 
 /// One page, with a section for each command's own arguments.
 pub fn man(command: Command) -> Result<Exit> {
-    let mut page = Vec::new();
+    let mut opening = Vec::new();
     let top = clap_mangen::Man::new(command.clone().disable_help_subcommand(true));
-    top.render_title(&mut page)?;
-    top.render_name_section(&mut page)?;
-    top.render_synopsis_section(&mut page)?;
-    top.render_options_section(&mut page)?;
-    let mut page = String::from_utf8(page)?;
-    let verbatim = |text: &str| {
-        format!(
-            ".nf\n\\&{}\n.fi\n",
-            text.replace('\\', "\\e")
-                .replace('-', "\\-")
-                .replace('\n', "\n\\&")
-        )
-    };
+    top.render_title(&mut opening)?;
+    top.render_name_section(&mut opening)?;
+    top.render_synopsis_section(&mut opening)?;
+    top.render_options_section(&mut opening)?;
+
+    let mut page = String::from_utf8(opening)?;
     page += ".SH COMMANDS\n";
-    for command in shown(&command) {
-        let name = command.get_name();
-        let mut own = command
+    for subcommand in shown(&command) {
+        let name = subcommand.get_name();
+        let help = subcommand
             .clone()
             .bin_name(format!("routeproof {name}"))
             .term_width(72)
-            .disable_help_flag(true);
-        page += &format!(
-            ".SS {name}\n{}",
-            verbatim(own.render_help().to_string().trim_end())
-        );
+            .disable_help_flag(true)
+            .render_help();
+        page += &format!(".SS {name}\n{}", verbatim_roff(help.to_string().trim_end()));
     }
-    page += &format!(".SH EXAMPLES AND EXIT CODES\n{}", verbatim(CLOSING));
-    output::print(&page).map(|()| Exit::Accept)
+    page += &format!(".SH EXAMPLES AND EXIT CODES\n{}", verbatim_roff(CLOSING));
+    print(&page)
+}
+
+/// A block that `man` shows as it is. `\&` keeps a line that starts with a dot from being a request.
+fn verbatim_roff(text: &str) -> String {
+    let escaped = text
+        .replace('\\', "\\e")
+        .replace('-', "\\-")
+        .replace('\n', "\n\\&");
+    format!(".nf\n\\&{escaped}\n.fi\n")
+}
+
+fn print(text: &str) -> Result<Exit> {
+    output::print(text)?;
+    Ok(Status::Pass.into())
 }
 
 fn shown(command: &Command) -> impl Iterator<Item = &Command> {

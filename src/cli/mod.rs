@@ -1,4 +1,7 @@
-//! Arguments, printing and exit codes. Each command, or small family of commands, has a file of its own.
+//! Arguments in; printing and an exit code out.
+//!
+//! Each command, or small family of commands, has a file of its own. The decisions are made in
+//! `workflow/` and `lab/`.
 
 mod audit;
 mod broker;
@@ -19,9 +22,8 @@ mod matrix;
 mod options;
 mod output;
 mod prove;
-mod schema;
 
-use crate::{exit::Exit, progress::say, text::without_logins, unix};
+use crate::{error::ErrorKind, exit::Exit, logging, progress::say, text::without_logins, unix};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::Options;
@@ -91,35 +93,38 @@ enum Command {
 }
 
 pub fn main() -> Exit {
-    let cli = match help::grouped(Cli::command())
+    let parsed = help::grouped(Cli::command())
         .try_get_matches()
-        .and_then(|matches| Cli::from_arg_matches(&matches))
-    {
+        .and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = match parsed {
         Ok(cli) => cli,
-        // clap quotes the argument that it cannot place.
-        Err(error)
-            if error.use_stderr()
-                && std::env::args_os().any(|word| word.to_string_lossy().contains('@')) =>
-        {
+        // clap quotes an argument that it cannot place, which may be an address with a password.
+        Err(error) if error.use_stderr() && has_argument_with_login() => {
             say(without_logins(&error.to_string()).trim_end());
-            return Exit::Usage;
+            return ErrorKind::BadInput.into();
         }
         Err(error) => error.exit(),
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .enable_all()
-        .build();
-    let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
-        let result = runtime.block_on(run(cli));
-        // A name lookup that is still under way must not delay the exit.
-        runtime.shutdown_background();
-        result
-    });
-    result.unwrap_or_else(|error| {
+    run_to_completion(cli).unwrap_or_else(|error| {
         output::error(&error);
         Exit::of(&error)
     })
+}
+
+fn has_argument_with_login() -> bool {
+    std::env::args_os().any(|argument| argument.to_string_lossy().contains('@'))
+}
+
+fn run_to_completion(cli: Cli) -> Result<Exit> {
+    logging::start()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(run(cli));
+    // A name lookup that is still under way must not delay the exit.
+    runtime.shutdown_background();
+    result
 }
 
 async fn run(Cli { command, options }: Cli) -> Result<Exit> {
@@ -144,7 +149,7 @@ async fn run(Cli { command, options }: Cli) -> Result<Exit> {
         Command::Verify(args) => evidence::verify(args, &options),
         Command::Sign(args) => evidence::sign(args, &options),
         Command::Broker(command) => broker::run(command, &options).await,
-        Command::Schema => schema::run(),
+        Command::Schema => help::schema(),
         Command::Completions { shell } => help::completions(shell, Cli::command()),
         Command::Man => help::man(Cli::command()),
     }

@@ -44,6 +44,7 @@ impl Options {
     }
 }
 
+/// A name or a routing key, which AMQP limits in length.
 pub fn short_string(text: &str) -> Result<String, String> {
     if text.len() <= MAX_NAME {
         Ok(text.into())
@@ -59,16 +60,18 @@ pub fn name_and_value(text: &str) -> Result<(String, String), String> {
 
 /// Reads `10`, `2.5`, `10s`, `500ms` or `2m`.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let (number, unit) = [("ms", 0.001), ("s", 1.0), ("m", 60.0)]
-        .into_iter()
-        .find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))
-        .unwrap_or((text, 1.0));
-    let seconds = number
-        .parse::<f64>()
-        .ok()
-        .map(|number| number * unit)
-        .filter(|s| *s > 0.0 && *s <= 86_400.0);
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "expected seconds, above 0 and at most a day".into())
+    const SECONDS_PER_UNIT: [(&str, f64); 4] = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("", 1.0)];
+    const SECONDS_PER_DAY: f64 = 86_400.0;
+    let seconds = SECONDS_PER_UNIT
+        .iter()
+        .find_map(|(unit, seconds_per_unit)| {
+            let number: f64 = text.strip_suffix(unit)?.parse().ok()?;
+            Some(number * seconds_per_unit)
+        });
+    match seconds {
+        Some(seconds) if seconds > 0.0 && seconds <= SECONDS_PER_DAY => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err("expected seconds, above 0 and at most a day".into()),
+    }
 }

@@ -1,17 +1,21 @@
-//! Topic patterns: matching many at once, and finding the keys that two have in common.
+//! Topic patterns: whether one covers another, and the keys that two have in common.
+
+/// A new pattern of an intersection is compared with this many earlier ones, to leave it out if it
+/// adds no key. Keeping one that adds nothing costs only time.
+const MAX_COMPARED: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Word<'t> {
     Literal(&'t str),
-    /// `*`
+    /// `*`, which matches exactly one word.
     One,
-    /// `#`
+    /// `#`, which matches any number of words, or none.
     Any,
 }
 
 pub type Pattern<'t> = Vec<Word<'t>>;
 
-/// The empty key has no words, and `.` has two.
+/// The words of a key. The empty key has none, and `.` has two empty ones.
 pub fn words(key: &str) -> impl Iterator<Item = &str> {
     key.split('.').skip(usize::from(key.is_empty()))
 }
@@ -21,46 +25,61 @@ pub fn literal(key: &str) -> Pattern<'_> {
     words(key).map(Word::Literal).collect()
 }
 
+/// A binding key as a topic exchange reads it.
 pub fn topic(binding_key: &str) -> Pattern<'_> {
-    tidy(words(binding_key).map(|word| match word {
+    without_repeated_hashes(words(binding_key).map(|word| match word {
         "*" => Word::One,
         "#" => Word::Any,
         _ => Word::Literal(word),
     }))
 }
 
-/// `#.#` is `#`.
-fn tidy<'t>(words: impl Iterator<Item = Word<'t>>) -> Pattern<'t> {
+/// `#.#` matches the same keys as `#`.
+fn without_repeated_hashes<'t>(words: impl Iterator<Item = Word<'t>>) -> Pattern<'t> {
     let mut pattern: Pattern = words.collect();
     pattern.dedup_by(|a, b| *a == Word::Any && *b == Word::Any);
     pattern
 }
 
-/// Whether `wide` matches every key that `narrow` does. Exact for a literal `narrow`; otherwise it may say no wrongly.
+/// Whether `wide` matches every key that `narrow` does.
+///
+/// It is exact if `narrow` has no wildcard. Otherwise it may say no wrongly, but never yes.
 pub fn covers(wide: &[Word], narrow: &[Word]) -> bool {
-    let (mut w, mut n, mut resume) = (0, 0, None);
-    while n < narrow.len() {
-        match wide.get(w) {
-            Some(Word::Any) => (w, resume) = (w + 1, Some((w + 1, n))),
-            Some(word) if *word == narrow[n] || *word == Word::One && narrow[n] != Word::Any => {
-                (w, n) = (w + 1, n + 1)
+    let mut in_wide = 0;
+    let mut in_narrow = 0;
+    // The positions just after the latest `#` of `wide`, and after the words that it has taken.
+    let mut after_hash = None;
+    while let Some(&word) = narrow.get(in_narrow) {
+        match wide.get(in_wide) {
+            Some(Word::Any) => {
+                in_wide += 1;
+                after_hash = Some((in_wide, in_narrow));
             }
+            Some(&wanted) if wanted == word || (wanted == Word::One && word != Word::Any) => {
+                in_wide += 1;
+                in_narrow += 1;
+            }
+            // Go back, and let the latest `#` take one more word.
             _ => {
-                let Some((after, from)) = resume else {
+                let Some((wide_position, narrow_position)) = after_hash else {
                     return false;
                 };
-                (w, n, resume) = (after, from + 1, Some((after, from + 1)));
+                in_wide = wide_position;
+                in_narrow = narrow_position + 1;
+                after_hash = Some((in_wide, in_narrow));
             }
         }
     }
-    wide[w..].iter().all(|word| *word == Word::Any)
+    wide[in_wide..].iter().all(|word| *word == Word::Any)
 }
 
-/// Patterns that together match exactly the keys that both `a` and `b` match. It stops early once `proceed` is false.
+/// Patterns that together match exactly the keys that both `a` and `b` match.
+///
+/// It stops early, with a part of the answer, once `may_continue` is false.
 pub fn intersect<'t>(
     a: &[Word<'t>],
     b: &[Word<'t>],
-    proceed: impl Fn() -> bool,
+    may_continue: impl Fn() -> bool,
 ) -> Vec<Pattern<'t>> {
     if covers(a, b) {
         return vec![b.to_vec()];
@@ -69,27 +88,46 @@ pub fn intersect<'t>(
         return vec![a.to_vec()];
     }
     let mut found: Vec<Pattern> = Vec::new();
+    // Each entry is a position in `a`, one in `b`, and the pattern for the words before them.
     let mut pending = vec![(0, 0, Pattern::new())];
-    while let Some((i, j, done)) = pending.pop().filter(|_| proceed()) {
-        let with = |word| tidy(done.iter().copied().chain([word]));
-        match (a.get(i).copied(), b.get(j).copied()) {
-            (None, None) if found.iter().take(64).any(|other| covers(other, &done)) => {}
-            (None, None) => found.push(done),
+    while let Some((in_a, in_b, so_far)) = pending.pop()
+        && may_continue()
+    {
+        let followed_by = |word| without_repeated_hashes(so_far.iter().copied().chain([word]));
+        match (a.get(in_a).copied(), b.get(in_b).copied()) {
+            (None, None) => {
+                let adds_nothing = found
+                    .iter()
+                    .take(MAX_COMPARED)
+                    .any(|earlier| covers(earlier, &so_far));
+                if !adds_nothing {
+                    found.push(so_far);
+                }
+            }
+            // Either `#` may end first.
             (Some(Word::Any), Some(Word::Any)) => {
-                pending.extend([(i + 1, j, with(Word::Any)), (i, j + 1, with(Word::Any))]);
+                pending.push((in_a + 1, in_b, followed_by(Word::Any)));
+                pending.push((in_a, in_b + 1, followed_by(Word::Any)));
             }
-            (Some(Word::Any), word) => {
-                pending.extend(word.map(|word| (i, j + 1, with(word))));
-                pending.push((i + 1, j, done));
+            // A `#` takes the other pattern's word, or ends here.
+            (Some(Word::Any), other) => {
+                if let Some(word) = other {
+                    pending.push((in_a, in_b + 1, followed_by(word)));
+                }
+                pending.push((in_a + 1, in_b, so_far));
             }
-            (word, Some(Word::Any)) => {
-                pending.extend(word.map(|word| (i + 1, j, with(word))));
-                pending.push((i, j + 1, done));
+            (other, Some(Word::Any)) => {
+                if let Some(word) = other {
+                    pending.push((in_a + 1, in_b, followed_by(word)));
+                }
+                pending.push((in_a, in_b + 1, so_far));
             }
             (Some(Word::One), Some(word)) | (Some(word), Some(Word::One)) => {
-                pending.push((i + 1, j + 1, with(word)))
+                pending.push((in_a + 1, in_b + 1, followed_by(word)));
             }
-            (Some(word), Some(other)) if word == other => pending.push((i + 1, j + 1, with(word))),
+            (Some(word), Some(other)) if word == other => {
+                pending.push((in_a + 1, in_b + 1, followed_by(word)))
+            }
             _ => {}
         }
     }
@@ -127,7 +165,8 @@ mod tests {
 
     #[test]
     fn the_trie_and_intersections_agree_with_the_definition_on_all_short_patterns() {
-        let (patterns, keys) = (all(&["a", "b", "*", "#"], 3), all(&["a", "b"], 5));
+        let patterns = all(&["a", "b", "*", "#"], 3);
+        let keys = all(&["a", "b"], 5);
         let patterns: Vec<_> = patterns.iter().map(|text| topic(text)).collect();
         let keys: Vec<_> = keys.iter().map(|text| literal(text)).collect();
         let trie = Trie::new(patterns.iter().cloned().enumerate());
@@ -135,10 +174,10 @@ mod tests {
             let expected: Vec<_> = (0..patterns.len())
                 .filter(|&id| matches(&patterns[id], key))
                 .collect();
-            assert_eq!(trie.overlapping(key).0, expected, "{key:?}");
+            assert_eq!(trie.overlapping(key).pattern_ids, expected, "{key:?}");
         }
         for a in &patterns {
-            let overlapping = trie.overlapping(a).0;
+            let overlapping = trie.overlapping(a).pattern_ids;
             for (id, b) in patterns.iter().enumerate() {
                 let common = intersect(a, b, || true);
                 assert_eq!(overlapping.contains(&id), !common.is_empty(), "{a:?} {b:?}");
@@ -156,9 +195,10 @@ mod tests {
 
     #[test]
     fn a_pattern_full_of_hashes_takes_quadratic_work_at_most() {
-        let (pattern, key) = ("#.a.".repeat(60) + "b", "a.".repeat(126) + "a");
-        let (found, work) =
-            Trie::new([(0, topic(&pattern))].into_iter()).overlapping(&literal(&key));
-        assert!(found.is_empty() && work <= 122 * 128, "{work}");
+        let pattern = "#.a.".repeat(60) + "b";
+        let key = "a.".repeat(126) + "a";
+        let overlap = Trie::new([(0, topic(&pattern))].into_iter()).overlapping(&literal(&key));
+        assert!(overlap.pattern_ids.is_empty());
+        assert!(overlap.work <= 122 * 128, "{}", overlap.work);
     }
 }

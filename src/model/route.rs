@@ -1,57 +1,62 @@
 //! One message's way through exchanges to a set of queues.
 
 use super::{
-    DEFAULT_EXCHANGE, ExchangeKind, Model, Target, Uncertainty, UncertaintyKind,
+    BindingId, DEFAULT_EXCHANGE, ExchangeId, ExchangeKind, Model, QueueId, Target, Uncertainty,
+    UncertaintyCause, UncertaintyKind,
     headers::Conditions,
-    pattern,
-    pattern::{Pattern, Word},
+    pattern::{self, Pattern, Word},
     trie::Trie,
+    uncertainty::keep_gravest,
 };
 use crate::topology::Table;
 use std::collections::HashSet;
 
-pub enum Index<'t> {
+/// Finds the bindings of one exchange that match, without trying each.
+pub(super) enum Index<'t> {
     Keys(Trie<'t>),
     Headers(Conditions<'t>),
 }
 
+/// One step of a message, from an exchange to an exchange or a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
-    pub from: usize,
+    pub from: ExchangeId,
     pub via: Via,
     pub to: Target,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Via {
-    Binding(usize),
+    Binding(BindingId),
     Alternate,
-    /// The default exchange, to the queue that the key names.
+    /// The default exchange delivers to the queue that the key names.
     Name,
 }
 
-/// Something that could be removed from a topology.
+/// Something that routes messages, and could be removed from a topology.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RoutePart {
-    Binding(usize),
-    /// Of this exchange.
-    Alternate(usize),
-    /// Of this queue.
-    DeadLetter(usize),
+    Binding(BindingId),
+    /// The alternate of this exchange.
+    Alternate(ExchangeId),
+    /// The dead-letter route of this queue.
+    DeadLetter(QueueId),
 }
 
+/// Everything that one message passes and reaches.
 #[derive(Default)]
 pub struct Route {
-    /// In the order visited.
-    pub exchanges: Vec<usize>,
-    /// Those of one exchange stand together.
+    /// In the order in which they were visited, each once.
+    pub exchanges: Vec<ExchangeId>,
+    /// Those that leave one exchange stand together.
     pub edges: Vec<Edge>,
-    /// Each once, in order.
-    pub queues: Vec<usize>,
+    /// In ascending order, each once.
+    pub queues: Vec<QueueId>,
     pub uncertainty: Option<Uncertainty>,
 }
 
 impl Edge {
+    /// `None` for delivery by name, which cannot be removed.
     pub fn part(&self) -> Option<RoutePart> {
         match self.via {
             Via::Binding(binding) => Some(RoutePart::Binding(binding)),
@@ -59,13 +64,21 @@ impl Edge {
             Via::Name => None,
         }
     }
+
+    pub(super) fn by_name(queue: QueueId) -> Edge {
+        Edge {
+            from: DEFAULT_EXCHANGE,
+            via: Via::Name,
+            to: Target::Queue(queue),
+        }
+    }
 }
 
 impl<'t> Model<'t> {
-    /// Routes as if the topology lacked `without`.
+    /// Routes a message with these keys and headers from `start`, as if the topology lacked `without`.
     pub fn route(
         &self,
-        start: usize,
+        start: ExchangeId,
         keys: &[&str],
         headers: &Table,
         without: Option<RoutePart>,
@@ -74,30 +87,15 @@ impl<'t> Model<'t> {
             exchanges: vec![start],
             ..Route::default()
         };
+        // The default exchange delivers by name only what is sent straight to it.
         if start == DEFAULT_EXCHANGE {
-            let named = keys.iter().filter_map(|key| self.queue(key));
-            route.edges.extend(named.map(|queue| Edge {
-                from: DEFAULT_EXCHANGE,
-                via: Via::Name,
-                to: Target::Queue(queue),
-            }));
-        }
-        let mut seen = HashSet::new();
-        let mut done = usize::from(start == DEFAULT_EXCHANGE);
-        while let Some(&from) = route.exchanges.get(done) {
-            done += 1;
-            let first = route.edges.len();
-            if let Err(uncertainty) = self.leave(from, keys, headers, without, &mut route.edges) {
-                super::uncertainty::keep_gravest(&mut route.uncertainty, uncertainty);
-            }
-            for edge in &route.edges[first..] {
-                match edge.to {
-                    Target::Exchange(next) if next != start && seen.insert(next) => {
-                        route.exchanges.push(next)
-                    }
-                    _ => {}
-                }
-            }
+            route.edges.extend(
+                keys.iter()
+                    .filter_map(|key| self.queue(key))
+                    .map(Edge::by_name),
+            );
+        } else {
+            self.visit_exchanges(&mut route, keys, headers, without);
         }
         route.queues = route
             .edges
@@ -109,9 +107,39 @@ impl<'t> Model<'t> {
         route
     }
 
-    fn leave(
+    /// Visits the route's first exchange, and each that it leads to, once.
+    fn visit_exchanges(
         &self,
-        from: usize,
+        route: &mut Route,
+        keys: &[&str],
+        headers: &Table,
+        without: Option<RoutePart>,
+    ) {
+        let mut found = HashSet::new();
+        let mut visited = 0;
+        while let Some(&from) = route.exchanges.get(visited) {
+            visited += 1;
+            let first_new_edge = route.edges.len();
+            if let Err(uncertainty) =
+                self.add_edges_from(from, keys, headers, without, &mut route.edges)
+            {
+                keep_gravest(&mut route.uncertainty, uncertainty);
+            }
+            for edge in &route.edges[first_new_edge..] {
+                if let Target::Exchange(next) = edge.to
+                    && next != route.exchanges[0]
+                    && found.insert(next)
+                {
+                    route.exchanges.push(next);
+                }
+            }
+        }
+    }
+
+    /// Adds the bindings that match, or the alternate if none does.
+    fn add_edges_from(
+        &self,
+        from: ExchangeId,
         keys: &[&str],
         headers: &Table,
         without: Option<RoutePart>,
@@ -123,59 +151,60 @@ impl<'t> Model<'t> {
         let mut matched = self.matching(from, keys, headers);
         matched.retain(|&binding| without != Some(RoutePart::Binding(binding)));
         edges.extend(matched.iter().map(|&binding| self.edge(binding)));
-        if matched.is_empty() && without != Some(RoutePart::Alternate(from)) {
-            let next = self
-                .alternate(from)?
-                .and_then(|alternate| self.exchange(alternate.exchange));
-            edges.extend(next.map(|next| Edge {
+        if matched.is_empty()
+            && without != Some(RoutePart::Alternate(from))
+            && let Some(alternate) = self.alternate(from)?
+            && let Some(next) = self.exchange(alternate.exchange)
+        {
+            edges.push(Edge {
                 from,
                 via: Via::Alternate,
                 to: Target::Exchange(next),
-            }));
+            });
         }
         Ok(())
     }
 
-    pub fn edge(&self, binding: usize) -> Edge {
-        let link = &self.bindings[binding];
+    pub fn edge(&self, id: BindingId) -> Edge {
+        let binding = &self.bindings[id];
         Edge {
-            from: link.from,
-            via: Via::Binding(binding),
-            to: link.to,
+            from: binding.from,
+            via: Via::Binding(id),
+            to: binding.to,
         }
     }
 
-    /// Why no route through this exchange can be predicted.
-    pub fn exchange_uncertainty(&self, exchange: usize) -> Option<Uncertainty> {
+    /// Why no route through this exchange can be predicted, if that is so.
+    pub fn exchange_uncertainty(&self, exchange: ExchangeId) -> Option<Uncertainty> {
         let node = &self.exchanges[exchange];
-        let (name, kind) = (node.name, node.type_name);
-        let differ = |pair: &[usize]| self.bindings[pair[0]].to != self.bindings[pair[1]].to;
-        let (kind, cause) = match node.kind {
-            ExchangeKind::Plugin => (
-                UncertaintyKind::NotModelled,
-                super::UncertaintyCause::PluginExchange {
-                    exchange: name.into(),
-                    type_name: kind.into(),
-                },
-            ),
-            ExchangeKind::OneOf if node.outgoing.windows(2).any(differ) => (
-                UncertaintyKind::Chance,
-                super::UncertaintyCause::ExchangePicksOne {
-                    exchange: name.into(),
-                    type_name: kind.into(),
-                },
-            ),
-            _ => return None,
+        let has_several_destinations = || {
+            node.outgoing
+                .windows(2)
+                .any(|pair| self.bindings[pair[0]].to != self.bindings[pair[1]].to)
         };
-        Some(Uncertainty {
-            kind,
-            cause,
-            location: node.location().cloned(),
-        })
+        match node.kind {
+            ExchangeKind::Plugin => Some(Uncertainty {
+                kind: UncertaintyKind::NotModelled,
+                cause: UncertaintyCause::PluginExchange {
+                    exchange: node.name.to_owned(),
+                    type_name: node.type_name.to_owned(),
+                },
+                location: node.location().cloned(),
+            }),
+            ExchangeKind::OneOf if has_several_destinations() => Some(Uncertainty {
+                kind: UncertaintyKind::Chance,
+                cause: UncertaintyCause::ExchangePicksOne {
+                    exchange: node.name.to_owned(),
+                    type_name: node.type_name.to_owned(),
+                },
+                location: node.location().cloned(),
+            }),
+            _ => None,
+        }
     }
 
     /// The bindings of `exchange` that select such a message, in order.
-    pub fn matching(&self, exchange: usize, keys: &[&str], headers: &Table) -> Vec<usize> {
+    pub fn matching(&self, exchange: ExchangeId, keys: &[&str], headers: &Table) -> Vec<BindingId> {
         let node = &self.exchanges[exchange];
         if node.outgoing.is_empty()
             || matches!(node.kind, ExchangeKind::Fanout | ExchangeKind::OneOf)
@@ -187,7 +216,7 @@ impl<'t> Model<'t> {
             Index::Keys(trie) => {
                 let mut found: Vec<_> = keys
                     .iter()
-                    .flat_map(|key| trie.overlapping(&pattern::literal(key)).0)
+                    .flat_map(|key| trie.overlapping(&pattern::literal(key)).pattern_ids)
                     .collect();
                 found.sort_unstable();
                 found.dedup();
@@ -196,31 +225,31 @@ impl<'t> Model<'t> {
         }
     }
 
-    /// Of bindings, or of queues for the default exchange.
-    pub fn index(&self, exchange: usize) -> &Index<'t> {
+    /// The index of an exchange's bindings. That of the default exchange holds the queues instead.
+    pub(super) fn index(&self, exchange: ExchangeId) -> &Index<'t> {
         let node = &self.exchanges[exchange];
-        let bindings = node.outgoing.iter().copied();
-        node.index.get_or_init(|| match node.kind {
-            _ if exchange == DEFAULT_EXCHANGE => Index::Keys(Trie::new(
-                self.queues
-                    .iter()
-                    .map(|queue| pattern::literal(queue.name))
-                    .enumerate(),
-            )),
-            ExchangeKind::Headers => Index::Headers(Conditions::new(
-                bindings.map(|id| (id, &self.bindings[id].declared.arguments)),
-            )),
-            _ => Index::Keys(Trie::new(bindings.map(|id| (id, self.pattern(id))))),
+        node.index.get_or_init(|| {
+            let bindings = node.outgoing.iter().copied();
+            if exchange == DEFAULT_EXCHANGE {
+                let names = self.queues.iter().map(|queue| pattern::literal(queue.name));
+                Index::Keys(Trie::new(names.enumerate()))
+            } else if node.kind == ExchangeKind::Headers {
+                let arguments = bindings.map(|id| (id, &self.bindings[id].declared.arguments));
+                Index::Headers(Conditions::new(arguments))
+            } else {
+                Index::Keys(Trie::new(bindings.map(|id| (id, self.pattern(id)))))
+            }
         })
     }
 
-    /// The keys that a binding selects. For a plugin's exchange this is a guess, good only for choosing examples.
-    pub fn pattern(&self, binding: usize) -> Pattern<'t> {
-        let link = &self.bindings[binding];
-        match self.exchanges[link.from].kind {
-            ExchangeKind::Direct => pattern::literal(&link.declared.routing_key),
+    /// The keys that a binding selects. For a plugin's exchange this is a guess, which is good only
+    /// for choosing examples.
+    pub fn pattern(&self, id: BindingId) -> Pattern<'t> {
+        let binding = &self.bindings[id];
+        match self.exchanges[binding.from].kind {
+            ExchangeKind::Direct => pattern::literal(&binding.declared.routing_key),
             ExchangeKind::Topic | ExchangeKind::Plugin => {
-                pattern::topic(&link.declared.routing_key)
+                pattern::topic(&binding.declared.routing_key)
             }
             ExchangeKind::Fanout | ExchangeKind::Headers | ExchangeKind::OneOf => vec![Word::Any],
         }

@@ -1,76 +1,76 @@
-//! Everything that arrives in queues when publishers use the exchanges that are meant for them.
-//!
-//! A definitions file does not say which those are. An exchange is taken to be one unless dead letters or an alternate
-//! lead to it, and such an exchange is too if a queue that has consumers would otherwise get nothing.
+//! Every kind of message that arrives in a queue: from publishers, and then by dead-lettering.
 
 use super::{
-    DEFAULT_EXCHANGE, Model,
+    DEFAULT_EXCHANGE, ExchangeId, Model, QueueId,
+    pattern::{self, Pattern},
     route::Edge,
     search::{Path, Search, Shape, Start},
     settings::Settings,
 };
-use crate::{contract::Message, rabbitmq::Action};
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use crate::{
+    contract::Message,
+    rabbitmq::{Action, MAX_NAME},
+};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-/// Messages of one shape that have come to a queue by one way.
+/// Messages of one shape that have come to a queue in one way.
 #[derive(Clone)]
 pub struct Arrival<'t> {
-    pub queue: usize,
-    pub entry: usize,
+    /// Means nothing until they have reached a queue.
+    pub queue: QueueId,
+    /// The exchange that they were published to.
+    pub entry: ExchangeId,
     pub shape: Shape<'t>,
     /// The dead-letter key that has replaced the publisher's.
     pub key: Option<&'t str>,
     /// The queues that they left on the way, and how.
-    pub left: Vec<(usize, Action)>,
+    pub left: Vec<(QueueId, Action)>,
     /// Of the last leg.
     pub edges: Vec<Edge>,
-    /// They were published to an exchange that seems to serve only dead letters.
+    /// Whether they were published to an exchange that seems to serve only dead letters.
     pub is_unusual: bool,
-    /// The exchanges at which no binding may match, with the dead-letter key at that time.
-    pub avoided: BTreeSet<(usize, Option<&'t str>)>,
+    /// The exchanges that they left by an alternate, each with the dead-letter key at that time. No
+    /// binding of these may match.
+    pub avoided: BTreeSet<(ExchangeId, Option<&'t str>)>,
 }
 
 impl<'t> Arrival<'t> {
-    pub fn published(entry: usize) -> Arrival<'t> {
-        let (shape, left, edges, avoided) =
-            (Shape::everything(), Vec::new(), Vec::new(), BTreeSet::new());
+    /// All messages, as they are published to `entry`.
+    pub fn published(entry: ExchangeId) -> Arrival<'t> {
         Arrival {
             queue: 0,
             entry,
-            shape,
+            shape: Shape::everything(),
             key: None,
-            left,
-            edges,
+            left: Vec::new(),
+            edges: Vec::new(),
             is_unusual: false,
-            avoided,
+            avoided: BTreeSet::new(),
         }
     }
 
-    /// Where `path` leads to a queue, the arrival there.
+    /// Those of the messages that take `path`, if it ends at a queue.
     pub fn along(&self, path: Path<'t>) -> Option<Arrival<'t>> {
-        path.end.queue().map(|_| self.after(path))
+        path.end.queue()?;
+        Some(self.after(path))
     }
 
     /// Those of the messages that take `path`. If it ends at an exchange, `queue` stays as it was.
     pub fn after(&self, path: Path<'t>) -> Arrival<'t> {
-        let queue = path.end.queue().unwrap_or(self.queue);
-        let avoided = self
-            .avoided
-            .iter()
-            .copied()
-            .chain(path.avoided().map(|from| (from, self.key)))
-            .collect();
+        let mut avoided = self.avoided.clone();
+        avoided.extend(path.avoided().map(|exchange| (exchange, self.key)));
         Arrival {
-            queue,
+            queue: path.end.queue().unwrap_or(self.queue),
             shape: path.shape,
             edges: path.edges,
-            avoided,
             left: self.left.clone(),
+            avoided,
             ..*self
         }
     }
 
-    /// The same messages as they leave their queue.
+    /// The same messages as they leave their queue, which has these settings, in the usual way.
     pub fn leaving(&self, settings: &Settings<'t>) -> Arrival<'t> {
         let mut next = self.clone();
         next.left.push((self.queue, settings.usual_action()));
@@ -81,154 +81,80 @@ impl<'t> Arrival<'t> {
         next
     }
 
-    /// The queues that they have left since they were last rejected.
-    pub fn barred(&self) -> Vec<usize> {
-        self.left
+    /// The queues that they have left since they were last rejected, latest first. The broker drops a
+    /// message that returns to one of these.
+    pub fn barred(&self) -> Vec<QueueId> {
+        let since_reject = self
+            .left
             .iter()
             .rev()
-            .take_while(|(_, action)| *action != Action::Reject)
-            .map(|(queue, _)| *queue)
-            .collect()
+            .take_while(|(_, action)| *action != Action::Reject);
+        since_reject.map(|(queue, _)| *queue).collect()
     }
 
-    /// The queue that a retry would be meant for: the last to reject them, or else the first that they were in.
-    pub fn origin(&self) -> Option<usize> {
-        self.left
+    /// The queue that a retry would be meant for: the last to reject them, or else the first that they
+    /// were in.
+    pub fn origin(&self) -> Option<QueueId> {
+        let last_reject = self
+            .left
             .iter()
-            .rfind(|(_, action)| *action == Action::Reject)
-            .or(self.left.first())
-            .map(|(queue, _)| *queue)
+            .rfind(|(_, action)| *action == Action::Reject);
+        last_reject.or(self.left.first()).map(|(queue, _)| *queue)
     }
 }
 
+/// All that decides where dead letters go from an exchange. Each such state is followed once.
+#[derive(PartialEq, Eq, Hash)]
+struct DeadLetterState<'t> {
+    exchange: ExchangeId,
+    key: Pattern<'t>,
+    headers: BTreeMap<&'t str, &'t Value>,
+    avoided: BTreeSet<(ExchangeId, Option<&'t str>)>,
+    origin: Option<QueueId>,
+    barred: Vec<QueueId>,
+}
+
+/// One run of [`Model::visit_arrivals`].
+struct TrafficWalk<'m, 't, W, V> {
+    model: &'m Model<'t>,
+    search: &'m Search,
+    is_wanted: W,
+    visit: V,
+    publisher_exchanges: HashSet<ExchangeId>,
+    followed: HashSet<DeadLetterState<'t>>,
+    reached_queues: HashSet<QueueId>,
+}
+
 impl<'t> Model<'t> {
-    /// Visits arrivals at the queues that are `wanted`, which must include all that dead-letter, each with an example.
+    /// Calls `visit` with each arrival at a queue that `is_wanted`, and an example of it. Every queue
+    /// that dead-letters must be wanted.
     pub fn visit_arrivals(
         &self,
         search: &Search,
-        wanted: impl Fn(usize) -> bool,
-        mut visit: impl FnMut(&Arrival<'t>, Message),
+        is_wanted: impl Fn(QueueId) -> bool,
+        visit: impl FnMut(&Arrival<'t>, Message),
     ) {
         let entries = self.publisher_exchanges();
-        let is_entry: HashSet<_> = entries.iter().copied().collect();
-        let (mut seen, mut fed) = (HashSet::new(), HashSet::new());
-        let mut run = |first: Arrival<'t>, only: Option<usize>, fed: &mut HashSet<usize>| {
-            let follow = |_, edge: &Edge| {
-                edge.to
-                    .queue()
-                    .is_none_or(|q| wanted(q) && only.is_none_or(|only| only == q))
-                    .then_some(false)
-            };
-            let mut shape = Shape::everything();
-            if let (DEFAULT_EXCHANGE, Some(queue)) = (first.entry, only) {
-                shape.key = super::pattern::literal(self.queues[queue].name);
-            }
-            let paths = self.marked_paths(search, Start::publish(first.entry), &shape, follow);
-            let mut pending: VecDeque<_> = paths
-                .into_iter()
-                .filter_map(|path| first.along(path))
-                .collect();
-            while let Some(arrival) = pending
-                .pop_front()
-                .filter(|arrival| search.spend(1 + arrival.left.len()))
-            {
-                let Some(example) = self.examples(search, &arrival).next() else {
-                    continue;
-                };
-                fed.insert(arrival.queue);
-                visit(&arrival, example);
-                for (route, settings) in self.dead_letters(arrival.queue) {
-                    let Some(exchange) = self.exchange(route.exchange) else {
-                        continue;
-                    };
-                    let next = arrival.leaving(settings);
-                    let key = next
-                        .key
-                        .map_or_else(|| next.shape.key.clone(), super::pattern::literal);
-                    let barred = next.barred();
-                    let state = (
-                        key,
-                        next.shape.headers.clone(),
-                        next.avoided.clone(),
-                        next.origin(),
-                        barred.clone(),
-                    );
-                    if !seen.insert((exchange, state)) {
-                        continue;
-                    }
-                    // What returns to an entry could have been published there, but for the expiries behind it.
-                    let is_new = |queue| {
-                        let expires = || {
-                            self.settings(queue)
-                                .options()
-                                .any(|s| s.usual_action() != Action::Reject)
-                        };
-                        let is_known =
-                            is_entry.contains(&exchange) && (barred.is_empty() || !expires());
-                        wanted(queue) && !is_known && !barred.contains(&queue)
-                    };
-                    let follow =
-                        |_, edge: &Edge| edge.to.queue().is_none_or(is_new).then_some(false);
-                    let paths = self.marked_paths(
-                        search,
-                        Start {
-                            exchange,
-                            key: next.key,
-                            has_died: true,
-                        },
-                        &next.shape,
-                        follow,
-                    );
-                    let affordable = paths
-                        .into_iter()
-                        .take_while(|_| search.spend(next.left.len() / 4));
-                    pending.extend(affordable.filter_map(|path| next.along(path)));
-                }
-            }
+        let mut walk = TrafficWalk {
+            model: self,
+            search,
+            is_wanted,
+            visit,
+            publisher_exchanges: entries.iter().copied().collect(),
+            followed: HashSet::new(),
+            reached_queues: HashSet::new(),
         };
         for entry in entries {
-            run(Arrival::published(entry), None, &mut fed);
+            walk.publish(&Arrival::published(entry), None);
         }
-        let mut starved: Vec<_> = (0..self.queues.len())
-            .filter(|&q| !self.dead_letters(q).is_empty())
+        // Queues with consumers go first, since their rejects may be what feeds the queues with a TTL.
+        let mut dead_lettering: Vec<_> = (0..self.queues.len())
+            .filter(|&queue| !self.dead_letters(queue).is_empty())
             .collect();
-        let waits = |queue: usize| {
-            self.settings(queue)
-                .options()
-                .any(|settings| settings.ttl.is_some())
-        };
-        starved.sort_by_key(|&queue| waits(queue));
-        for queue in starved {
-            if fed.contains(&queue) {
-                continue;
-            }
-            let mut sources: Vec<_> = self.queues[queue]
-                .incoming
-                .iter()
-                .map(|&id| self.bindings[id].from)
-                .collect();
-            sources.retain(|&source| !self.exchanges[source].internal);
-            sources.sort_unstable();
-            sources.dedup();
-            for source in sources {
-                run(
-                    Arrival {
-                        is_unusual: waits(queue),
-                        ..Arrival::published(source)
-                    },
-                    Some(queue),
-                    &mut fed,
-                );
-            }
-            if !fed.contains(&queue) {
-                run(
-                    Arrival {
-                        is_unusual: !self.queues[queue].incoming.is_empty(),
-                        ..Arrival::published(DEFAULT_EXCHANGE)
-                    },
-                    Some(queue),
-                    &mut fed,
-                );
+        dead_lettering.sort_by_key(|&queue| self.may_have_ttl(queue));
+        for queue in dead_lettering {
+            if !walk.reached_queues.contains(&queue) {
+                walk.publish_towards(queue);
             }
         }
     }
@@ -241,27 +167,138 @@ impl<'t> Model<'t> {
     ) -> impl Iterator<Item = Message> + 'a {
         let examples = search.examples(self.exchanges[arrival.entry].name, &arrival.shape);
         examples.filter(|message| {
-            message.key.len() <= crate::rabbitmq::MAX_NAME
-                && self.reaches_its_alternates(arrival, message)
+            message.key.len() <= MAX_NAME && self.reaches_its_alternates(arrival, message)
         })
     }
 
     /// Whether no binding keeps `message` from the alternates on the way to `arrival`.
     pub fn reaches_its_alternates(&self, arrival: &Arrival, message: &Message) -> bool {
-        let mut avoided = arrival.avoided.iter();
-        avoided.all(|&(at, key)| {
-            self.matching(at, &[key.unwrap_or(&message.key)], &message.headers)
-                .is_empty()
+        arrival.avoided.iter().all(|&(exchange, dead_letter_key)| {
+            let key = dead_letter_key.unwrap_or(&message.key);
+            self.matching(exchange, &[key], &message.headers).is_empty()
         })
     }
 
-    /// The steps that a contract would write for these departures. A queue that sheds at once needs none.
-    pub fn contract_steps(&self, left: &[(usize, Action)]) -> Vec<(Action, &'t str)> {
-        let rested = left
-            .iter()
-            .filter(|(queue, _)| self.settings(*queue).first().on_arrival().drops.is_none());
-        rested
+    /// The steps that a contract would write for a message that `left` these queues. A queue that
+    /// drops a message as it arrives needs none.
+    pub fn contract_steps(&self, left: &[(QueueId, Action)]) -> Vec<(Action, &'t str)> {
+        left.iter()
+            .filter(|(queue, _)| self.settings(*queue).first().on_arrival().drops.is_none())
             .map(|&(queue, action)| (action, self.queues[queue].name))
+            .collect()
+    }
+
+    fn may_have_ttl(&self, queue: QueueId) -> bool {
+        self.settings(queue)
+            .options()
+            .any(|settings| settings.ttl.is_some())
+    }
+}
+
+impl<'t, W, V> TrafficWalk<'_, 't, W, V>
+where
+    W: Fn(QueueId) -> bool,
+    V: FnMut(&Arrival<'t>, Message),
+{
+    /// Something must feed a queue that dead-letters. If nothing has so far, this tries the exchanges
+    /// that it is bound to, and then the default exchange.
+    fn publish_towards(&mut self, queue: QueueId) {
+        let model = self.model;
+        let bindings = &model.queues[queue].incoming;
+        let sources: BTreeSet<_> = bindings
+            .iter()
+            .map(|&binding| model.bindings[binding].from)
+            .collect();
+        for source in sources
+            .into_iter()
+            .filter(|&source| !model.exchanges[source].internal)
+        {
+            let published = Arrival {
+                is_unusual: model.may_have_ttl(queue),
+                ..Arrival::published(source)
+            };
+            self.publish(&published, Some(queue));
+        }
+        if !self.reached_queues.contains(&queue) {
+            let mut by_name = Arrival {
+                is_unusual: !bindings.is_empty(),
+                ..Arrival::published(DEFAULT_EXCHANGE)
+            };
+            by_name.shape.key = pattern::literal(model.queues[queue].name);
+            self.publish(&by_name, Some(queue));
+        }
+    }
+
+    /// Follows messages from their publish to every wanted queue, or to `only_queue`, and on from there.
+    fn publish(&mut self, published: &Arrival<'t>, only_queue: Option<QueueId>) {
+        let may_enter =
+            |queue| (self.is_wanted)(queue) && only_queue.is_none_or(|only| only == queue);
+        let follow = |edge: &Edge| edge.to.queue().is_none_or(may_enter);
+        let paths = self.model.paths(
+            self.search,
+            Start::publish(published.entry),
+            &published.shape,
+            follow,
+        );
+        let mut pending: VecDeque<_> = paths
+            .into_iter()
+            .filter_map(|path| published.along(path))
+            .collect();
+        while let Some(arrival) = pending.pop_front()
+            && self.search.spend(1 + arrival.left.len())
+        {
+            let Some(example) = self.model.examples(self.search, &arrival).next() else {
+                continue;
+            };
+            self.reached_queues.insert(arrival.queue);
+            (self.visit)(&arrival, example);
+            for (route, settings) in self.model.dead_letters(arrival.queue) {
+                if let Some(exchange) = self.model.exchange(route.exchange) {
+                    pending.extend(self.dead_letter(&arrival.leaving(settings), exchange));
+                }
+            }
+        }
+    }
+
+    /// The new arrivals of messages that are `leaving` a queue for its dead-letter exchange.
+    fn dead_letter(&mut self, leaving: &Arrival<'t>, exchange: ExchangeId) -> Vec<Arrival<'t>> {
+        let barred = leaving.barred();
+        let state = DeadLetterState {
+            exchange,
+            key: leaving
+                .key
+                .map_or_else(|| leaving.shape.key.clone(), pattern::literal),
+            headers: leaving.shape.headers.clone(),
+            avoided: leaving.avoided.clone(),
+            origin: leaving.origin(),
+            barred: barred.clone(),
+        };
+        if !self.followed.insert(state) {
+            return Vec::new();
+        }
+        // What returns to a publishers' exchange could have been published there, and so is visited
+        // anyway. It differs only if it has expired and can expire again, which may close a cycle.
+        let is_visited_anyway = |queue| {
+            let leaves_by_itself = |settings: &Settings| settings.usual_action() != Action::Reject;
+            self.publisher_exchanges.contains(&exchange)
+                && (barred.is_empty()
+                    || !self.model.settings(queue).options().any(leaves_by_itself))
+        };
+        let may_enter = |queue| {
+            (self.is_wanted)(queue) && !is_visited_anyway(queue) && !barred.contains(&queue)
+        };
+        let start = Start {
+            exchange,
+            key: leaving.key,
+            has_died: true,
+        };
+        self.model
+            .paths(self.search, start, &leaving.shape, |edge| {
+                edge.to.queue().is_none_or(may_enter)
+            })
+            .into_iter()
+            .take_while(|_| self.search.spend(leaving.left.len() / 4))
+            .filter_map(|path| leaving.along(path))
             .collect()
     }
 }

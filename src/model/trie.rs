@@ -1,89 +1,127 @@
+//! Matches a key or a pattern against many topic patterns at once.
+
 use super::pattern::{Pattern, Word};
 use std::collections::{HashMap, HashSet};
+
+/// A position in [`Trie::nodes`].
+type NodeId = usize;
+
+const ROOT: NodeId = 0;
 
 /// Numbered patterns, merged by their common beginnings.
 pub struct Trie<'t> {
     nodes: Vec<Node>,
-    literals: HashMap<(usize, &'t str), usize>,
+    /// The child that a node has for a literal word.
+    literal_children: HashMap<(NodeId, &'t str), NodeId>,
 }
 
 #[derive(Default)]
 struct Node {
-    /// All but the `#` child.
-    children: Vec<usize>,
-    one: Option<usize>,
-    any: Option<usize>,
-    is_any: bool,
-    ends: Vec<usize>,
+    /// The children that take exactly one word: those for literals, and the one for `*`.
+    one_word_children: Vec<NodeId>,
+    star_child: Option<NodeId>,
+    hash_child: Option<NodeId>,
+    /// Whether this node stands for a `#`, and so can take any number of further words.
+    is_hash: bool,
+    /// The numbers of the patterns that end here.
+    pattern_ids: Vec<usize>,
+}
+
+pub struct Overlap {
+    /// In ascending order.
+    pub pattern_ids: Vec<usize>,
+    /// How many nodes were visited to find them.
+    pub work: usize,
 }
 
 impl<'t> Trie<'t> {
     pub fn new(patterns: impl Iterator<Item = (usize, Pattern<'t>)>) -> Trie<'t> {
-        let mut nodes = vec![Node::default()];
-        let mut literals = HashMap::with_capacity(patterns.size_hint().0);
+        let mut trie = Trie {
+            nodes: vec![Node::default()],
+            literal_children: HashMap::with_capacity(patterns.size_hint().0),
+        };
         for (id, pattern) in patterns {
-            let mut node = 0;
+            let mut node = ROOT;
             for word in pattern {
-                let next = nodes.len();
-                let child = match word {
-                    Word::Literal(text) => *literals.entry((node, text)).or_insert(next),
-                    Word::One => *nodes[node].one.get_or_insert(next),
-                    Word::Any => *nodes[node].any.get_or_insert(next),
-                };
-                if child == next {
-                    nodes[node]
-                        .children
-                        .extend((word != Word::Any).then_some(child));
-                    nodes.push(Node {
-                        is_any: word == Word::Any,
-                        ..Node::default()
-                    });
-                }
-                node = child;
+                node = trie.child(node, word);
             }
-            nodes[node].ends.push(id);
+            trie.nodes[node].pattern_ids.push(id);
         }
-        Trie { nodes, literals }
+        trie
     }
 
-    /// The patterns that share a key with `query`, in order, and the work that it took to find them.
-    /// No pair of node and position is visited twice, so no pattern can make this slow.
-    pub fn overlapping(&self, query: &[Word]) -> (Vec<usize>, usize) {
-        let stretches = query.contains(&Word::Any);
-        let (mut found, mut work) = (Vec::new(), 0);
-        let mut seen = HashSet::new();
-        let mut pending = vec![(0, 0)];
+    /// The child of `parent` for `word`, which is added if it is new.
+    fn child(&mut self, parent: NodeId, word: Word<'t>) -> NodeId {
+        let unused = self.nodes.len();
+        let child = match word {
+            Word::Literal(text) => *self
+                .literal_children
+                .entry((parent, text))
+                .or_insert(unused),
+            Word::One => *self.nodes[parent].star_child.get_or_insert(unused),
+            Word::Any => *self.nodes[parent].hash_child.get_or_insert(unused),
+        };
+        if child == unused {
+            let is_hash = word == Word::Any;
+            if !is_hash {
+                self.nodes[parent].one_word_children.push(child);
+            }
+            self.nodes.push(Node {
+                is_hash,
+                ..Node::default()
+            });
+        }
+        child
+    }
+
+    /// The patterns that have some key in common with `query`.
+    ///
+    /// No node is visited twice at the same position of the query, so no pattern can make this slow.
+    pub fn overlapping(&self, query: &[Word]) -> Overlap {
+        let query_has_hash = query.contains(&Word::Any);
+        let mut overlap = Overlap {
+            pattern_ids: Vec::new(),
+            work: 0,
+        };
+        let mut visited = HashSet::new();
+        let mut pending = vec![(ROOT, 0)];
         while let Some((id, position)) = pending.pop() {
             let node = &self.nodes[id];
-            if (stretches || node.is_any) && !seen.insert((id, position)) {
+            // Only a `#`, on either side, can lead to the same place in two ways.
+            if (query_has_hash || node.is_hash) && !visited.insert((id, position)) {
                 continue;
             }
-            work += 1;
-            pending.extend(node.any.map(|child| (child, position)));
-            let Some(word) = query.get(position) else {
-                found.extend(&node.ends);
+            overlap.work += 1;
+            if let Some(child) = node.hash_child {
+                pending.push((child, position));
+            }
+            let Some(&word) = query.get(position) else {
+                overlap.pattern_ids.extend(&node.pattern_ids);
                 continue;
             };
-            if node.is_any || *word == Word::Any {
+            if node.is_hash || word == Word::Any {
                 pending.push((id, position + 1));
             }
-            match *word {
+            let children = node.one_word_children.iter();
+            match word {
                 Word::Literal(text) => {
-                    let children = self
-                        .literals
-                        .get(&(id, text))
-                        .copied()
-                        .into_iter()
-                        .chain(node.one);
-                    pending.extend(children.map(|child| (child, position + 1)));
+                    let matching = [
+                        self.literal_children.get(&(id, text)).copied(),
+                        node.star_child,
+                    ];
+                    pending.extend(
+                        matching
+                            .into_iter()
+                            .flatten()
+                            .map(|child| (child, position + 1)),
+                    );
                 }
-                Word::One => {
-                    pending.extend(node.children.iter().map(|&child| (child, position + 1)))
-                }
-                Word::Any => pending.extend(node.children.iter().map(|&child| (child, position))),
+                Word::One => pending.extend(children.map(|&child| (child, position + 1))),
+                // The query's `#` takes the child's word, and may take more.
+                Word::Any => pending.extend(children.map(|&child| (child, position))),
             }
         }
-        found.sort_unstable();
-        (found, work)
+        overlap.pattern_ids.sort_unstable();
+        overlap
     }
 }

@@ -1,55 +1,58 @@
-//! Problems in a file that a person wrote, shown with the lines that hold them.
+//! Shows the problems in a file that a person wrote, with the lines that hold them.
 
+use super::Lines;
 use crate::{error, text};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::ops::Range;
 
 const MAX_SHOWN: usize = 100;
 
-pub struct Problem {
+/// A message about some bytes of a file.
+pub struct Diagnostic {
     pub span: Range<usize>,
     pub message: String,
 }
 
-/// One usage error that shows every problem. Lines for which `is_secret` holds are pointed at but not quoted.
+/// One error that shows every problem in `source`, the text of the file at `path`.
+///
+/// `is_secret` is given a line's offset and its text. A line for which it holds is named by its
+/// number, and is not quoted.
 pub fn refuse(
     path: &str,
     source: &str,
-    mut problems: Vec<Problem>,
+    mut diagnostics: Vec<Diagnostic>,
     is_secret: impl Fn(usize, &str) -> bool,
 ) -> anyhow::Error {
-    problems.sort_by_key(|problem| problem.span.start);
-    problems.dedup_by(|a, b| a.span == b.span && a.message == b.message);
-    let lines = super::Lines::of(source);
-    let mut report = format!(
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+    diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
+    let lines = Lines::of(source);
+    let mut blocks = vec![format!(
         "{} in {path}; nothing was sent",
-        text::count(problems.len(), "problem")
-    );
-    for Problem { span, message } in problems.iter().take(MAX_SHOWN) {
-        let start = (0..=span.start.min(source.len()))
-            .rfind(|&at| source.is_char_boundary(at))
-            .unwrap_or(0);
+        text::count(diagnostics.len(), "problem")
+    )];
+    for Diagnostic { span, message } in diagnostics.iter().take(MAX_SHOWN) {
+        let start = source.floor_char_boundary(span.start);
         let line_start = source[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = source[line_start..].lines().next().unwrap_or_default();
+        // A span of several lines is marked as far as the end of its first.
+        let end = span.end.max(start).min(line_start + line.len());
+        let marked = start - line_start..end - line_start;
         let number = lines.at(start);
         let title = text::printable(message);
-        let marked =
-            start - line_start..span.end.max(start).min(line_start + line.len()) - line_start;
-        report.push_str("\n\n");
         if is_secret(line_start, line) || line.get(marked.clone()).is_none() {
-            report.push_str(&format!("error: {title}\n --> {path}:{number}"));
-            continue;
+            blocks.push(format!("error: {title}\n --> {path}:{number}"));
+        } else {
+            let snippet = Snippet::source(line)
+                .line_start(number)
+                .path(path)
+                .annotation(AnnotationKind::Primary.span(marked));
+            blocks.push(
+                Renderer::plain().render(&[Level::ERROR.primary_title(title).element(snippet)]),
+            );
         }
-        let snippet = Snippet::source(line)
-            .line_start(number)
-            .path(path)
-            .annotation(AnnotationKind::Primary.span(marked));
-        report.push_str(
-            &Renderer::plain().render(&[Level::ERROR.primary_title(title).element(snippet)]),
-        );
     }
-    if problems.len() > MAX_SHOWN {
-        report.push_str(&format!("\n\nand {} more", problems.len() - MAX_SHOWN));
+    if diagnostics.len() > MAX_SHOWN {
+        blocks.push(format!("and {} more", diagnostics.len() - MAX_SHOWN));
     }
-    error::bad_input(report)
+    error::bad_input(blocks.join("\n\n"))
 }

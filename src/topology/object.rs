@@ -1,13 +1,80 @@
-//! A topology as a list of objects, for comparing a file with what a broker made of it.
+//! The objects of a topology. They serialize as in a definitions export.
 
-use super::{Binding, Exchange, ObjectKey, Policy, Queue, Topology};
+use super::{ObjectKey, Table};
 use crate::{
-    rabbitmq::{QueueType, settings::PolicyKind},
+    rabbitmq::{PREDECLARED, names, settings::PolicyKind},
     source::Location,
+    text::shown,
 };
-use serde_json::json;
-use std::{collections::HashSet, fmt};
+use serde::{Deserialize, Serialize};
+use std::fmt;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exchange {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub durable: bool,
+    pub auto_delete: bool,
+    pub internal: bool,
+    pub arguments: Table,
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Queue {
+    pub name: String,
+    pub durable: bool,
+    pub auto_delete: bool,
+    pub arguments: Table,
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Binding {
+    pub source: String,
+    pub destination: String,
+    pub destination_type: Destination,
+    pub routing_key: String,
+    pub arguments: Table,
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Destination {
+    Queue,
+    Exchange,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Policy {
+    pub name: String,
+    pub pattern: String,
+    #[serde(rename = "apply-to")]
+    pub apply_to: String,
+    pub priority: i64,
+    pub definition: Table,
+    #[serde(skip)]
+    pub location: Location,
+    /// TRANSITIONAL: use `location`.
+    #[serde(skip)]
+    pub line: usize,
+}
+
+/// Any one object of a topology.
 #[derive(Clone, Copy, Debug)]
 pub enum Object<'a> {
     Exchange(&'a Exchange),
@@ -50,61 +117,50 @@ impl<'a> Object<'a> {
     }
 }
 
-impl Topology {
-    /// In the order in which they can be created.
-    pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
-        (self.exchanges.iter().map(Object::Exchange))
-            .chain(self.policies.iter().map(Object::Policy))
-            .chain(self.operator_policies.iter().map(Object::OperatorPolicy))
-            .chain(self.queues.iter().map(Object::Queue))
-            .chain(self.bindings.iter().map(Object::Binding))
+impl Exchange {
+    /// Whether the broker declares this exchange itself. Older exports list these, and the import
+    /// skips them.
+    pub fn is_predeclared(&self) -> bool {
+        self.name.is_empty()
+            || names::is_broker_event_exchange(&self.name)
+            || PREDECLARED
+                .iter()
+                .any(|known| self.name == known.name && self.kind == known.type_name)
     }
+}
 
-    pub fn size(&self) -> usize {
-        self.objects().count()
+impl Queue {
+    pub fn is_server_named(&self) -> bool {
+        names::is_server_named(&self.name)
     }
+}
 
-    /// `queue` with its type stated.
-    pub fn typed(&self, queue: &Queue) -> Queue {
-        let written = self.queue_type(queue);
-        let kind = QueueType::named(written).map_or_else(|| json!(written), |kind| json!(kind));
-        let mut typed = queue.clone();
-        typed.arguments.insert("x-queue-type".into(), kind);
-        typed
+impl fmt::Display for Exchange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "exchange {}", shown(&self.name))
     }
+}
 
-    /// The objects that `other` lacks, or has with other settings.
-    pub fn not_in<'a>(&'a self, other: &Topology) -> Vec<Object<'a>> {
-        let theirs: HashSet<_> = other
-            .objects()
-            .map(|object| other.identity(&object))
-            .collect();
-        self.objects()
-            .filter(|object| !theirs.contains(&self.identity(object)))
-            .collect()
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "queue {}", shown(&self.name))
     }
+}
 
-    fn identity(&self, object: &Object) -> String {
-        let text = match object {
-            Object::Exchange(exchange) => serde_json::to_string(&("exchange", exchange)),
-            Object::Policy(policy) => serde_json::to_string(&("policy", policy)),
-            Object::OperatorPolicy(policy) => serde_json::to_string(&("operator", policy)),
-            Object::Queue(queue) => serde_json::to_string(&("queue", self.typed(queue))),
-            Object::Binding(binding) => serde_json::to_string(&("binding", binding)),
-        };
-        // The API cannot tell an empty table from an empty list.
-        text.unwrap_or_default().replace(":{}", ":[]")
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.key().fmt(f)
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "policy {}", shown(&self.name))
     }
 }
 
 impl fmt::Display for Object<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Object::Exchange(exchange) => exchange.fmt(f),
-            Object::Policy(policy) => policy.fmt(f),
-            Object::OperatorPolicy(policy) => write!(f, "operator {policy}"),
-            Object::Queue(queue) => queue.fmt(f),
-            Object::Binding(binding) => binding.fmt(f),
-        }
+        self.key().fmt(f)
     }
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::exit::Exit;
+use anyhow::Result;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn read(json: &str, vars: &[(&str, &str)]) -> Result<Topology> {

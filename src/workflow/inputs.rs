@@ -7,6 +7,7 @@ use crate::{
     progress::say,
     rabbitmq::Series,
     source::{self, STDIN},
+    text::without_credentials,
     topology::{self, Definitions, Vars},
 };
 use anyhow::Result;
@@ -40,6 +41,7 @@ pub struct TlsFiles {
 impl TopologyReader {
     /// Reads a definitions file, stdin for `-`, or the management API at an address.
     pub async fn read(&self, source: &str, contract_vars: &Vars) -> Result<Definitions> {
+        tracing::debug!(source = without_credentials(source), "reading a topology");
         if is_address(source) {
             return live::definitions(&self.api(source)?, self.vhost.as_deref()).await;
         }

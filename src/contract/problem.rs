@@ -1,0 +1,62 @@
+//! Everything that can be wrong with a contract.
+
+use super::ATTEMPT_HEADER;
+use crate::rabbitmq::MAX_NAME;
+
+/// A message's properties must fit one 128 KiB frame, with room for what dead-lettering adds.
+pub const MAX_HEADER_BYTES: usize = 100_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("not valid TOML: {0}")]
+    NotToml(String),
+    #[error("unknown key `{key}`; did you mean `{meant}`?")]
+    MisspelledKey { key: String, meant: &'static str },
+    #[error("unknown key `{key}`; the keys here are {}", known.join(", "))]
+    UnknownKey {
+        key: String,
+        known: &'static [&'static str],
+    },
+    #[error("`{key}` must be {wanted}; found {found}")]
+    WrongType {
+        key: &'static str,
+        wanted: &'static str,
+        found: &'static str,
+    },
+    #[error("{0}")]
+    NotASeries(String),
+    #[error("a variable is a string, a number or a boolean; quote a name that has dots")]
+    NestedVariable,
+    #[error("the contract has no [[case]], so it would prove nothing")]
+    NoCases,
+    #[error("a case needs a name that reports can show")]
+    BlankCaseName,
+    #[error("the case on line {line} has this name too")]
+    RepeatedCaseName { line: usize },
+    #[error("this case has no `{0}`")]
+    CaseLacksKey(&'static str),
+    #[error("this case has no `queues`: list the exact queues, or write `queues = []`")]
+    CaseLacksQueues,
+    #[error("`outcome` must be confirmed, returned, nacked or channel-error")]
+    UnknownOutcome,
+    #[error("this step has no `queues`: list where the copy goes, or `[]` if it is lost")]
+    StepLacksQueues,
+    #[error("a copy that reaches no queue has no `key` to check")]
+    KeyOfLostCopy,
+    #[error("a step needs exactly one of `reject`, `expire`, `overflow` and `exhaust`")]
+    NotOneAction,
+    #[error("routeproof sets the header `{ATTEMPT_HEADER}` itself")]
+    ReservedHeader,
+    #[error("headers of more than {MAX_HEADER_BYTES} bytes do not fit a frame")]
+    HeadersTooLarge,
+    #[error("this does not fit 64 bits")]
+    IntegerTooLarge,
+    #[error("RabbitMQ closes the connection on a number that is not finite")]
+    NotFinite,
+    #[error("no binding can match a date or time; quote it to send it as a string")]
+    DateOrTime,
+    #[error("`{0}` is listed twice")]
+    RepeatedName(String),
+    #[error("this is {bytes} bytes long, and AMQP allows {MAX_NAME}")]
+    NameTooLong { bytes: usize },
+}

@@ -1,0 +1,105 @@
+//! All the vhosts of one source, and the choice among them.
+
+use super::Topology;
+use crate::error;
+use anyhow::Result;
+
+/// A whole definitions file, or what a management API showed.
+#[derive(Debug, Default)]
+pub struct Definitions {
+    /// The file or address, as it is shown to people.
+    pub source: String,
+    /// In name order.
+    pub vhosts: Vec<Topology>,
+    /// The line of the first comment and of the first trailing comma. The HTTP import refuses both.
+    pub not_json: Vec<(usize, &'static str)>,
+    /// The names of the placeholders that were given no value, and so still stand in the text.
+    pub unfilled: Vec<String>,
+}
+
+impl Definitions {
+    /// The `wanted` vhost, or else every vhost that holds objects. Never empty.
+    pub fn select_all(mut self, wanted: Option<&str>) -> Result<Vec<Topology>> {
+        match wanted {
+            Some(name) => self.keep_only(name)?,
+            None => self.vhosts.retain(|topology| !topology.is_empty()),
+        }
+        self.require_filled()?;
+        if self.vhosts.is_empty() {
+            self.vhosts.push(Topology {
+                source: self.source,
+                ..Topology::default()
+            });
+        }
+        Ok(self.vhosts)
+    }
+
+    /// The `wanted` vhost, or else the only one that holds objects.
+    pub fn select_one(self, wanted: Option<&str>) -> Result<Topology> {
+        let holding: Vec<_> = self
+            .vhosts
+            .iter()
+            .filter(|topology| !topology.is_empty())
+            .collect();
+        if wanted.is_none() && holding.len() > 1 {
+            return Err(error::bad_input(format!(
+                "{} has several vhosts: {}. Choose one with --vhost",
+                self.source,
+                quoted_names(holding)
+            )));
+        }
+        Ok(self
+            .select_all(wanted)?
+            .into_iter()
+            .next()
+            .unwrap_or_default())
+    }
+
+    fn keep_only(&mut self, name: &str) -> Result<()> {
+        // A single-vhost export names no vhost, so it serves for any.
+        if self.vhosts.iter().all(|topology| topology.vhost.is_none()) {
+            return Ok(());
+        }
+        let is_wanted = |topology: &Topology| topology.vhost.as_deref() == Some(name);
+        if !self.vhosts.iter().any(is_wanted) {
+            return Err(error::bad_input(format!(
+                "{} has no vhost `{name}`; it has {}",
+                self.source,
+                quoted_names(&self.vhosts)
+            )));
+        }
+        self.vhosts.retain(is_wanted);
+        Ok(())
+    }
+
+    /// A placeholder without a value matters only if it stands in a topology that is used.
+    fn require_filled(&self) -> Result<()> {
+        let mut problems = Vec::new();
+        for name in &self.unfilled {
+            let placeholder = format!("${{{name}}}");
+            if let Some(location) = self
+                .vhosts
+                .iter()
+                .find_map(|topology| topology.find_text(&placeholder))
+            {
+                problems.push(format!(
+                    "{location}: {placeholder} has no value; \
+                     pass --var {name}=VALUE or set it under [vars]"
+                ));
+            }
+        }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(error::bad_input(problems.join("\n")))
+        }
+    }
+}
+
+fn quoted_names<'a>(vhosts: impl IntoIterator<Item = &'a Topology>) -> String {
+    let names: Vec<_> = vhosts
+        .into_iter()
+        .filter_map(|topology| topology.vhost.as_deref())
+        .collect();
+    format!("`{}`", names.join("`, `"))
+}
