@@ -1,1 +1,83 @@
-//! The use case of `audit`.
+//! The use case of `audit`: lint a running broker, and watch its counters for lost messages.
+//!
+//! It sends nothing but GET requests to the management API.
+
+use super::{
+    inputs::{TopologyReader, is_address},
+    lint::{Levels, Linted},
+};
+use crate::{
+    analysis::lint::{Finding, audit, lint},
+    broker::{api::Api, live, statistics},
+    error,
+    model::Model,
+    progress::spinner,
+    rabbitmq::Series,
+    topology::Topology,
+};
+use anyhow::Result;
+use std::time::Duration;
+
+/// Audits the management API at `address`. The series is the broker's, unless the user chose one.
+pub async fn run(
+    address: &str,
+    reader: &TopologyReader,
+    chosen_series: Option<Series>,
+    window: Duration,
+    levels: &Levels,
+) -> Result<Linted> {
+    if !is_address(address) {
+        return Err(error::bad_input(
+            "audit needs the http(s):// address of a management API; `lint` reads a file",
+        ));
+    }
+    let api = reader.api(address)?;
+    let (version, _) = live::versions(&api).await?;
+    let series = chosen_series
+        .or(Series::of_version(&version))
+        .unwrap_or(Series::DEFAULT);
+    let topologies = read_topologies(&api, reader.vhost.as_deref()).await?;
+
+    let mut findings = Vec::new();
+    for topology in &topologies {
+        findings.extend(lint(topology, series));
+    }
+    if statistics::are_collected(&api).await? {
+        findings.extend(watch_counters(&api, &topologies, series, window).await?);
+    } else {
+        findings.extend(topologies.iter().flat_map(audit::without_statistics));
+    }
+    Ok(levels.apply(findings, series))
+}
+
+/// The `wanted` vhost, or all. Unlike in `lint`, empty vhosts count: one that has lost all its
+/// queues and bindings drops the most messages.
+async fn read_topologies(api: &Api, wanted: Option<&str>) -> Result<Vec<Topology>> {
+    let definitions = live::definitions(api, wanted).await?;
+    match wanted {
+        Some(_) => definitions.select_all(wanted),
+        None => Ok(definitions.vhosts),
+    }
+}
+
+async fn watch_counters(
+    api: &Api,
+    topologies: &[Topology],
+    series: Series,
+    window: Duration,
+) -> Result<Vec<Finding>> {
+    let vhosts: Vec<_> = topologies
+        .iter()
+        .filter_map(|topology| topology.vhost.as_deref())
+        .collect();
+    let _spinner = spinner("watching the counters");
+    let before = statistics::read(api, &vhosts).await?;
+    tokio::time::sleep(window + statistics::LAG).await;
+    let after = statistics::read(api, &vhosts).await?;
+
+    let mut findings = Vec::new();
+    for ((topology, before), after) in topologies.iter().zip(&before).zip(&after) {
+        findings.extend(audit::audit(&Model::new(topology, series), before, after));
+    }
+    Ok(findings)
+}

@@ -1,154 +1,205 @@
-//! Findings that need a running broker's counters, read at both ends of a window.
+//! Problems that show in a running broker's counters, which are read at both ends of a window.
 
-use super::{Code, Finding};
+use super::{About, Code, Finding, Problem, in_vhost_of};
 use crate::{
     model::Model,
-    text::{count, shown, some_of},
     topology::{
-        Topology,
+        ObjectKey, Topology,
         counters::{Counters, MessageStats},
     },
 };
 use std::collections::HashMap;
 
-pub fn cannot_tell(topology: &Topology, why: &str) -> Finding {
-    let message = format!("cannot tell whether messages are being lost: {why}");
-    let fix = "audit again with management statistics on, or watch rabbitmq_global_messages_unroutable_dropped_total in Prometheus";
+/// `suspects` are the exchanges that passed on fewer messages than they took during the window.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AuditProblem {
+    /// The broker collects no statistics.
+    NoStatistics,
+    /// A counter fell during the window, so its rise is not known.
+    CountersReset,
+    /// Unroutable messages were dropped during the window.
+    Dropped {
+        messages: u64,
+        suspects: Vec<String>,
+    },
+    /// Unroutable messages were returned to their publishers during the window.
+    Returned {
+        messages: u64,
+        suspects: Vec<String>,
+    },
+    /// None were dropped during the window, but some before it.
+    DroppedEarlier { messages: u64 },
+    /// None were returned during the window, but some before it.
+    ReturnedEarlier { messages: u64 },
+    /// Messages were published, yet none was delivered and the queues did not grow.
+    PublishesGoNowhere { messages: u64 },
+    /// Messages lie in a queue that takes only unroutable messages or dead letters.
+    MessagesInCatchQueue { messages: u64 },
+}
+
+impl AuditProblem {
+    pub(super) fn code(&self) -> Code {
+        match self {
+            Self::NoStatistics | Self::CountersReset => Code::StatisticsUnavailable,
+            Self::Dropped { .. } => Code::UnroutableDropped,
+            Self::Returned { .. } => Code::UnroutableReturned,
+            Self::DroppedEarlier { .. } | Self::ReturnedEarlier { .. } => Code::UnroutableEarlier,
+            Self::PublishesGoNowhere { .. } => Code::PublishesGoNowhere,
+            Self::MessagesInCatchQueue { .. } => Code::MessagesInCatchQueue,
+        }
+    }
+}
+
+/// The findings for a vhost of a broker that collects no statistics.
+pub fn without_statistics(topology: &Topology) -> Vec<Finding> {
+    let finding = of_vhost(topology, AuditProblem::NoStatistics);
+    in_vhost_of(topology, vec![finding])
+}
+
+/// The findings for a vhost, from its counters at the start and the end of the window.
+pub fn audit(model: &Model, before: &Counters, after: &Counters) -> Vec<Finding> {
+    let mut check = WindowCheck {
+        model,
+        before,
+        after,
+        findings: Vec::new(),
+    };
+    match Rise::between(&before.totals, &after.totals) {
+        Some(rise) => {
+            check.dropped(&rise);
+            check.returned(&rise);
+            check.publishes_go_nowhere(&rise);
+            check.catch_queues();
+        }
+        None => check.report(AuditProblem::CountersReset),
+    }
+    in_vhost_of(model.topology, check.findings)
+}
+
+fn of_vhost(topology: &Topology, problem: AuditProblem) -> Finding {
+    let vhost = ObjectKey::Vhost(topology.vhost.clone().unwrap_or_default());
     Finding::new(
-        topology,
-        Code::StatisticsUnavailable,
-        topology.vhost.as_deref().unwrap_or_default(),
-        0,
-        message,
-        fix,
+        About::Object(vhost),
+        topology.location(),
+        Problem::Audit(problem),
     )
 }
 
-pub fn audit(model: &Model, before: &Counters, after: &Counters) -> Vec<Finding> {
-    let topology = model.topology;
-    let rise = |counter: fn(&MessageStats) -> u64| {
-        counter(&after.totals).checked_sub(counter(&before.totals))
-    };
-    let (Some(dropped), Some(returned), Some(published), Some(delivered)) = (
-        rise(|s| s.drop_unroutable),
-        rise(|s| s.return_unroutable),
-        rise(|s| s.publish),
-        rise(|s| s.deliver_get),
-    ) else {
-        return vec![cannot_tell(
-            topology,
-            "the counters were reset during the window",
-        )];
-    };
-    let (mut findings, vhost) = (Vec::new(), topology.vhost.as_deref().unwrap_or_default());
-    let mut report = |code, subject: &str, message: String, fix| {
-        findings.push(Finding::new(topology, code, subject, 0, message, fix))
-    };
-    let messages = |number: u64| count(number as usize, "message");
-    let suspects = suspects(before, after);
-    let repair =
-        "correct the publisher's key or the binding; `routeproof explain` shows where a key goes";
-    if dropped > 0 {
-        let message = format!(
-            "{} matched no binding and got dropped during the window, unknown to the publisher{suspects}",
-            messages(dropped)
-        );
-        report(Code::UnroutableDropped, vhost, message, repair);
-    } else if after.totals.drop_unroutable > 0 {
-        let message = format!(
-            "{} matched no binding and got dropped before the window",
-            messages(after.totals.drop_unroutable)
-        );
-        report(
-            Code::UnroutableEarlier,
-            vhost,
-            message,
-            "audit with a longer --window, and publish as mandatory",
-        );
-    }
-    if returned > 0 {
-        let message = format!(
-            "{} matched no binding and got returned during the window{suspects}",
-            messages(returned)
-        );
-        report(Code::UnroutableReturned, vhost, message, repair);
-    } else if after.totals.return_unroutable > 0 {
-        let message = format!(
-            "{} matched no binding and got returned before the window",
-            messages(after.totals.return_unroutable)
-        );
-        report(
-            Code::UnroutableEarlier,
-            vhost,
-            message,
-            "check that the publishers handle returns",
-        );
-    }
-    let depth = |counters: &Counters| {
-        counters
-            .queues
-            .iter()
-            .filter_map(|queue| queue.messages)
-            .fold(0, u64::saturating_add)
-    };
-    if published > 0 && delivered == 0 && depth(after) <= depth(before) {
-        let message = format!(
-            "{} came in during the window, yet nothing was delivered and no queue grew",
-            messages(published)
-        );
-        report(
-            Code::PublishesGoNowhere,
-            vhost,
-            message,
-            "look for a missing binding, or a TTL or length limit that discards them",
-        );
-    }
-    let depths: HashMap<_, _> = after
-        .queues
-        .iter()
-        .map(|queue| (queue.name.as_str(), queue.messages))
-        .collect();
-    for queue in model.catch_queues() {
-        if let Some(lying) = depths
-            .get(queue)
-            .copied()
-            .flatten()
-            .filter(|lying| *lying > 0)
-        {
-            let message = format!(
-                "queue {queue}, which takes unroutable messages or dead letters, holds {}",
-                messages(lying)
-            );
-            report(
-                Code::MessagesInCatchQueue,
-                queue,
-                message,
-                "find out from their keys and x-death headers why they are there",
-            );
-        }
-    }
-    findings
+/// How many messages a vhost counted during the window.
+struct Rise {
+    published: u64,
+    delivered: u64,
+    dropped: u64,
+    returned: u64,
 }
 
-/// A clause that names the exchanges that passed on fewer messages than they took.
-fn suspects(before: &Counters, after: &Counters) -> String {
-    let earlier: HashMap<_, _> = before
-        .exchanges
-        .iter()
-        .map(|exchange| (&exchange.name, exchange.message_stats))
-        .collect();
-    let leaking = after.exchanges.iter().filter(|exchange| {
-        let (then, now) = (
-            earlier.get(&exchange.name).copied().unwrap_or_default(),
-            exchange.message_stats,
-        );
-        now.publish_in.saturating_sub(then.publish_in)
-            > now.publish_out.saturating_sub(then.publish_out)
-    });
-    let names: Vec<_> = leaking.map(|exchange| shown(&exchange.name)).collect();
-    if names.is_empty() {
-        String::new()
-    } else {
-        format!("; more went into {} than came out", some_of(&names))
+impl Rise {
+    /// `None` if a counter fell.
+    fn between(before: &MessageStats, after: &MessageStats) -> Option<Rise> {
+        Some(Rise {
+            published: after.publish.checked_sub(before.publish)?,
+            delivered: after.deliver_get.checked_sub(before.deliver_get)?,
+            dropped: after.drop_unroutable.checked_sub(before.drop_unroutable)?,
+            returned: after
+                .return_unroutable
+                .checked_sub(before.return_unroutable)?,
+        })
     }
+}
+
+/// The checks of one vhost.
+struct WindowCheck<'a, 't> {
+    model: &'a Model<'t>,
+    before: &'a Counters,
+    after: &'a Counters,
+    findings: Vec<Finding>,
+}
+
+impl WindowCheck<'_, '_> {
+    fn report(&mut self, problem: AuditProblem) {
+        self.findings.push(of_vhost(self.model.topology, problem));
+    }
+
+    fn dropped(&mut self, rise: &Rise) {
+        let ever = self.after.totals.drop_unroutable;
+        if rise.dropped > 0 {
+            self.report(AuditProblem::Dropped {
+                messages: rise.dropped,
+                suspects: self.suspects(),
+            });
+        } else if ever > 0 {
+            self.report(AuditProblem::DroppedEarlier { messages: ever });
+        }
+    }
+
+    fn returned(&mut self, rise: &Rise) {
+        let ever = self.after.totals.return_unroutable;
+        if rise.returned > 0 {
+            self.report(AuditProblem::Returned {
+                messages: rise.returned,
+                suspects: self.suspects(),
+            });
+        } else if ever > 0 {
+            self.report(AuditProblem::ReturnedEarlier { messages: ever });
+        }
+    }
+
+    fn publishes_go_nowhere(&mut self, rise: &Rise) {
+        let queues_grew = total_depth(self.after) > total_depth(self.before);
+        if rise.published > 0 && rise.delivered == 0 && !queues_grew {
+            self.report(AuditProblem::PublishesGoNowhere {
+                messages: rise.published,
+            });
+        }
+    }
+
+    fn catch_queues(&mut self) {
+        let depths: HashMap<_, _> = self
+            .after
+            .queues
+            .iter()
+            .map(|queue| (queue.name.as_str(), queue.messages.unwrap_or(0)))
+            .collect();
+        for queue in self.model.catch_queues() {
+            if let Some(&messages) = depths.get(queue)
+                && messages > 0
+            {
+                self.findings.push(Finding::new(
+                    About::Object(ObjectKey::Queue(queue.to_owned())),
+                    self.model.topology.location(),
+                    Problem::Audit(AuditProblem::MessagesInCatchQueue { messages }),
+                ));
+            }
+        }
+    }
+
+    /// The exchanges that passed on fewer messages than they took during the window.
+    fn suspects(&self) -> Vec<String> {
+        let earlier: HashMap<_, _> = self
+            .before
+            .exchanges
+            .iter()
+            .map(|exchange| (&exchange.name, exchange.message_stats))
+            .collect();
+        let mut suspects = Vec::new();
+        for exchange in &self.after.exchanges {
+            let before = earlier.get(&exchange.name).copied().unwrap_or_default();
+            let after = exchange.message_stats;
+            let taken = after.publish_in.saturating_sub(before.publish_in);
+            let passed_on = after.publish_out.saturating_sub(before.publish_out);
+            if taken > passed_on {
+                suspects.push(exchange.name.clone());
+            }
+        }
+        suspects
+    }
+}
+
+/// The number of messages in all queues together.
+fn total_depth(counters: &Counters) -> u64 {
+    counters
+        .queues
+        .iter()
+        .filter_map(|queue| queue.messages)
+        .fold(0, u64::saturating_add)
 }

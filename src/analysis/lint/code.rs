@@ -1,5 +1,6 @@
-//! The stable names of findings. `docs/lint.md` describes each.
+//! The table of lint codes: the stable name and the severity of each kind of finding.
 
+/// The gravest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
@@ -7,6 +8,7 @@ pub enum Severity {
     Note,
 }
 
+/// Makes the enum `Code` from a table, with its list of all codes, their names and severities.
 macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +25,7 @@ macro_rules! codes {
                 }
             }
 
+            /// The severity that it has unless `--deny` raises it.
             pub fn severity(self) -> Severity {
                 match self {
                     $(Code::$variant => Severity::$severity,)*
@@ -32,38 +35,44 @@ macro_rules! codes {
     };
 }
 
+// Users write these names in `--allow` and `--deny`, so a released name never changes. Each code
+// also needs a row in `docs/lint.md`.
 codes! {
-    ImportRefused "import-refused" Error,
-    BindingTargetMissing "binding-target-missing" Error,
-    DeadLetterLost "dead-letter-lost" Error,
-    DeadLetterCycle "dead-letter-cycle" Error,
+    ImportRefused            "import-refused"             Error,
+    BindingTargetMissing     "binding-target-missing"     Error,
+    DeadLetterLost           "dead-letter-lost"           Error,
+    DeadLetterCycle          "dead-letter-cycle"          Error,
     AlternateExchangeMissing "alternate-exchange-missing" Error,
-    PolicyTie "policy-tie" Error,
-    WildcardOnDirect "wildcard-on-direct" Warning,
-    PolicyShadowed "policy-shadowed" Warning,
-    PolicyDisqualified "policy-disqualified" Warning,
-    DeadLetterFansOut "dead-letter-fans-out" Warning,
-    RetryReachesOthers "retry-reaches-others" Warning,
-    DiscardWithoutDlx "discard-without-dlx" Warning,
-    HeadersMatchEverything "headers-match-everything" Warning,
-    AlternateExchangeLeaks "alternate-exchange-leaks" Warning,
-    TransientQueue "transient-queue" Warning,
-    SettingIgnored "setting-ignored" Warning,
-    NotChecked "not-checked" Warning,
-    ExchangeUnbound "exchange-unbound" Note,
-    QueueUnbound "queue-unbound" Note,
-    RetryUncapped "retry-uncapped" Note,
-    PluginNeeded "plugin-needed" Note,
-    UnroutableDropped "unroutable-dropped" Error,
-    UnroutableReturned "unroutable-returned" Warning,
-    UnroutableEarlier "unroutable-earlier" Warning,
-    PublishesGoNowhere "publishes-go-nowhere" Warning,
-    MessagesInCatchQueue "messages-in-catch-queue" Warning,
-    StatisticsUnavailable "statistics-unavailable" Warning,
+    PolicyTie                "policy-tie"                 Error,
+    WildcardOnDirect         "wildcard-on-direct"         Warning,
+    PolicyShadowed           "policy-shadowed"            Warning,
+    PolicyDisqualified       "policy-disqualified"        Warning,
+    DeadLetterFansOut        "dead-letter-fans-out"       Warning,
+    RetryReachesOthers       "retry-reaches-others"       Warning,
+    DiscardWithoutDlx        "discard-without-dlx"        Warning,
+    HeadersMatchEverything   "headers-match-everything"   Warning,
+    AlternateExchangeLeaks   "alternate-exchange-leaks"   Warning,
+    TransientQueue           "transient-queue"            Warning,
+    SettingIgnored           "setting-ignored"            Warning,
+    NotChecked               "not-checked"                Warning,
+    ExchangeUnbound          "exchange-unbound"           Note,
+    QueueUnbound             "queue-unbound"              Note,
+    RetryUncapped            "retry-uncapped"             Note,
+    PluginNeeded             "plugin-needed"              Note,
+    UnroutableDropped        "unroutable-dropped"         Error,
+    UnroutableReturned       "unroutable-returned"        Warning,
+    UnroutableEarlier        "unroutable-earlier"         Warning,
+    PublishesGoNowhere       "publishes-go-nowhere"       Warning,
+    MessagesInCatchQueue     "messages-in-catch-queue"    Warning,
+    StatisticsUnavailable    "statistics-unavailable"     Warning,
 }
 
 impl Code {
-    /// Whether it says that something could not be told, so that a clean result would prove nothing.
+    pub fn named(name: &str) -> Option<Code> {
+        Code::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
+    /// Whether it says that something could not be told. A result with such a finding is no pass.
     pub fn is_unknown(self) -> bool {
         matches!(self, Code::NotChecked | Code::StatisticsUnavailable)
     }
@@ -75,6 +84,20 @@ impl Severity {
             Severity::Error => "error",
             Severity::Warning => "warning",
             Severity::Note => "note",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Code;
+
+    #[test]
+    fn the_manual_lists_every_code_with_its_severity() {
+        let manual = include_str!("../../../docs/lint.md");
+        for code in Code::ALL {
+            let row = format!("| `{}` | {} |", code.name(), code.severity().name());
+            assert!(manual.contains(&row), "docs/lint.md lacks the row {row}");
         }
     }
 }

@@ -1,237 +1,160 @@
-//! Findings about exchanges, their bindings and their alternates.
+//! Problems of exchanges and their alternate exchanges.
 
-use super::{Code, Example, Linter};
+use super::{Code, Example, Finding, Problem};
 use crate::{
     contract::Message,
     model::{
-        DEFAULT_EXCHANGE, ExchangeKind, Target,
-        headers::Condition,
-        pattern,
+        DEFAULT_EXCHANGE, ExchangeId, Model, Target,
+        route::{Edge, RoutePart},
         search::{Search, Shape, Start},
+        settings::Alternate,
     },
-    rabbitmq::policy_targets::PolicyTarget as Object,
-    text::{shown, some_of},
-    topology::Binding,
 };
 use std::collections::HashSet;
 
-pub fn subject(binding: &Binding) -> String {
-    format!("{}->{}", binding.source, binding.destination)
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ExchangeProblem {
+    /// It has no bindings and no alternate.
+    Unbound,
+    /// Its alternate does not exist, or is the default exchange, which then delivers nothing.
+    AlternateMissing {
+        alternate: String,
+        /// The policy that names the alternate. `None` if an argument does.
+        policy: Option<String>,
+        similar: Option<String>,
+    },
+    /// Some message that goes to its alternate reaches no queue from there.
+    AlternateLeaks { alternate: String },
 }
 
-impl Linter<'_, '_> {
-    pub(super) fn exchanges(&mut self, search: &Search) {
+impl ExchangeProblem {
+    pub(super) fn code(&self) -> Code {
+        match self {
+            Self::Unbound => Code::ExchangeUnbound,
+            Self::AlternateMissing { .. } => Code::AlternateExchangeMissing,
+            Self::AlternateLeaks { .. } => Code::AlternateExchangeLeaks,
+        }
+    }
+}
+
+/// The exchanges that are worth checking. The default exchange takes no bindings and no policy.
+pub(super) fn in_use(model: &Model) -> impl Iterator<Item = ExchangeId> {
+    (0..model.exchanges.len())
+        .filter(|&id| id != DEFAULT_EXCHANGE && model.exchanges[id].is_in_use())
+}
+
+pub(super) fn check(
+    model: &Model,
+    search: &Search,
+    exchange: ExchangeId,
+    findings: &mut Vec<Finding>,
+) {
+    let mut check = ExchangeCheck {
+        model,
+        search,
+        exchange,
+        findings,
+    };
+    check.alternates();
+    check.unbound();
+}
+
+/// The checks of one exchange.
+struct ExchangeCheck<'a, 't> {
+    model: &'a Model<'t>,
+    search: &'a Search,
+    exchange: ExchangeId,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl ExchangeCheck<'_, '_> {
+    fn finding(&self, problem: ExchangeProblem) -> Finding {
+        let node = Target::Exchange(self.exchange);
+        Finding::of_node(self.model, node, Problem::Exchange(problem))
+    }
+
+    fn unbound(&mut self) {
+        let mut alternates = self.model.alternates(self.exchange).options();
+        let has_bindings = !self.model.exchanges[self.exchange].outgoing.is_empty();
+        if !has_bindings && alternates.all(Option::is_none) {
+            self.findings.push(self.finding(ExchangeProblem::Unbound));
+        }
+    }
+
+    /// There are several alternates where policies tie.
+    fn alternates(&mut self) {
         let model = self.model;
-        let fallback_targets: HashSet<_> = model.fallback_targets().into_iter().collect();
-        for (id, node) in model.exchanges.iter().enumerate() {
-            if id == DEFAULT_EXCHANGE || node.declared.is_none() && node.outgoing.is_empty() {
+        let mut seen = HashSet::new();
+        for alternate in model.alternates(self.exchange).options().flatten() {
+            if !seen.insert(alternate.exchange) {
                 continue;
             }
-            let alternates = model.alternates(id);
-            let has_argument = node
-                .declared
-                .is_some_and(|x| x.arguments.contains_key("alternate-exchange"));
-            self.policies(node.name, Object::Exchange, &alternates.selection, |key| {
-                has_argument && key == "alternate-exchange"
-            });
-            self.alternate(search, id);
-            for &binding in &node.outgoing {
-                self.binding(binding, fallback_targets.contains(&Target::Exchange(id)));
-            }
-            if node.outgoing.is_empty() && alternates.options().all(Option::is_none) {
-                let message = format!(
-                    "exchange {} has no bindings, so what is published to it goes nowhere",
-                    node.name
-                );
-                let fix = "bind a queue to it, unless applications bind their own";
-                self.report(
-                    Code::ExchangeUnbound,
-                    node.name,
-                    node.old_line(),
-                    message,
-                    fix,
-                );
+            match model.exchange(alternate.exchange) {
+                None | Some(DEFAULT_EXCHANGE) => self.report_missing(alternate),
+                Some(id) if id == self.exchange => {}
+                Some(_) => self.leak(alternate),
             }
         }
     }
 
-    fn alternate(&mut self, search: &Search, exchange: usize) {
-        let model = self.model;
-        let name = model.exchanges[exchange].name;
-        let unmatched = |message: &Message| {
-            model
-                .matching(exchange, &[&message.key], &message.headers)
-                .is_empty()
+    fn report_missing(&mut self, alternate: &Alternate) {
+        let similar = self.model.similar_exchange(alternate.exchange);
+        let problem = ExchangeProblem::AlternateMissing {
+            alternate: alternate.exchange.to_owned(),
+            policy: alternate.origin.policy_name(),
+            similar: similar.map(str::to_owned),
         };
-        let example = |message| {
-            Some(Example {
-                message,
-                steps: Vec::new(),
-            })
-        };
-        let everything = Shape::everything();
-        let mut seen = HashSet::new();
-        for alternate in model
-            .alternates(exchange)
-            .options()
-            .flatten()
-            .filter(|found| seen.insert(found.exchange))
-        {
-            let (other, line) = (shown(alternate.exchange), alternate.origin.old_line());
-            if model
-                .exchange(alternate.exchange)
-                .is_none_or(|id| id == DEFAULT_EXCHANGE)
-            {
-                let what = if alternate.exchange.is_empty() {
-                    "delivers nothing"
-                } else {
-                    "does not exist"
-                };
-                let (by, hint) = (
-                    alternate.origin.old_clause(),
-                    model.old_exchange_hint(alternate.exchange),
-                );
-                let message =
-                    format!("exchange {name} has the alternate {other}{by}, which {what}{hint}");
-                let fix = "declare a fanout exchange of that name and bind a queue to it, or correct the name";
-                self.report(Code::AlternateExchangeMissing, name, line, message, fix)
-                    .example = search
-                    .examples(name, &everything)
-                    .find(unmatched)
-                    .and_then(example);
-            } else if alternate.exchange != name {
-                // A binding to a dead end is a way to be lost too, so each way to an exchange is tried.
-                let paths = model.marked_paths(
-                    search,
-                    Start::publish(exchange),
-                    &everything,
-                    |passed, edge| {
-                        let passed = passed
-                            || edge.part()
-                                == Some(crate::model::route::RoutePart::Alternate(exchange));
-                        (passed && edge.to.queue().is_none()).then_some(true)
-                    },
-                );
-                let mut messages = paths
-                    .iter()
-                    .flat_map(|path| search.examples(name, &path.shape))
-                    .filter(unmatched);
-                let lost = messages.find(|message| {
-                    let route = model.route(exchange, &[&message.key], &message.headers, None);
-                    route.queues.is_empty() && route.uncertainty.is_none()
-                });
-                if let Some(lost) = lost {
-                    let message = format!(
-                        "some messages that {name} cannot route reach no queue by its alternate {other}"
-                    );
-                    let fix = format!("make {other} a fanout exchange with a queue bound to it");
-                    self.report(Code::AlternateExchangeLeaks, name, line, message, fix)
-                        .example = example(lost);
-                }
-            }
-        }
+        let example = self
+            .search
+            .examples(self.name(), &Shape::everything())
+            .find(|message| self.matches_no_binding(message))
+            .map(Example::publish);
+        let finding = self.finding(problem).at(alternate.origin.location);
+        self.findings.push(finding.with_example(example));
     }
 
-    fn binding(&mut self, id: usize, serves_dead_letters: bool) {
-        let model = self.model;
-        let binding = model.bindings[id].declared;
-        let mut report = |code, message: String, fix: &str, key: Option<String>| {
-            let example = key.map(|key| Example {
-                message: Message::new(&binding.source, &key),
-                steps: Vec::new(),
-            });
-            self.report(
-                code,
-                &subject(binding),
-                binding.line,
-                format!("{binding} {message}"),
-                fix,
-            )
-            .example = example;
+    fn leak(&mut self, alternate: &Alternate) {
+        let Some(lost) = self.message_lost_behind_alternate() else {
+            return;
         };
-        let words = || pattern::words(&binding.routing_key);
-        match model.exchanges[model.bindings[id].from].kind {
-            ExchangeKind::Direct if words().any(|word| word == "*" || word == "#") => {
-                let key = words().map(|word| {
-                    if word == "*" || word == "#" {
-                        "any"
-                    } else {
-                        word
-                    }
-                });
-                let message =
-                    "matches only that very key, since a direct exchange has no wildcards".into();
-                let fix = "make it a topic exchange, or bind each key";
-                report(
-                    Code::WildcardOnDirect,
-                    message,
-                    fix,
-                    Some(key.collect::<Vec<_>>().join(".")),
-                );
-            }
-            ExchangeKind::Topic
-                if words().any(|word| word.len() > 1 && word.contains(['*', '#'])) =>
-            {
-                let message = "has * or # inside a word, where it is an ordinary character".into();
-                report(
-                    Code::SettingIgnored,
-                    message,
-                    "make the wildcard a whole word between dots",
-                    None,
-                );
-            }
-            ExchangeKind::Headers => {
-                let Condition {
-                    any,
-                    terms,
-                    skipped,
-                } = Condition::of(&binding.arguments);
-                let skips = format!(
-                    "headers that start with x- are not compared ({})",
-                    some_of(&skipped)
-                );
-                let with_x = "set x-match to all-with-x or any-with-x";
-                match (terms.is_empty(), any, skipped.is_empty()) {
-                    (true, false, false) => {
-                        let message = format!("matches every message, since {skips}");
-                        report(
-                            Code::HeadersMatchEverything,
-                            message,
-                            with_x,
-                            Some(String::new()),
-                        );
-                    }
-                    (true, false, true) if !serves_dead_letters => {
-                        let message =
-                            "matches every message, since it names no header and keys do not count"
-                                .into();
-                        let fix = "put the headers to match in its arguments";
-                        report(
-                            Code::HeadersMatchEverything,
-                            message,
-                            fix,
-                            Some(String::new()),
-                        );
-                    }
-                    (true, true, true) => {
-                        let message = "matches no message, since it names no header".into();
-                        report(
-                            Code::SettingIgnored,
-                            message,
-                            "put the headers to match in its arguments",
-                            None,
-                        );
-                    }
-                    (_, _, false) => report(
-                        Code::SettingIgnored,
-                        format!("is not what it seems: {skips}"),
-                        with_x,
-                        None,
-                    ),
-                    _ => {}
-                }
-            }
-            _ => {}
-        }
+        let problem = ExchangeProblem::AlternateLeaks {
+            alternate: alternate.exchange.to_owned(),
+        };
+        let example = Some(Example::publish(lost));
+        let finding = self.finding(problem).at(alternate.origin.location);
+        self.findings.push(finding.with_example(example));
+    }
+
+    /// A message is also lost if it matches a binding to an exchange that then has no use for it,
+    /// so messages are tried for every path from the alternate to another exchange.
+    fn message_lost_behind_alternate(&self) -> Option<Message> {
+        let to_alternate = Some(RoutePart::Alternate(self.exchange));
+        let follow = |is_behind_alternate: bool, edge: &Edge| {
+            let is_behind_alternate = is_behind_alternate || edge.part() == to_alternate;
+            (is_behind_alternate && edge.to.queue().is_none()).then_some(true)
+        };
+        let start = Start::publish(self.exchange);
+        self.model
+            .marked_paths(self.search, start, &Shape::everything(), follow)
+            .iter()
+            .flat_map(|path| self.search.examples(self.name(), &path.shape))
+            .find(|message| self.matches_no_binding(message) && self.reaches_no_queue(message))
+    }
+
+    fn matches_no_binding(&self, message: &Message) -> bool {
+        self.model
+            .matching(self.exchange, &[&message.key], &message.headers)
+            .is_empty()
+    }
+
+    fn reaches_no_queue(&self, message: &Message) -> bool {
+        let route = self
+            .model
+            .route(self.exchange, &[&message.key], &message.headers, None);
+        route.queues.is_empty() && route.uncertainty.is_none()
+    }
+
+    fn name(&self) -> &str {
+        self.model.exchanges[self.exchange].name
     }
 }

@@ -1,170 +1,100 @@
-//! Ways in which a topology loses messages, or does not do what it appears to.
+//! Finds ways in which a topology loses messages, or does not do what it appears to.
+//!
+//! Each topic has a file here, with an enum of its problems and the checks that find them. The
+//! file of the same name in `report/lint/` has the sentences. `code.rs` is the table of codes.
 
 pub mod audit;
+pub mod bindings;
 mod code;
-mod dead_letters;
-mod exchanges;
-mod import;
-mod queues;
+pub mod dead_letters;
+pub mod exchanges;
+mod finding;
+pub mod import;
+pub mod policies;
+pub mod queues;
+pub mod syntax;
 
 pub use code::{Code, Severity};
+pub use finding::{About, Example, Finding};
 
 use crate::{
-    contract::Message,
     model::{Model, search::Search},
     rabbitmq::Series,
-    topology::{Definitions, Topology},
+    topology::Topology,
 };
 
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: Code,
-    /// The name of a queue, an exchange or a policy, or `source->destination` for a binding.
-    pub subject: String,
-    pub message: String,
-    pub fix: String,
-    pub example: Option<Example>,
-    pub source: String,
-    pub vhost: Option<String>,
-    pub location: crate::source::Location,
-    /// 0 for none.
-    pub line: usize,
+/// What is wrong, by topic. It holds all that the sentences need, apart from the subject.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Problem {
+    Syntax(syntax::SyntaxProblem),
+    Import(import::ImportProblem),
+    Exchange(exchanges::ExchangeProblem),
+    Binding(bindings::BindingProblem),
+    Queue(queues::QueueProblem),
+    Policy(policies::PolicyProblem),
+    DeadLetter(dead_letters::DeadLetterProblem),
+    Audit(audit::AuditProblem),
 }
 
-/// A message, and what must then happen to it, that shows a finding.
-#[derive(Clone, Debug)]
-pub struct Example {
-    pub message: Message,
-    pub steps: Vec<(crate::rabbitmq::Action, String)>,
-}
-
-impl Finding {
-    pub fn new(
-        topology: &Topology,
-        code: Code,
-        subject: &str,
-        line: usize,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Finding {
-        let (source, vhost) = (topology.source.clone(), topology.vhost.clone());
-        let (subject, message, fix) = (subject.to_owned(), message.into(), fix.into());
-        Finding {
-            code,
-            subject,
-            message,
-            fix,
-            example: None,
-            location: if line == 0 {
-                topology.location()
-            } else {
-                topology.location().at_line(line)
-            },
-            source,
-            vhost,
-            line,
+impl Problem {
+    fn code(&self) -> Code {
+        match self {
+            Problem::Syntax(problem) => problem.code(),
+            Problem::Import(problem) => problem.code(),
+            Problem::Exchange(problem) => problem.code(),
+            Problem::Binding(problem) => problem.code(),
+            Problem::Queue(problem) => problem.code(),
+            Problem::Policy(problem) => problem.code(),
+            Problem::DeadLetter(problem) => problem.code(),
+            Problem::Audit(problem) => problem.code(),
         }
     }
-}
 
-struct Linter<'m, 't> {
-    model: &'m Model<'t>,
-    findings: Vec<Finding>,
-    /// The positions of the findings about objects that an import silently goes without.
-    lost: Vec<usize>,
-}
-
-impl Linter<'_, '_> {
-    fn report(
-        &mut self,
-        code: Code,
-        subject: &str,
-        line: usize,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> &mut Finding {
-        let position = self.findings.len();
-        self.findings.push(Finding::new(
-            self.model.topology,
-            code,
-            subject,
-            line,
-            message,
-            fix,
-        ));
-        &mut self.findings[position]
+    /// Whether the import fails, or silently goes without the object.
+    fn spoils_import(&self) -> bool {
+        matches!(self, Problem::Import(problem) if problem.spoils_import())
     }
 }
 
+/// Everything that is found in one vhost.
+///
+/// Findings of one severity on one line are listed in the order in which the checks run here.
 pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     let model = &Model::new(topology, series);
-    let search = Search::new(&[model]);
-    let mut linter = Linter {
-        model,
-        findings: Vec::new(),
-        lost: Vec::new(),
-    };
-    linter.objects();
-    linter.deviations();
-    linter.exchanges(&search);
-    linter.queues();
-    linter.dead_letters(&search);
-    if !search.is_complete() {
-        let message = "there are too many overlapping patterns to try every key, so dead letters may be lost unseen";
-        linter.report(
-            Code::NotChecked,
-            "dead-letters",
-            0,
-            message,
-            "cover the dead-letter routes with a contract",
-        );
+    let search = &Search::new(&[model]);
+    let fallback_targets = &model.fallback_targets().into_iter().collect();
+    let mut findings = Vec::new();
+
+    import::check(model, &mut findings);
+    syntax::check_fields(model, &mut findings);
+    for exchange in exchanges::in_use(model) {
+        policies::check_exchange(model, exchange, &mut findings);
+        exchanges::check(model, search, exchange, &mut findings);
+        bindings::check(model, fallback_targets, exchange, &mut findings);
     }
-    linter.findings
+    for queue in 0..model.queues.len() {
+        policies::check_queue(model, queue, &mut findings);
+        queues::check(model, fallback_targets, queue, &mut findings);
+    }
+    // This comes last, since it also reports whether the search ran out of budget.
+    dead_letters::check(model, search, &mut findings);
+
+    in_vhost_of(topology, findings)
 }
 
-/// Findings about the file as a whole, which belong to no vhost.
-pub fn lint_syntax(definitions: &Definitions) -> Vec<Finding> {
-    let file = Topology {
-        source: definitions.source.clone(),
-        ..Topology::default()
-    };
-    let finding = |&(line, what): &(usize, &str)| {
-        let message = format!("the HTTP import refuses the file, since JSON allows no {what}");
-        Finding::new(
-            &file,
-            Code::ImportRefused,
-            "json",
-            line,
-            message,
-            "remove this one and any later ones",
-        )
-    };
-    definitions.not_json.iter().map(finding).collect()
-}
-
-/// Why this series would refuse the topology, even with the fields that the file omits filled in.
+/// Why a broker would refuse a clone of the topology, or would silently leave an object out of it.
+///
+/// A clone has every field filled in, so a field that the file omits is no reason.
 pub fn import_refusals(model: &Model) -> Vec<Finding> {
-    let mut linter = Linter {
-        model,
-        findings: Vec::new(),
-        lost: Vec::new(),
-    };
-    linter.objects();
-    let refusals = linter
-        .findings
-        .into_iter()
-        .enumerate()
-        .filter_map(|(position, finding)| {
-            (finding.code.severity() == Severity::Error
-                || linter.lost.binary_search(&position).is_ok())
-            .then_some(finding)
-        });
-    refusals.collect()
+    let mut findings = Vec::new();
+    import::check(model, &mut findings);
+    findings.retain(|finding| finding.problem.spoils_import());
+    in_vhost_of(model.topology, findings)
 }
 
-impl Finding {
-    /// Equal for two findings that say the same, wherever they stand in their files.
-    pub fn identity(&self) -> impl Eq + std::hash::Hash + '_ {
-        &self.message
+fn in_vhost_of(topology: &Topology, mut findings: Vec<Finding>) -> Vec<Finding> {
+    for finding in &mut findings {
+        finding.vhost.clone_from(&topology.vhost);
     }
+    findings
 }

@@ -1,231 +1,204 @@
-//! Findings about queues, and about the policies that compete for a queue or an exchange.
+//! Queues that lose messages, and settings of queues that have no effect.
 
-use super::{Code, Linter, import::is_malformed};
+use super::{Code, Finding, Problem};
 use crate::{
-    model::{Target, policy::Selection, settings::Settings},
-    rabbitmq::policy_targets::PolicyTarget as Object,
-    text::some_of,
+    model::{Model, QueueId, Target, settings::Settings},
+    rabbitmq::settings::{Precedence, REJECT_PUBLISH, REJECT_PUBLISH_DLX, precedence},
     topology::Policy,
 };
+use serde_json::Value;
 use std::collections::HashSet;
 
-impl Linter<'_, '_> {
-    pub(super) fn queues(&mut self) {
-        let model = self.model;
-        let fallback_targets: HashSet<_> = model.fallback_targets().into_iter().collect();
-        for (id, node) in model.queues.iter().enumerate() {
-            let (name, queue, resolved) = (node.name, node.declared, model.settings(id));
-            for selection in [&resolved.selection, &resolved.operator] {
-                let is_argument = |key: &str| queue.arguments.contains_key(&format!("x-{key}"));
-                self.policies(name, Object::Queue(node.kind), selection, is_argument);
-            }
-            if !queue.durable {
-                let message = format!(
-                    "{queue} is not durable, so a restart loses it, its bindings and its messages"
-                );
-                self.report(
-                    Code::TransientQueue,
-                    name,
-                    queue.line,
-                    message,
-                    "set durable to true",
-                );
-            }
-            if node.incoming.is_empty() && !fallback_targets.contains(&Target::Queue(id)) {
-                let message =
-                    format!("{queue} has no bindings, so only the default exchange reaches it");
-                self.report(
-                    Code::QueueUnbound,
-                    name,
-                    queue.line,
-                    message,
-                    "bind it, unless it is published to by name",
-                );
-            }
-            let discards = |settings: &Settings| {
-                settings.dead_letter.is_none() && !self.discards(settings).is_empty()
-            };
-            if resolved.options().all(discards) {
-                let causes = self.discards(resolved.first()).join(" or ");
-                let message = format!(
-                    "{queue} has no dead-letter exchange, so it discards a message {causes}"
-                );
-                let fix = "give it a dead-letter exchange that leads to a queue";
-                self.report(Code::DiscardWithoutDlx, name, queue.line, message, fix);
-            }
-            if let (1, Some(settings)) = (resolved.options().count(), resolved.options().next()) {
-                self.ignored(id, settings);
-            }
+/// The settings of which either the argument or the policy holds. Of numbers, the lowest holds, so
+/// it is no mistake to give both.
+const EXCLUSIVE_SETTINGS: [&str; 3] = [
+    "dead-letter-exchange",
+    "dead-letter-routing-key",
+    "overflow",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum QueueProblem {
+    /// It is not durable.
+    Transient,
+    /// It has no bindings, and no dead-letter route names it.
+    Unbound,
+    /// It has limits, and no dead-letter exchange for the messages that exceed them.
+    Discards {
+        limits: Vec<Limit>,
+    },
+    /// It is a quorum queue with the overflow `reject-publish-dlx`, which acts as `drop-head`.
+    QuorumRejectPublishDlx,
+    /// It asks for at-least-once dead-lettering without the overflow `reject-publish`.
+    AtLeastOnceNotInForce,
+    /// Its policy gives it a dead-letter key, and it has no dead-letter exchange.
+    DeadLetterKeyUnused {
+        policy: String,
+    },
+    ArgumentOverridesPolicy(Conflict),
+    PolicyOverridesArgument(Conflict),
+}
+
+/// An argument and a policy give different values for one setting.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Conflict {
+    /// As the policy names it, without `x-`.
+    pub key: &'static str,
+    pub policy: String,
+    pub argument_value: Value,
+    pub policy_value: Value,
+}
+
+/// A setting by which a queue gets rid of messages that no consumer has acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Limit {
+    Ttl { milliseconds: i64 },
+    Length,
+    Deliveries(i64),
+}
+
+impl QueueProblem {
+    pub(super) fn code(&self) -> Code {
+        match self {
+            Self::Transient => Code::TransientQueue,
+            Self::Unbound => Code::QueueUnbound,
+            Self::Discards { .. } => Code::DiscardWithoutDlx,
+            Self::QuorumRejectPublishDlx
+            | Self::AtLeastOnceNotInForce
+            | Self::DeadLetterKeyUnused { .. }
+            | Self::ArgumentOverridesPolicy(_)
+            | Self::PolicyOverridesArgument(_) => Code::SettingIgnored,
+        }
+    }
+}
+
+/// `fallback_targets` is where alternate exchanges and dead-letter routes lead.
+pub(super) fn check(
+    model: &Model,
+    fallback_targets: &HashSet<Target>,
+    queue: QueueId,
+    findings: &mut Vec<Finding>,
+) {
+    let mut check = QueueCheck {
+        model,
+        queue,
+        findings,
+    };
+    check.transient();
+    check.unbound(fallback_targets);
+    check.discards();
+    check.ignored_settings();
+}
+
+/// The checks of one queue.
+struct QueueCheck<'a, 't> {
+    model: &'a Model<'t>,
+    queue: QueueId,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl QueueCheck<'_, '_> {
+    fn finding(&self, problem: QueueProblem) -> Finding {
+        let node = Target::Queue(self.queue);
+        Finding::of_node(self.model, node, Problem::Queue(problem))
+    }
+
+    fn report(&mut self, problem: QueueProblem) {
+        self.findings.push(self.finding(problem));
+    }
+
+    fn report_at(&mut self, policy: &Policy, problem: QueueProblem) {
+        self.findings
+            .push(self.finding(problem).at(&policy.location));
+    }
+
+    fn transient(&mut self) {
+        if !self.model.queues[self.queue].declared.durable {
+            self.report(QueueProblem::Transient);
         }
     }
 
-    fn discards(&self, settings: &Settings) -> Vec<String> {
-        let ttl = settings.ttl.map(|ttl| format!("after {ttl} ms"));
-        let length =
-            (settings.length.is_some() && settings.drops_head()).then(|| "when it is full".into());
-        let deliveries = settings
-            .delivery_limit
-            .map(|limit| format!("past its delivery limit of {limit}"));
-        [ttl, length, deliveries].into_iter().flatten().collect()
+    fn unbound(&mut self, fallback_targets: &HashSet<Target>) {
+        let has_bindings = !self.model.queues[self.queue].incoming.is_empty();
+        if !has_bindings && !fallback_targets.contains(&Target::Queue(self.queue)) {
+            self.report(QueueProblem::Unbound);
+        }
     }
 
-    fn ignored(&mut self, id: usize, settings: &Settings) {
-        let queue = self.model.queues[id].declared;
-        let policy = self.model.settings(id).selection.winners.first();
-        let mut report = |line, what: String, fix: &str| {
-            self.report(
-                Code::SettingIgnored,
-                &queue.name,
-                line,
-                format!("{queue} {what}"),
-                fix,
-            );
-        };
-        if settings.is_quorum && settings.overflow == "reject-publish-dlx" {
-            let what = "drops its oldest message when full, since quorum queues have no reject-publish-dlx";
-            report(queue.line, what.into(), "use reject-publish");
+    /// Where policies tie, the queue must discard whichever of them wins.
+    fn discards(&mut self) {
+        let resolved = self.model.settings(self.queue);
+        let discards =
+            |settings: &Settings| settings.dead_letter.is_none() && !limits(settings).is_empty();
+        if resolved.options().all(discards) {
+            let limits = limits(resolved.first());
+            self.report(QueueProblem::Discards { limits });
         }
-        if settings.at_least_once && settings.overflow != "reject-publish" {
-            let what =
-                "dead-letters at most once, since at-least-once needs the overflow reject-publish";
-            report(queue.line, what.into(), "set overflow to reject-publish");
+    }
+
+    fn ignored_settings(&mut self) {
+        let resolved = self.model.settings(self.queue);
+        let policies_tie = resolved.options().count() > 1;
+        if policies_tie {
+            return;
         }
-        let Some(policy) = policy else { return };
+        let settings = resolved.first();
+        if settings.is_quorum && settings.overflow == REJECT_PUBLISH_DLX {
+            self.report(QueueProblem::QuorumRejectPublishDlx);
+        }
+        if settings.at_least_once && settings.overflow != REJECT_PUBLISH {
+            self.report(QueueProblem::AtLeastOnceNotInForce);
+        }
+        if let Some(policy) = resolved.selection.winners.first() {
+            self.unused_dead_letter_key(policy, settings);
+            self.conflicts(policy);
+        }
+    }
+
+    fn unused_dead_letter_key(&mut self, policy: &Policy, settings: &Settings) {
         if settings.dead_letter.is_none()
             && policy.definition.contains_key("dead-letter-routing-key")
         {
-            let what =
-                format!("gets a dead-letter key from {policy}, but has no dead-letter exchange");
-            report(policy.line, what, "add dead-letter-exchange to the policy");
-        }
-        for key in [
-            "dead-letter-exchange",
-            "dead-letter-routing-key",
-            "overflow",
-        ] {
-            let (argument, given) = (
-                queue.arguments.get(&format!("x-{key}")),
-                policy.definition.get(key),
-            );
-            let Some((argument, given)) = argument
-                .zip(given)
-                .filter(|(argument, given)| argument != given)
-            else {
-                continue;
+            let problem = QueueProblem::DeadLetterKeyUnused {
+                policy: policy.name.clone(),
             };
-            let what = match settings.is_quorum && key == "overflow" {
-                true => {
-                    format!("ignores its argument x-{key} {argument}, since {policy} sets {given}")
-                }
-                false => format!(
-                    "ignores {key} {given} of {policy}, since its own argument is {argument}"
-                ),
-            };
-            report(policy.line, what, "keep the setting in one place");
+            self.report_at(policy, problem);
         }
     }
 
-    /// `is_argument` says whether the object has a setting of its own in place of this key of a policy.
-    pub(super) fn policies(
-        &mut self,
-        name: &str,
-        object: Object,
-        selection: &Selection,
-        is_argument: impl Fn(&str) -> bool,
-    ) {
-        let series = self.model.series;
-        let noun = if object == Object::Exchange {
-            "exchange"
-        } else {
-            "queue"
-        };
-        let concerns = |key: &str| match key {
-            "alternate-exchange" | "shards-per-node" | "routing-key" => object == Object::Exchange,
-            _ => object != Object::Exchange || key.starts_with("federation-"),
-        };
-        let settings = |policy: &Policy| {
-            policy
-                .definition
-                .clone()
-                .into_iter()
-                .filter(|(key, _)| concerns(key))
-                .collect::<Vec<_>>()
-        };
-        if let [first, others @ ..] = &selection.winners[..]
-            && others
-                .iter()
-                .any(|other| settings(other) != settings(first))
-        {
-            let names = some_of(
-                &selection
-                    .winners
-                    .iter()
-                    .map(|policy| &policy.name)
-                    .collect::<Vec<_>>(),
-            );
-            let message = format!(
-                "policies {names} match {noun} {name} at priority {}, and RabbitMQ applies one of them arbitrarily",
-                first.priority
-            );
-            let fix = "give them different priorities, or anchor their patterns with ^ and $";
-            self.report(Code::PolicyTie, name, first.line, message, fix);
-        }
-        let forgone = |policy: &Policy| {
-            let is_set = |key: &str| {
-                selection
-                    .winners
-                    .iter()
-                    .any(|winner| winner.definition.contains_key(key))
-            };
-            let counts = |key: &&String| concerns(key) && !object.is_disqualified_by(key, series);
-            let keys = policy
-                .definition
-                .keys()
-                .filter(counts)
-                .filter(|key| !is_set(key) && !is_argument(key));
-            keys.cloned().collect::<Vec<_>>().join(", ")
-        };
-        for (policy, winner) in selection
-            .shadowed
-            .iter()
-            .zip(selection.winners.iter().take(1).cycle())
-        {
-            let keys = forgone(policy);
-            if !keys.is_empty() {
-                let message = format!(
-                    "{noun} {name} does not get {keys} from {policy}, since {winner} outranks it"
-                );
-                let fix = format!(
-                    "only one policy applies: repeat those keys in {winner}, or narrow its pattern"
-                );
-                self.report(Code::PolicyShadowed, name, policy.line, message, fix);
+    fn conflicts(&mut self, policy: &Policy) {
+        let node = &self.model.queues[self.queue];
+        for key in EXCLUSIVE_SETTINGS {
+            if let Some(policy_value) = policy.definition.get(key)
+                && let Some(argument_value) = node.declared.arguments.get(&format!("x-{key}"))
+                && argument_value != policy_value
+            {
+                let conflict = Conflict {
+                    key,
+                    policy: policy.name.clone(),
+                    argument_value: argument_value.clone(),
+                    policy_value: policy_value.clone(),
+                };
+                let problem = match precedence(key, node.kind) {
+                    Precedence::Argument => QueueProblem::ArgumentOverridesPolicy(conflict),
+                    Precedence::Policy => QueueProblem::PolicyOverridesArgument(conflict),
+                };
+                self.report_at(policy, problem);
             }
-        }
-        for (policy, key) in &selection.disqualified {
-            let keys = forgone(policy);
-            if !keys.is_empty() {
-                let message = format!(
-                    "queue {name} does not get {keys} from {policy}: its type has no {key}, which voids the whole policy"
-                );
-                let fix = "write one policy for each queue type, with apply-to";
-                self.report(Code::PolicyDisqualified, name, policy.line, message, fix);
-            }
-        }
-        if let Some(policy) = selection
-            .unreadable
-            .iter()
-            .find(|policy| !is_malformed(&policy.pattern))
-        {
-            let message = format!(
-                "routeproof cannot tell whether the pattern of {policy} matches {noun} {name}"
-            );
-            self.report(
-                Code::NotChecked,
-                name,
-                policy.line,
-                message,
-                "simplify the pattern, or test it with check",
-            );
         }
     }
+}
+
+fn limits(settings: &Settings) -> Vec<Limit> {
+    let mut limits = Vec::new();
+    if let Some(milliseconds) = settings.ttl {
+        limits.push(Limit::Ttl { milliseconds });
+    }
+    if settings.length.is_some() && settings.drops_head() {
+        limits.push(Limit::Length);
+    }
+    if let Some(deliveries) = settings.delivery_limit {
+        limits.push(Limit::Deliveries(deliveries));
+    }
+    limits
 }

@@ -1,0 +1,101 @@
+//! Sentences about dead-letter routes.
+
+use super::wording::{Subject, Wording};
+use crate::{
+    analysis::{
+        departure::DeadLetterRoute,
+        lint::dead_letters::{DeadLetterProblem, RouteProblem, Undelivered},
+    },
+    report::phrases::{dead_letter_route, did_you_mean},
+    text::{shown, some_of},
+};
+
+pub fn wording(subject: Subject, problem: &DeadLetterProblem) -> Wording {
+    let name = subject.name;
+    match problem {
+        DeadLetterProblem::Route { route, problem } => {
+            let Wording { message, fix } = route_wording(route, problem);
+            let route = dead_letter_route(route);
+            Wording::new(
+                format!("queue {name} dead-letters to {route}, {message}"),
+                fix,
+            )
+        }
+        DeadLetterProblem::FansOut { destinations } => Wording::new(
+            format!(
+                "the fanout exchange {name} ignores keys, so every dead letter goes to {}",
+                some_of(destinations)
+            ),
+            "make it a direct exchange",
+        ),
+        DeadLetterProblem::SearchIncomplete => Wording::new(
+            "there are too many overlapping patterns to try every key, so dead letters may be \
+             lost unseen",
+            "cover the dead-letter routes with a contract",
+        ),
+    }
+}
+
+/// Each message finishes the sentence "queue billing dead-letters to retry, ...".
+fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
+    let exchange = &route.exchange;
+    match problem {
+        RouteProblem::ExchangeMissing { similar, fate } => Wording::new(
+            format!(
+                "which does not exist{}, so its dead letters {}",
+                did_you_mean(similar.as_deref()),
+                undelivered(*fate)
+            ),
+            "declare it and bind a queue to it, or correct the name",
+        ),
+        RouteProblem::ExchangeUnbound { fate } => Wording::new(
+            format!(
+                "which has no bindings, so its dead letters {}",
+                undelivered(*fate)
+            ),
+            format!("bind a queue to {exchange}"),
+        ),
+        RouteProblem::KeyUnroutable { key, fate } => Wording::new(
+            format!(
+                "where messages with the key {} reach no queue and {}",
+                shown(key),
+                undelivered(*fate)
+            ),
+            fix_for_unroutable_key(exchange),
+        ),
+        RouteProblem::Cycle { queue } => Wording::new(
+            format!(
+                "which leads back to {queue}; RabbitMQ drops a message that goes round without a \
+                 reject"
+            ),
+            "take the TTL off one queue of the loop, or dead-letter to a queue outside it",
+        ),
+        RouteProblem::RetryReachesOther { meant, other } => Wording::new(
+            format!("so a retry for {meant} also goes to {other}"),
+            format!("dead-letter to the default exchange with the key {meant}"),
+        ),
+        RouteProblem::RetryUncapped { queue } => Wording::new(
+            format!(
+                "which leads back to {queue}; RabbitMQ never stops a message that keeps being \
+                 rejected"
+            ),
+            "have the consumer count x-death and give up",
+        ),
+    }
+}
+
+fn fix_for_unroutable_key(exchange: &str) -> String {
+    if exchange.is_empty() {
+        "set the dead-letter key to the name of a queue".into()
+    } else {
+        format!("bind a queue to {exchange} for it, or give {exchange} an alternate exchange")
+    }
+}
+
+/// Finishes the sentence "the queue's dead letters ...".
+fn undelivered(fate: Undelivered) -> &'static str {
+    match fate {
+        Undelivered::Lost => "are lost",
+        Undelivered::Stuck => "stay stuck in it",
+    }
+}

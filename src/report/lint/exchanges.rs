@@ -1,0 +1,43 @@
+//! Sentences about exchanges and their alternate exchanges.
+
+use super::wording::{Subject, Wording};
+use crate::{
+    analysis::lint::exchanges::ExchangeProblem,
+    report::phrases::{did_you_mean, set_by_policy},
+    text::shown,
+};
+
+pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
+    match problem {
+        ExchangeProblem::Unbound => Wording::new(
+            format!("{exchange} has no bindings, so what is published to it goes nowhere"),
+            "bind a queue to it, unless applications bind their own",
+        ),
+        ExchangeProblem::AlternateMissing {
+            alternate,
+            policy,
+            similar,
+        } => {
+            let fault = if alternate.is_empty() {
+                "delivers nothing"
+            } else {
+                "does not exist"
+            };
+            let alternate = shown(alternate);
+            let policy = set_by_policy(policy.as_deref());
+            let hint = did_you_mean(similar.as_deref());
+            Wording::new(
+                format!("{exchange} has the alternate {alternate}{policy}, which {fault}{hint}"),
+                "declare a fanout exchange of that name and bind a queue to it, or correct the \
+                 name",
+            )
+        }
+        ExchangeProblem::AlternateLeaks { alternate } => Wording::new(
+            format!(
+                "some messages that {} cannot route reach no queue by its alternate {alternate}",
+                exchange.name
+            ),
+            format!("make {alternate} a fanout exchange with a queue bound to it"),
+        ),
+    }
+}

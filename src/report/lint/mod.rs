@@ -1,0 +1,39 @@
+//! The findings of `lint` and `audit`, in words.
+//!
+//! Each topic of `analysis/lint/` has a file of sentences here. `listing.rs` lays the findings out
+//! for a terminal, a program or a pull request.
+
+mod audit;
+mod bindings;
+mod dead_letters;
+mod exchanges;
+mod import;
+mod listing;
+mod policies;
+mod queues;
+mod syntax;
+mod wording;
+
+pub use listing::{Listed, Listing, Notes};
+
+use crate::analysis::lint::{Finding, Problem};
+use wording::{Subject, Wording};
+
+/// What is wrong, as one sentence.
+pub fn message(finding: &Finding) -> String {
+    wording(finding).message
+}
+
+fn wording(finding: &Finding) -> Wording {
+    let subject = Subject::of(finding);
+    match &finding.problem {
+        Problem::Syntax(problem) => syntax::wording(subject, problem),
+        Problem::Import(problem) => import::wording(subject, problem),
+        Problem::Exchange(problem) => exchanges::wording(subject, problem),
+        Problem::Binding(problem) => bindings::wording(subject, problem),
+        Problem::Queue(problem) => queues::wording(subject, problem),
+        Problem::Policy(problem) => policies::wording(subject, problem),
+        Problem::DeadLetter(problem) => dead_letters::wording(subject, problem),
+        Problem::Audit(problem) => audit::wording(subject, problem),
+    }
+}
