@@ -1,94 +1,43 @@
-//! `matrix`: shows that a confirm is not a delivery.
+//! The output of `matrix`, which shows that a confirm is not a delivery.
 
 use super::{
-    lab::{disposable, recorded, setup_error},
     options::{Format, Options},
     output,
 };
 use crate::{
-    evidence::{Journal, LEDGER},
+    evidence::LEDGER,
     exit::Exit,
-    history::Record,
-    lab,
-    lab::{Lab, report::matrix_rows},
+    lab::{
+        ledgers,
+        matrix::{self, Matrix},
+        report,
+    },
     progress::say,
     text::{markdown, printable},
 };
 use anyhow::Result;
-use serde_json::json;
 
 pub async fn run(options: &Options) -> Result<Exit> {
-    let (access, journal) = (options.access()?, Journal::lab(&options.artifacts)?);
-    let work = async {
-        let (broker, _node) = access.any(&[]).await?;
-        let broker = disposable(options.in_lab_vhost(broker)?)?;
-        let mut lab = Lab::prepare(&journal, &broker).await?;
-        let info = if lab.reads_api() {
-            broker.info().await.ok()
-        } else {
-            None
-        };
-        info.iter()
-            .try_for_each(|info| access.require_series(info))?;
-        info.iter()
-            .for_each(|info| journal.record(Record::Broker(info.clone())));
-        let scenarios = lab::matrix(&mut lab).await;
-        Ok((info, lab.close().await.and(scenarios)?))
-    };
-    let (info, scenarios) =
-        recorded(&journal, work)
-            .await
-            .map_err(|error| match Exit::of(&error) {
-                Exit::Setup => setup_error(&journal, "matrix", error),
-                _ => error,
-            })?;
-    let met = scenarios
-        .iter()
-        .filter(|scenario| scenario.summary.lab_expectation_met)
-        .count();
-    let exit = if met == scenarios.len() {
-        Exit::Accept
-    } else {
-        Exit::Interference
-    };
-    let version = info.map(|info| info.rabbitmq_version);
-    for scenario in &scenarios {
-        scenario.interference.iter().for_each(|fault| {
-            say(&format!(
-                "interference: {}: {fault}",
-                scenario.summary.scenario
-            ))
-        });
+    let access = options.access()?;
+    let journal = ledgers::open(&options.artifacts)?;
+    let matrix = matrix::run(&journal, &access, &|broker| options.in_lab_vhost(broker)).await?;
+    for line in report::matrix_interference_lines(&matrix) {
+        say(&line);
     }
-    if options.format == Format::Json {
-        let verdict = if exit == Exit::Accept { "pass" } else { "hold" };
-        return output::json(
-            &json!({"verdict": verdict, "rabbitmq": version, "scenarios": scenarios}),
-        )
-        .map(|()| exit);
+    match options.format {
+        Format::Json => output::json(&report::matrix_json(&matrix))?,
+        Format::Human | Format::Markdown => print_table(&matrix, options)?,
     }
-    output::table(
-        &matrix_rows(scenarios.iter().map(|scenario| &scenario.summary)),
-        options.format,
-    )?;
-    let on = version
-        .map(|version| format!(" on RabbitMQ {version}"))
-        .unwrap_or_default();
-    let lesson = if exit == Exit::Accept {
-        " typo_optional was confirmed, and no queue has it."
+    Ok(matrix.exit())
+}
+
+fn print_table(matrix: &Matrix, options: &Options) -> Result<()> {
+    output::table(&report::matrix_rows(matrix), options.format)?;
+    let conclusion = report::matrix_conclusion(matrix, &options.artifacts.join(LEDGER));
+    let escaped = if options.format == Format::Markdown {
+        markdown(&conclusion)
     } else {
-        ""
+        printable(&conclusion).into_owned()
     };
-    let ledger = options.artifacts.join(LEDGER);
-    let closing = format!(
-        "{met} of {} met{on}.{lesson} Ledger: {}",
-        scenarios.len(),
-        ledger.display()
-    );
-    let closing = if options.format == Format::Markdown {
-        markdown(&closing)
-    } else {
-        printable(&closing).into_owned()
-    };
-    output::print(&format!("\n{closing}\n")).map(|()| exit)
+    output::print(&format!("\n{escaped}\n"))
 }

@@ -1,5 +1,9 @@
 //! An append-only JSON Lines file in which each record holds the digest of the one before.
+//!
+//! A crash can leave half a line at the end of the file. Such a torn line is never removed: the
+//! next record holds its digest too, so that a crash can be told from an edit.
 
+use super::ZERO_DIGEST;
 use crate::{
     history::{FORMAT_VERSION, sha256},
     unix,
@@ -12,216 +16,294 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The fields that every line starts with.
+const READ_BUFFER_BYTES: usize = 64 * 1024;
+
+/// The room on the disk that [`Writer::reserve`] asks for.
+const RESERVED_BYTES: u64 = 8 * 1024;
+
+/// A damaged file may hold any sequence number. Counting on from this one cannot overflow.
+const MAX_SEQ: u64 = u64::MAX / 2;
+
+/// The fields that every line starts with, and that tie it to the line before.
 #[derive(Serialize, Deserialize)]
-struct Link {
+struct LineHeader {
     format_version: u32,
     seq: u64,
     prev_sha256: String,
-    /// The digest of the lines between the previous record and this one, which a crash tore.
+    /// The digest of the torn lines between the previous record and this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     torn_sha256: Option<String>,
 }
 
-/// Where the next record attaches.
-struct End {
-    seq: u64,
-    digest: String,
-    /// Lines since the last record that are not records, each with its newline.
-    torn: Vec<u8>,
+/// A line as it is written.
+#[derive(Serialize)]
+struct Line<'a, T> {
+    #[serde(flatten)]
+    header: LineHeader,
+    #[serde(flatten)]
+    record: &'a T,
+}
+
+/// The end of a chain: all that is needed to write or check the next record.
+struct ChainEnd {
+    last_seq: u64,
+    last_digest: String,
+    /// The torn lines since the last record, each with its newline.
+    torn_bytes: Vec<u8>,
     lacks_newline: bool,
 }
 
-impl End {
-    fn next_link(&self) -> Link {
-        let torn_sha256 = (!self.torn.is_empty()).then(|| sha256(&self.torn));
-        Link {
-            format_version: FORMAT_VERSION,
-            seq: self.seq + 1,
-            prev_sha256: self.digest.clone(),
-            torn_sha256,
+impl ChainEnd {
+    fn of_empty_file() -> ChainEnd {
+        ChainEnd {
+            last_seq: 0,
+            last_digest: ZERO_DIGEST.to_owned(),
+            torn_bytes: Vec::new(),
+            lacks_newline: false,
         }
     }
 
-    fn pass(&mut self, seq: u64, line: &[u8]) {
-        (self.seq, self.digest) = (seq, sha256(line));
-        self.torn.clear();
+    fn next_header(&self) -> LineHeader {
+        LineHeader {
+            format_version: FORMAT_VERSION,
+            seq: self.last_seq + 1,
+            prev_sha256: self.last_digest.clone(),
+            torn_sha256: (!self.torn_bytes.is_empty()).then(|| sha256(&self.torn_bytes)),
+        }
     }
+
+    fn move_past(&mut self, seq: u64, line: &[u8]) {
+        self.last_seq = seq;
+        self.last_digest = sha256(line);
+        self.torn_bytes.clear();
+    }
+}
+
+/// A place at which a chain is broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChainFault {
+    pub line: usize,
+    /// The sequence number of the record that is at fault.
+    pub seq: u64,
+    pub kind: ChainFaultKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChainFaultKind {
+    /// The line is not a record, and the next record does not account for it as a torn line.
+    Damaged,
+    /// Another sequence number was due, so records were removed, added or moved.
+    OutOfOrder { expected_seq: u64 },
+    /// The record does not hold the digest of the one before, so one of the two was edited.
+    WrongDigest { previous_seq: u64 },
+    /// The record lacks a field or has one of the wrong type.
+    WrongFields,
+}
+
+/// What is wrong with a file, or was left in it by a crash.
+#[derive(Default)]
+pub struct Damage {
+    pub faults: Vec<ChainFault>,
+    /// The numbers of the torn lines that a later record accounts for.
+    pub torn_lines: Vec<usize>,
+    /// The number of a torn line that no record follows yet.
+    pub torn_end: Option<usize>,
 }
 
 pub struct Contents<T> {
     pub records: Vec<T>,
-    /// Where and how the chain is broken.
-    pub faults: Vec<String>,
-    /// The numbers of torn lines that a later record accounts for.
-    pub torn_lines: Vec<usize>,
-    /// The number of a torn line that no record follows yet.
-    pub torn_end: Option<usize>,
-    end: End,
+    pub damage: Damage,
 }
 
-/// Reads every record that can be read. It fails only if the file cannot be read or is in a newer format.
+/// A file was written by a later routeproof, in the format with this number.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "format {0}, which is newer than this routeproof reads ({FORMAT_VERSION}); upgrade routeproof"
+)]
+pub struct NewerFormat(pub u64);
+
+/// Reads every record that can be read. A broken chain is no error: this fails only if the file
+/// cannot be read or is in a newer format.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Contents<T>> {
-    let failed = || format!("cannot read {}", path.display());
-    if !path.metadata().with_context(failed)?.is_file() {
-        bail!("{} is not a regular file", path.display());
-    }
-    let file = File::open(path).with_context(failed)?;
-    let length = file.metadata().with_context(failed)?.len();
-    let mut reader = BufReader::with_capacity(1 << 16, file.take(length));
-    let end = End {
-        seq: 0,
-        digest: "0".repeat(64),
-        torn: Vec::new(),
-        lacks_newline: false,
-    };
-    let mut contents = Contents {
-        records: Vec::new(),
-        faults: Vec::new(),
-        torn_lines: Vec::new(),
-        torn_end: None,
-        end,
-    };
-    let mut line = Vec::new();
-    for number in 1.. {
-        line.clear();
-        if reader.read_until(b'\n', &mut line).with_context(failed)? == 0 {
-            break;
-        }
-        contents.end.lacks_newline = line.pop_if(|last| *last == b'\n').is_none();
-        contents.take(number, &line).with_context(failed)?;
-    }
-    Ok(contents)
+    Ok(Reader::read_file(path)?.contents)
 }
 
-impl<T: DeserializeOwned> Contents<T> {
-    fn take(&mut self, number: usize, line: &[u8]) -> Result<()> {
-        let Ok(link) = serde_json::from_slice::<Link>(line) else {
-            self.end.torn.extend(line.iter().chain(b"\n"));
-            self.torn_end.get_or_insert(number);
-            return Ok(());
+/// What has been read of a file so far.
+struct Reader<T> {
+    contents: Contents<T>,
+    end: ChainEnd,
+}
+
+impl<T: DeserializeOwned> Reader<T> {
+    fn read_file(path: &Path) -> Result<Reader<T>> {
+        let cannot_read = || format!("cannot read {}", path.display());
+        // Opening a named pipe would wait for ever.
+        if !path.metadata().with_context(cannot_read)?.is_file() {
+            bail!("{} is not a regular file", path.display());
+        }
+        let mut reader = Reader {
+            contents: Contents {
+                records: Vec::new(),
+                damage: Damage::default(),
+            },
+            end: ChainEnd::of_empty_file(),
         };
-        if link.format_version > FORMAT_VERSION {
-            bail!(
-                "line {number} is in {}",
-                newer_format(link.format_version.into())
-            );
+        reader.read_lines(path).with_context(cannot_read)?;
+        Ok(reader)
+    }
+
+    /// Stops at the length that the file had when it was opened, even if it grows meanwhile.
+    fn read_lines(&mut self, path: &Path) -> Result<()> {
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, file.take(length));
+        let mut line = Vec::new();
+        let mut number = 0;
+        while input.read_until(b'\n', &mut line)? > 0 {
+            number += 1;
+            self.end.lacks_newline = line.pop_if(|last| *last == b'\n').is_none();
+            self.read_line(number, &line)?;
+            line.clear();
         }
-        let (expected, torn_line) = (self.end.next_link(), self.torn_end.take());
-        if link.torn_sha256 != expected.torn_sha256 {
-            self.faults.push(format!(
-                "line {}: record {} is damaged",
-                torn_line.unwrap_or(number),
-                expected.seq
-            ));
-        } else if link.seq != expected.seq {
-            self.faults.push(format!(
-                "line {number}: record {} stands where record {} belongs",
-                link.seq, expected.seq
-            ));
-        } else if link.prev_sha256 != expected.prev_sha256 {
-            let (seq, before) = (link.seq, self.end.seq);
-            self.faults.push(format!(
-                "line {number}: record {seq} does not follow from record {before}; one was edited"
-            ));
-        } else {
-            self.torn_lines.extend(torn_line);
-        }
-        match serde_json::from_slice(line) {
-            Ok(record) => self.records.push(record),
-            Err(_) => self.faults.push(format!(
-                "line {number}: record {} lacks a field or has a wrong one",
-                link.seq
-            )),
-        }
-        self.end.pass(link.seq.min(u64::MAX / 2), line);
         Ok(())
     }
+
+    fn read_line(&mut self, number: usize, line: &[u8]) -> Result<()> {
+        let Ok(header) = serde_json::from_slice::<LineHeader>(line) else {
+            self.end.torn_bytes.extend_from_slice(line);
+            self.end.torn_bytes.push(b'\n');
+            self.contents.damage.torn_end.get_or_insert(number);
+            return Ok(());
+        };
+        if header.format_version > FORMAT_VERSION {
+            let format = NewerFormat(header.format_version.into());
+            bail!("line {number} is in {format}");
+        }
+        let torn_line = self.contents.damage.torn_end.take();
+        match self.fault_in(&header, number, torn_line) {
+            Some(fault) => self.contents.damage.faults.push(fault),
+            None => self.contents.damage.torn_lines.extend(torn_line),
+        }
+        match serde_json::from_slice(line) {
+            Ok(record) => self.contents.records.push(record),
+            Err(_) => self.contents.damage.faults.push(ChainFault {
+                line: number,
+                seq: header.seq,
+                kind: ChainFaultKind::WrongFields,
+            }),
+        }
+        self.end.move_past(header.seq.min(MAX_SEQ), line);
+        Ok(())
+    }
+
+    /// Compares the header on line `number` with the one that is due. `torn_line` is the first of
+    /// the torn lines just before it.
+    fn fault_in(
+        &self,
+        header: &LineHeader,
+        number: usize,
+        torn_line: Option<usize>,
+    ) -> Option<ChainFault> {
+        let expected = self.end.next_header();
+        if header.torn_sha256 != expected.torn_sha256 {
+            return Some(ChainFault {
+                line: torn_line.unwrap_or(number),
+                seq: expected.seq,
+                kind: ChainFaultKind::Damaged,
+            });
+        }
+        let kind = if header.seq != expected.seq {
+            ChainFaultKind::OutOfOrder {
+                expected_seq: expected.seq,
+            }
+        } else if header.prev_sha256 != expected.prev_sha256 {
+            ChainFaultKind::WrongDigest {
+                previous_seq: self.end.last_seq,
+            }
+        } else {
+            return None;
+        };
+        Some(ChainFault {
+            line: number,
+            seq: header.seq,
+            kind,
+        })
+    }
 }
 
-pub fn newer_format(version: u64) -> String {
-    format!(
-        "format {version}, which is newer than this routeproof reads ({FORMAT_VERSION}); upgrade routeproof"
-    )
-}
-
-pub struct Writer {
+/// Appends records to a chain.
+pub(super) struct Writer {
     path: PathBuf,
     file: File,
-    end: End,
+    end: ChainEnd,
+    /// The lines that wait for the next [`Writer::sync`].
     pending: Vec<u8>,
-    /// After a failed write the end of the file is unknown, so nothing more may be added.
+    /// Why a write failed. After that the end of the file is unknown, so nothing more is added.
     failure: Option<String>,
 }
 
 impl Writer {
-    /// Opens or creates the file. The caller holds the folder's lock, and fsyncs the folder.
+    /// Opens or creates the file, and gives what it holds so far. The caller holds the folder's
+    /// lock, and fsyncs the folder.
     pub fn open<T: DeserializeOwned>(path: &Path) -> Result<(Writer, Contents<T>)> {
-        let file = File::options().append(true).create(true).open(path);
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        let mut contents = read(path)?;
-        let end = End {
-            digest: contents.end.digest.clone(),
-            torn: std::mem::take(&mut contents.end.torn),
-            ..contents.end
+        let file = File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let Reader { contents, end } = Reader::read_file(path)?;
+        let writer = Writer {
+            path: path.to_owned(),
+            file,
+            end,
+            pending: Vec::new(),
+            failure: None,
         };
-        Ok((
-            Writer {
-                path: path.to_owned(),
-                file,
-                end,
-                pending: Vec::new(),
-                failure: None,
-            },
-            contents,
-        ))
+        Ok((writer, contents))
     }
 
     /// Queues a record. It is on disk after the next [`Writer::sync`].
     pub fn append(&mut self, record: &impl Serialize) {
-        #[derive(Serialize)]
-        struct Line<'a, T> {
-            #[serde(flatten)]
-            link: Link,
-            #[serde(flatten)]
-            record: &'a T,
-        }
-        if std::mem::take(&mut self.end.lacks_newline) {
+        if self.end.lacks_newline {
             self.pending.push(b'\n');
+            self.end.lacks_newline = false;
         }
+        let line = Line {
+            header: self.end.next_header(),
+            record,
+        };
         let start = self.pending.len();
-        if let Err(error) = serde_json::to_writer(
-            &mut self.pending,
-            &Line {
-                link: self.end.next_link(),
-                record,
-            },
-        ) {
+        if let Err(error) = serde_json::to_writer(&mut self.pending, &line) {
             self.failure.get_or_insert(error.to_string());
         }
-        self.end.pass(self.end.seq + 1, &self.pending[start..]);
+        self.end.move_past(line.header.seq, &self.pending[start..]);
         self.pending.push(b'\n');
     }
 
     /// Fails if the disk has no room for another record.
     pub fn reserve(&self) -> Result<()> {
-        unix::reserve(&self.file, 8 << 10)
+        unix::reserve(&self.file, RESERVED_BYTES)
             .with_context(|| format!("cannot write {}", self.path.display()))
     }
 
+    /// Writes and fsyncs the queued records. Once this has failed, it always fails.
     pub fn sync(&mut self) -> Result<()> {
-        if self.failure.is_none() && !self.pending.is_empty() {
-            let written = self
-                .file
-                .write_all(&self.pending)
-                .and_then(|()| self.file.sync_data());
-            self.failure = written.err().map(|error| error.to_string());
+        if self.failure.is_none()
+            && !self.pending.is_empty()
+            && let Err(error) = self.write_pending()
+        {
+            self.failure = Some(error.to_string());
         }
         self.pending.clear();
         match &self.failure {
-            Some(why) => bail!("cannot write {}: {why}", self.path.display()),
+            Some(cause) => bail!("cannot write {}: {cause}", self.path.display()),
             None => Ok(()),
         }
+    }
+
+    fn write_pending(&mut self) -> std::io::Result<()> {
+        self.file.write_all(&self.pending)?;
+        self.file.sync_data()
     }
 }
 
@@ -229,51 +311,75 @@ impl Writer {
 mod tests {
     use super::*;
     use serde_json::{Value, json};
+    use std::fs;
 
-    fn add(path: &Path, number: u64) {
+    fn append_number(path: &Path, number: u64) {
         let (mut writer, _) = Writer::open::<Value>(path).unwrap();
         writer.append(&json!({"number": number}));
         writer.sync().unwrap();
+    }
+
+    /// The faults of a chain of three records, after `edit` has changed its lines.
+    fn faults_after(edit: impl FnOnce(&mut Vec<String>)) -> Vec<ChainFault> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("chain");
+        for number in 1..=3 {
+            append_number(&path, number);
+        }
+        let text = fs::read_to_string(&path).unwrap();
+        let mut lines = text.lines().map(str::to_owned).collect();
+        edit(&mut lines);
+        fs::write(&path, lines.join("\n")).unwrap();
+        read::<Value>(&path).unwrap().damage.faults
+    }
+
+    fn fault(line: usize, seq: u64, kind: ChainFaultKind) -> ChainFault {
+        ChainFault { line, seq, kind }
     }
 
     #[test]
     fn a_file_cut_at_any_byte_keeps_its_bytes_and_carries_on() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("chain");
-        (1..=2).for_each(|number| add(&path, number));
-        let whole = std::fs::read(&path).unwrap();
+        append_number(&path, 1);
+        append_number(&path, 2);
+        let whole = fs::read(&path).unwrap();
         for length in 0..whole.len() {
-            std::fs::write(&path, &whole[..length]).unwrap();
-            add(&path, 3);
-            let contents = read::<Value>(&path).unwrap();
-            assert!(std::fs::read(&path).unwrap().starts_with(&whole[..length]));
-            assert_eq!(
-                (contents.faults, contents.torn_end),
-                (vec![], None),
-                "cut at {length}"
-            );
-            assert_eq!(contents.records.last().unwrap()["number"], 3);
-            let on_boundary = length == 0 || whole[length] == b'\n' || whole[length - 1] == b'\n';
-            assert_eq!(contents.torn_lines.is_empty(), on_boundary);
+            fs::write(&path, &whole[..length]).unwrap();
+            append_number(&path, 3);
+
+            let Contents { records, damage } = read::<Value>(&path).unwrap();
+            assert!(fs::read(&path).unwrap().starts_with(&whole[..length]));
+            assert_eq!(damage.faults, [], "cut at {length}");
+            assert_eq!(damage.torn_end, None, "cut at {length}");
+            assert_eq!(records.last().unwrap()["number"], 3);
+            let is_between_lines =
+                length == 0 || whole[length] == b'\n' || whole[length - 1] == b'\n';
+            assert_eq!(damage.torn_lines.is_empty(), is_between_lines);
         }
     }
 
     #[test]
     fn an_edit_is_traced_to_its_record() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("chain");
-        (1..=3).for_each(|number| add(&path, number));
-        std::fs::write(
-            &path,
-            std::fs::read_to_string(&path)
-                .unwrap()
-                .replace("\"number\":2", "\"number\":9"),
-        )
-        .unwrap();
-        let faults = read::<Value>(&path).unwrap().faults;
-        assert_eq!(
-            faults,
-            ["line 3: record 3 does not follow from record 2; one was edited"]
-        );
+        let faults = faults_after(|lines| {
+            lines[1] = lines[1].replace(r#""number":2"#, r#""number":9"#);
+        });
+        let kind = ChainFaultKind::WrongDigest { previous_seq: 2 };
+        assert_eq!(faults, [fault(3, 3, kind)]);
+    }
+
+    #[test]
+    fn a_removed_record_is_missed() {
+        let faults = faults_after(|lines| {
+            lines.remove(1);
+        });
+        let kind = ChainFaultKind::OutOfOrder { expected_seq: 2 };
+        assert_eq!(faults, [fault(2, 3, kind)]);
+    }
+
+    #[test]
+    fn a_record_that_was_cut_later_is_not_taken_for_a_torn_line() {
+        let faults = faults_after(|lines| lines[1].truncate(10));
+        assert_eq!(faults, [fault(2, 2, ChainFaultKind::Damaged)]);
     }
 }

@@ -1,26 +1,31 @@
-//! Owns and locks a folder, and keeps its two ledgers and the history in step.
+//! Writes a history to the two ledgers of a locked folder, and keeps the same history in memory.
+//!
+//! A run has a new folder to itself. A shared folder is one that several commands append to, one
+//! after another.
 
-use super::{LEDGER, SNAPSHOTS, chain::Writer};
+use super::{
+    LEDGER, MANIFEST, SNAPSHOTS,
+    chain::{Damage, Writer},
+    folder,
+};
 use crate::{
     contract::Case,
     error,
     exit::Exit,
-    history::{Answer, Attempt, AttemptId, History, Intent, Planned, Problem, Record, now},
-    lab::fixture as lab,
-    progress::say,
-    unix,
+    history::{Answer, Attempt, AttemptId, History, Intent, Planned, Problem, Record},
 };
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::{
     cell::{Ref, RefCell},
     collections::HashSet,
-    fs,
-    fs::{File, TryLockError},
-    io::{BufWriter, Write},
+    fs::{self, File},
+    io::{self, BufWriter, Write},
     ops::Deref,
     path::{Path, PathBuf},
 };
+
+const WRITE_BUFFER_BYTES: usize = 64 * 1024;
 
 /// Proof that an intent or a marker has been fsynced. Nothing can be published without one.
 pub struct OnDisk<T>(T);
@@ -39,114 +44,114 @@ impl<T> Deref for OnDisk<T> {
     }
 }
 
+/// The fields that the commands which share a folder want on its lines, beyond those of a run.
+pub struct ExtraFields {
+    /// Adds to the fields of each record, before they are written.
+    pub add_to_record: fn(&mut Map<String, Value>),
+    /// Adds to each row that the journal makes itself, in [`Journal::close_unresolved`].
+    pub add_to_row: fn(&mut Attempt),
+}
+
+/// What a ledger was found to have suffered before it was opened.
+pub struct LedgerDamage {
+    pub path: PathBuf,
+    pub damage: Damage,
+}
+
 pub struct Journal {
     folder: PathBuf,
-    /// Holds the lock until the journal is dropped.
-    handle: File,
-    is_lab: bool,
+    /// The open folder, which holds the lock until the journal is dropped.
+    folder_handle: File,
+    extra_fields: Option<ExtraFields>,
+    earlier_damage: Vec<LedgerDamage>,
     ledger: RefCell<Writer>,
     snapshots: RefCell<Writer>,
     history: RefCell<History>,
+    /// The notes so far, so that each is recorded once.
     notes: RefCell<HashSet<String>>,
 }
 
 impl Journal {
-    /// The lab's running ledgers. An attempt that an earlier command left open is closed as unknown.
-    pub fn lab(artifacts: &Path) -> Result<Journal> {
-        create_folders(artifacts)?;
-        let journal = Journal::open(artifacts, true)?;
-        if journal
-            .history()
-            .records
-            .iter()
-            .any(|record| matches!(record, Record::Run(_)))
-        {
-            return Err(error::bad_input(format!(
-                "{} is the folder of a killed run, not the lab's",
-                artifacts.display()
-            )));
-        }
-        for id in journal.close_unresolved("routeproof stopped before it had recorded an answer")? {
-            say(&format!(
-                "warning: attempt {id} was left open by an earlier command, and is now recorded as unknown"
-            ));
-        }
-        Ok(journal)
-    }
-
-    /// Empty ledgers in a new run folder.
+    /// Empty ledgers in a new run folder beneath `artifacts`.
     pub fn run(artifacts: &Path) -> Result<Journal> {
-        Journal::open(&new_run_folder(artifacts)?, false)
+        Journal::in_run_folder(&folder::create_for_run(artifacts)?)
     }
 
-    /// A run folder that starts as a copy of these ledgers: `target`, which must be empty, or a new one beneath this.
-    pub fn copy(&self, target: Option<&Path>) -> Result<Journal> {
-        self.sync()?;
-        let folder = match target {
-            None => new_run_folder(&self.folder)?,
-            Some(target)
-                if fs::read_dir(target).is_ok_and(|mut entries| entries.next().is_some()) =>
-            {
-                return Err(error::bad_input(format!(
-                    "{} is not empty; nothing was written",
-                    target.display()
-                )));
-            }
-            Some(target) => create_folders(target).map(|()| target.to_owned())?,
-        };
-        for name in [LEDGER, SNAPSHOTS] {
-            let copy = folder.join(name);
-            let copied =
-                fs::copy(self.folder.join(name), &copy).and_then(|_| File::open(&copy)?.sync_all());
-            copied.with_context(|| format!("cannot write {}", copy.display()))?;
-        }
-        Journal::open(&folder, false)
-    }
-
-    fn open(folder: &Path, is_lab: bool) -> Result<Journal> {
-        let failed = || format!("cannot use {}", folder.display());
-        let handle = unix::open_folder(folder).with_context(failed)?;
-        if let Err(TryLockError::WouldBlock) = handle.try_lock() {
-            say(&format!(
-                "waiting for another routeproof to finish with {}",
-                folder.display()
-            ));
-        }
-        handle.lock().with_context(failed)?;
-        if is_lab && folder.join(super::bundle::MANIFEST).exists() {
+    /// The ledgers in `folder` itself, which earlier commands may have begun and later ones may
+    /// continue.
+    pub fn shared(folder: &Path, extra_fields: ExtraFields) -> Result<Journal> {
+        folder::create(folder)?;
+        let folder_handle = folder::lock(folder)?;
+        if folder.join(MANIFEST).exists() {
             return Err(error::bad_input(format!(
                 "{} is a sealed run, and is never added to",
                 folder.display()
             )));
         }
-        let (ledger, attempts) = Writer::open(&folder.join(LEDGER))?;
-        let (snapshots, records) = Writer::open(&folder.join(SNAPSHOTS))?;
-        handle.sync_all().with_context(failed)?;
-        let damage = [
-            (LEDGER, attempts.torn_end, attempts.faults),
-            (SNAPSHOTS, records.torn_end, records.faults),
-        ];
-        for (name, torn_end, faults) in damage.into_iter().filter(|_| is_lab) {
-            let torn = torn_end
-                .map(|line| format!("line {line} is torn; it is kept, and new records follow it"));
-            for warning in torn.iter().chain(faults.first()) {
-                say(&format!(
-                    "warning: {}: {warning}",
-                    folder.join(name).display()
-                ));
+        Journal::open(folder, folder_handle, Some(extra_fields))
+    }
+
+    /// A run folder that starts as a copy of these ledgers. It is `target`, which must be new or
+    /// empty, or else a new folder beneath this journal's.
+    pub fn copy(&self, target: Option<&Path>) -> Result<Journal> {
+        self.sync()?;
+        let run_folder = match target {
+            None => folder::create_for_run(&self.folder)?,
+            Some(target) if folder::has_entries(target) => {
+                return Err(error::bad_input(format!(
+                    "{} is not empty; nothing was written",
+                    target.display()
+                )));
             }
+            Some(target) => {
+                folder::create(target)?;
+                target.to_owned()
+            }
+        };
+        for name in [LEDGER, SNAPSHOTS] {
+            let copy = run_folder.join(name);
+            copy_and_sync(&self.folder.join(name), &copy)
+                .with_context(|| format!("cannot write {}", copy.display()))?;
         }
+        Journal::in_run_folder(&run_folder)
+    }
+
+    fn in_run_folder(folder: &Path) -> Result<Journal> {
+        Journal::open(folder, folder::lock(folder)?, None)
+    }
+
+    fn open(
+        folder: &Path,
+        folder_handle: File,
+        extra_fields: Option<ExtraFields>,
+    ) -> Result<Journal> {
+        let (ledger, in_ledger) = Writer::open(&folder.join(LEDGER))?;
+        let (snapshots, in_snapshots) = Writer::open(&folder.join(SNAPSHOTS))?;
+        folder_handle
+            .sync_all()
+            .with_context(|| format!("cannot use {}", folder.display()))?;
+        let earlier_damage = vec![
+            LedgerDamage {
+                path: folder.join(LEDGER),
+                damage: in_ledger.damage,
+            },
+            LedgerDamage {
+                path: folder.join(SNAPSHOTS),
+                damage: in_snapshots.damage,
+            },
+        ];
+        let history = History {
+            attempts: in_ledger.records,
+            records: in_snapshots.records,
+        };
         Ok(Journal {
             folder: folder.to_owned(),
-            handle,
-            is_lab,
-            ledger: ledger.into(),
-            snapshots: snapshots.into(),
-            history: History {
-                attempts: attempts.records,
-                records: records.records,
-            }
-            .into(),
+            folder_handle,
+            extra_fields,
+            earlier_damage,
+            ledger: RefCell::new(ledger),
+            snapshots: RefCell::new(snapshots),
+            history: RefCell::new(history),
             notes: RefCell::default(),
         })
     }
@@ -155,54 +160,42 @@ impl Journal {
         &self.folder
     }
 
+    /// Everything that has been recorded, on disk or queued. Nothing may be recorded while this
+    /// is borrowed.
     pub fn history(&self) -> Ref<'_, History> {
         self.history.borrow()
     }
 
+    /// One entry for each ledger, which is empty if that ledger was whole.
+    pub fn earlier_damage(&self) -> &[LedgerDamage] {
+        &self.earlier_damage
+    }
+
     /// Queues a record for the next [`Journal::sync`].
     pub fn record(&self, record: Record) {
-        match self.is_lab.then(|| serde_json::to_value(&record)) {
-            // Scripts written for the lab expect these three fields on every line.
-            Some(Ok(Value::Object(mut fields))) => {
-                let kind = fields.get("record").cloned().unwrap_or_default();
-                for (name, value) in [
-                    ("ts", now().into()),
-                    ("batch", lab::BATCH.into()),
-                    ("phase", kind),
-                ] {
-                    fields.entry(name).or_insert(value);
-                }
-                self.snapshots.borrow_mut().append(&fields);
-            }
-            _ => self.snapshots.borrow_mut().append(&record),
+        if let Some(extra_fields) = &self.extra_fields
+            && let Ok(Value::Object(mut fields)) = serde_json::to_value(&record)
+        {
+            (extra_fields.add_to_record)(&mut fields);
+            self.snapshots.borrow_mut().append(&fields);
+        } else {
+            self.snapshots.borrow_mut().append(&record);
         }
         self.history.borrow_mut().records.push(record);
     }
 
-    /// Records a limit of the run, once.
+    /// Records a limit of the run, such as something that was not checked. A repeat is dropped.
     pub fn note(&self, text: impl Into<String>) {
         let text = text.into();
-        if self.notes.borrow_mut().insert(text.clone()) {
+        let is_new = self.notes.borrow_mut().insert(text.clone());
+        if is_new {
             self.record(Record::Note { text });
         }
     }
 
-    /// Records a case that is added to those so far, and gives its index.
+    /// Records one more case, and gives its index.
     pub fn plan(&self, case: &Case, drill: Option<&str>) -> usize {
-        let last = |record: &Record| {
-            if let Record::Case(planned) = record {
-                Some(planned.index + 1)
-            } else {
-                None
-            }
-        };
-        let index = self
-            .history()
-            .records
-            .iter()
-            .rev()
-            .find_map(last)
-            .unwrap_or(0);
+        let index = self.next_case_index();
         self.record(Record::Case(Planned {
             index,
             drill: drill.map(str::to_owned),
@@ -211,6 +204,16 @@ impl Journal {
         index
     }
 
+    fn next_case_index(&self) -> usize {
+        for record in self.history().records.iter().rev() {
+            if let Record::Case(planned) = record {
+                return planned.index + 1;
+            }
+        }
+        0
+    }
+
+    /// Records something that decides the run as a whole.
     pub fn problem(&self, exit: Exit, message: impl Into<String>) {
         self.record(Record::Problem(Problem {
             exit,
@@ -218,108 +221,89 @@ impl Journal {
         }));
     }
 
-    /// Queues a ledger row for the next [`Journal::sync`].
+    /// Queues the row of a finished attempt for the next [`Journal::sync`].
     pub fn finish(&self, attempt: Attempt) {
         self.ledger.borrow_mut().append(&attempt);
         self.history.borrow_mut().attempts.push(attempt);
     }
 
     /// Puts everything that is queued on disk, with one fsync for each file that has something.
+    /// Each file is tried even if the other fails.
     pub fn sync(&self) -> Result<()> {
-        let snapshots = self.snapshots.borrow_mut().sync();
-        self.ledger.borrow_mut().sync().and(snapshots)
+        let snapshots_synced = self.snapshots.borrow_mut().sync();
+        let ledger_synced = self.ledger.borrow_mut().sync();
+        ledger_synced.and(snapshots_synced)
     }
 
-    /// Also makes sure that there will be room for the answer.
+    /// Puts an intent to publish on disk, and makes sure that there will be room for its row.
     pub fn intend(&self, intent: Intent) -> Result<OnDisk<Intent>> {
         self.ledger.borrow().reserve()?;
         self.record(Record::Intent(intent.clone()));
-        self.sync().map(|()| OnDisk(intent))
+        self.sync()?;
+        Ok(OnDisk(intent))
     }
 
+    /// Puts many intents on disk with one fsync.
     pub fn intend_all(&self, intents: Vec<Intent>) -> Result<Vec<OnDisk<Intent>>> {
-        intents
-            .iter()
-            .for_each(|intent| self.record(Record::Intent(intent.clone())));
-        self.sync()
-            .map(|()| intents.into_iter().map(OnDisk).collect())
+        for intent in &intents {
+            self.record(Record::Intent(intent.clone()));
+        }
+        self.sync()?;
+        Ok(intents.into_iter().map(OnDisk).collect())
     }
 
+    /// Puts the id of a new marker message on disk.
     pub fn marker(&self) -> Result<OnDisk<AttemptId>> {
         let id = AttemptId::new();
         self.record(Record::Marker {
             publish_attempt_id: id,
         });
-        self.sync().map(|()| OnDisk(id))
+        self.sync()?;
+        Ok(OnDisk(id))
     }
 
-    /// Gives every intent without a row an unknown one.
-    pub fn close_unresolved(&self, why: &str) -> Result<Vec<AttemptId>> {
-        let open: Vec<_> = self.history().unresolved().into_iter().cloned().collect();
-        let ids = open
-            .iter()
-            .map(|intent| intent.publish_attempt_id)
-            .collect();
-        for intent in open {
-            let attempt = Attempt::new(intent, Answer::Unknown(why.into()));
-            self.finish(Attempt {
-                lab: self.is_lab.then(lab::row_fields),
-                ..attempt
-            });
+    /// Writes a row with an unknown outcome for every intent that has no row, and gives their ids.
+    pub fn close_unresolved(&self, reason: &str) -> Result<Vec<AttemptId>> {
+        let unresolved: Vec<Intent> = self.history().unresolved().into_iter().cloned().collect();
+        let mut ids = Vec::new();
+        for intent in unresolved {
+            let mut attempt = Attempt::new(intent, Answer::Unknown(reason.into()));
+            if let Some(extra_fields) = &self.extra_fields {
+                (extra_fields.add_to_row)(&mut attempt);
+            }
+            ids.push(attempt.id());
+            self.finish(attempt);
         }
-        self.sync().map(|()| ids)
+        self.sync()?;
+        Ok(ids)
     }
 
-    /// Writes a new file into the folder, durably.
+    /// Writes a new file into the folder, and fsyncs it.
     pub fn attach(
         &self,
         name: &str,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         let path = self.folder.join(name);
-        let attach = || -> Result<()> {
-            let mut file = BufWriter::with_capacity(1 << 16, File::create_new(&path)?);
-            write(&mut file)?;
-            file.into_inner()
-                .map_err(|error| error.into_error())?
-                .sync_data()?;
-            Ok(self.handle.sync_all()?)
-        };
-        attach().with_context(|| format!("cannot write {}", path.display()))
+        self.write_new_file(&path, write)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn write_new_file(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let mut output = BufWriter::with_capacity(WRITE_BUFFER_BYTES, File::create_new(path)?);
+        write(&mut output)?;
+        let file = output.into_inner().map_err(|error| error.into_error())?;
+        file.sync_data()?;
+        self.folder_handle.sync_all()?;
+        Ok(())
     }
 }
 
-/// Creates `folder` and its parents, and makes each new entry durable.
-fn create_folders(folder: &Path) -> Result<()> {
-    let create = || {
-        let folder = std::path::absolute(folder)?;
-        let new = folder.ancestors().take_while(|path| !path.exists()).count();
-        fs::create_dir_all(&folder)?;
-        folder
-            .ancestors()
-            .skip(1)
-            .take(new)
-            .try_for_each(|parent| unix::open_folder(parent)?.sync_all())
-    };
-    create().with_context(|| format!("cannot create {}", folder.display()))
-}
-
-fn new_run_folder(artifacts: &Path) -> Result<PathBuf> {
-    create_folders(artifacts)?;
-    loop {
-        let name = format!(
-            "{}-{:04x}",
-            chrono::Utc::now().format("%Y%m%dT%H%M%SZ"),
-            fastrand::u16(..)
-        );
-        let folder = artifacts.join(name);
-        match fs::create_dir(&folder).and_then(|()| unix::open_folder(artifacts)?.sync_all()) {
-            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-            created => {
-                return created
-                    .with_context(|| format!("cannot create {}", folder.display()))
-                    .and(Ok(folder));
-            }
-        }
-    }
+fn copy_and_sync(original: &Path, copy: &Path) -> io::Result<()> {
+    fs::copy(original, copy)?;
+    File::open(copy)?.sync_all()
 }

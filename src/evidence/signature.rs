@@ -1,17 +1,18 @@
 //! Signatures over a manifest, made and checked by `ssh-keygen -Y`.
 
-use super::bundle::MANIFEST;
-use crate::{error, unix};
+use super::{MANIFEST, folder};
+use crate::{error, source};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use std::{
-    fs::File,
-    io::Write,
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
     process::{Command, Output},
 };
 use tempfile::NamedTempFile;
 
+/// Who vouches for a run: the owner of the producer, or the owner of the topology.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -29,163 +30,203 @@ impl Role {
         }
     }
 
-    pub fn file(self) -> String {
+    /// The name of the file in a bundle that holds this role's signature.
+    pub fn file_name(self) -> String {
         format!("manifest.{}.sig", self.name())
     }
 
-    /// A namespace per role keeps one role's signature from standing in for the other's.
+    /// Each role signs in a namespace of its own, so that its signature cannot serve the other.
     fn namespace(self) -> String {
         format!("routeproof-{}", self.name())
     }
 }
 
+/// A signature that holds.
 #[derive(Serialize)]
 pub struct Signature {
     pub role: Role,
     /// The fingerprint of the key that signed.
     pub key: String,
-    /// Who the allowed signers file says that this is. `None` when no such file was given.
+    /// Whose key that is, by the allowed signers file. `None` when no such file was given.
     pub signer: Option<String>,
 }
 
-/// An allowed signers file, and a copy in the only encoding that `ssh-keygen` reads.
+/// Why a role's signature does not hold.
+#[derive(Debug)]
+pub struct SignatureFailure {
+    pub role: Role,
+    pub cause: FailureCause,
+}
+
+#[derive(Debug)]
+pub enum FailureCause {
+    NotSigned,
+    /// The file is no signature, or one over another manifest, or one for the other role.
+    Invalid,
+    /// The signature is valid, but the allowed signers file does not give this role to its key.
+    KeyNotAllowed {
+        key: String,
+        allowed_signers: PathBuf,
+    },
+}
+
+/// The answer of a check that could be carried out.
+pub enum Checked {
+    Holds(Signature),
+    Fails(SignatureFailure),
+}
+
+/// An allowed signers file of `ssh-keygen`, which says who may sign with which key.
 pub struct AllowedSigners {
     path: PathBuf,
     text: String,
-    copy: NamedTempFile,
+    /// The text as plain UTF-8, which is the only encoding that `ssh-keygen` reads.
+    plain_copy: NamedTempFile,
 }
 
 impl AllowedSigners {
     pub fn read(path: &Path) -> Result<AllowedSigners> {
-        let text = std::fs::read(path)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| crate::source::decode(bytes).map_err(|error| error.to_string()));
-        let text =
-            text.map_err(|why| error::bad_input(format!("cannot read {}: {why}", path.display())))?;
-        let mut copy = NamedTempFile::new()?;
-        copy.write_all(text.as_bytes())?;
+        let text = read_text(path).map_err(|cause| {
+            error::bad_input(format!("cannot read {}: {cause}", path.display()))
+        })?;
+        let mut plain_copy = NamedTempFile::new()?;
+        plain_copy.write_all(text.as_bytes())?;
         Ok(AllowedSigners {
             path: path.to_owned(),
             text,
-            copy,
+            plain_copy,
         })
+    }
+
+    /// Finds who made a valid signature, and whether they may sign in its role.
+    pub fn identify(&self, folder: &Path, mut signature: Signature) -> Result<Checked> {
+        let role = signature.role;
+        for name in self.possible_signers(folder, role)? {
+            if self.is_signed_by(folder, role, &name)? {
+                signature.signer = Some(name);
+                return Ok(Checked::Holds(signature));
+            }
+        }
+        let cause = FailureCause::KeyNotAllowed {
+            key: signature.key,
+            allowed_signers: self.path.clone(),
+        };
+        Ok(Checked::Fails(SignatureFailure { role, cause }))
+    }
+
+    /// The names to try for a signature, with the likeliest first.
+    fn possible_signers(&self, folder: &Path, role: Role) -> Result<Vec<String>> {
+        let found = run(ssh_keygen("find-principals", folder)?
+            .arg("-s")
+            .arg(folder.join(role.file_name()))
+            .arg("-f")
+            .arg(self.plain_copy.path()))?;
+        let mut names: Vec<String> = String::from_utf8_lossy(&found.stdout)
+            .lines()
+            .map(str::to_owned)
+            .collect();
+        // `find-principals` stops at the first line with the key, which may be the other role's.
+        if found.status.success() {
+            names.extend(self.listed_names().map(str::to_owned));
+        }
+        Ok(names)
+    }
+
+    /// Each line of the file starts with names that commas divide.
+    fn listed_names(&self) -> impl Iterator<Item = &str> {
+        self.text
+            .lines()
+            .filter_map(|line| line.split_whitespace().next())
+            .flat_map(|names| names.split(','))
+    }
+
+    fn is_signed_by(&self, folder: &Path, role: Role, name: &str) -> Result<bool> {
+        let verified = run(ssh_keygen("verify", folder)?
+            .args(["-n", &role.namespace(), "-I", name])
+            .arg("-s")
+            .arg(folder.join(role.file_name()))
+            .arg("-f")
+            .arg(self.plain_copy.path()))?;
+        Ok(verified.status.success())
     }
 }
 
+fn read_text(path: &Path) -> Result<String> {
+    Ok(source::decode(fs::read(path)?)?)
+}
+
+/// Signs the manifest in `folder`, and gives the path of the signature.
 pub fn sign(folder: &Path, role: Role, key: &Path) -> Result<PathBuf> {
-    let path = folder.join(role.file());
+    let path = folder.join(role.file_name());
     if path.exists() {
         return Err(error::bad_input(format!(
             "{} exists, and evidence is never overwritten",
             path.display()
         )));
     }
-    let output = ssh_keygen(folder, |command| {
-        command
-            .args(["sign", "-n", &role.namespace(), "-f"])
-            .arg(key)
-    })?;
-    if !output.status.success() {
-        let why = String::from_utf8_lossy(&output.stderr);
+    let signed = run(ssh_keygen("sign", folder)?
+        .args(["-n", &role.namespace()])
+        .arg("-f")
+        .arg(key))?;
+    if !signed.status.success() {
         return Err(error::bad_input(format!(
             "cannot sign with {}: {}",
             key.display(),
-            why.trim()
+            String::from_utf8_lossy(&signed.stderr).trim()
         )));
     }
-    let write = || -> std::io::Result<()> {
-        let mut file = File::create_new(&path)?;
-        // Half a signature would spoil the bundle.
-        file.write_all(&output.stdout)
-            .and_then(|()| file.sync_all())
-            .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
-        unix::open_folder(folder)?.sync_all()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))?;
+    write_whole_or_nothing(&path, &signed.stdout)
+        .and_then(|()| folder::sync(folder))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)
 }
 
-/// The inner error says why the signature does not hold.
-pub fn check(
-    folder: &Path,
-    role: Role,
-    allowed_signers: Option<&AllowedSigners>,
-) -> Result<Result<Signature, String>> {
-    let (path, namespace) = (folder.join(role.file()), role.namespace());
-    if !path.symlink_metadata().is_ok_and(|file| file.is_file()) {
-        return Ok(Err(format!("the {} owner has not signed", role.name())));
+/// Removes the file again if a write fails, since half a signature would spoil the bundle.
+fn write_whole_or_nothing(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    let written = file.write_all(bytes).and_then(|()| file.sync_all());
+    if written.is_err() {
+        let _ = fs::remove_file(path);
     }
-    let output = ssh_keygen(folder, |command| {
-        command
-            .args(["check-novalidate", "-n", &namespace, "-s"])
-            .arg(&path)
-    })?;
-    if !output.status.success() {
-        return Ok(Err(format!(
-            "this is not a {} signature over this manifest",
-            role.name()
-        )));
-    }
-    let key = String::from_utf8_lossy(&output.stdout)
-        .split_whitespace()
-        .last()
-        .unwrap_or_default()
-        .to_owned();
-    let Some(allowed) = allowed_signers else {
-        return Ok(Ok(Signature {
-            role,
-            key,
-            signer: None,
-        }));
-    };
-    let found = ssh_keygen(folder, |command| {
-        command
-            .args(["find-principals", "-s"])
-            .arg(&path)
-            .arg("-f")
-            .arg(allowed.copy.path())
-    })?;
-    // `find-principals` stops at the first line with this key, which may be the other role's.
-    let listed = allowed
-        .text
-        .lines()
-        .filter_map(|line| line.split_whitespace().next())
-        .flat_map(|names| names.split(','));
-    for signer in String::from_utf8_lossy(&found.stdout)
-        .lines()
-        .chain(listed.filter(|_| found.status.success()))
-    {
-        let verified = ssh_keygen(folder, |command| {
-            command
-                .args(["verify", "-n", &namespace, "-I", signer, "-s"])
-                .arg(&path)
-                .arg("-f")
-                .arg(allowed.copy.path())
-        })?;
-        if verified.status.success() {
-            return Ok(Ok(Signature {
-                role,
-                key,
-                signer: Some(signer.to_owned()),
-            }));
-        }
-    }
-    Ok(Err(format!(
-        "{} does not allow the key {key} to sign as {}",
-        allowed.path.display(),
-        role.name()
-    )))
+    written
 }
 
-/// Runs `ssh-keygen -Y` with the manifest on stdin.
-fn ssh_keygen(
-    folder: &Path,
-    arguments: impl FnOnce(&mut Command) -> &mut Command,
-) -> Result<Output> {
+/// Checks that some key has signed this manifest in this role. [`AllowedSigners::identify`] says
+/// whose key it is.
+pub fn check(folder: &Path, role: Role) -> Result<Checked> {
+    let fails = |cause| Ok(Checked::Fails(SignatureFailure { role, cause }));
+    let path = folder.join(role.file_name());
+    if !path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        return fails(FailureCause::NotSigned);
+    }
+    let checked = run(ssh_keygen("check-novalidate", folder)?
+        .args(["-n", &role.namespace()])
+        .arg("-s")
+        .arg(&path))?;
+    if !checked.status.success() {
+        return fails(FailureCause::Invalid);
+    }
+    // It prints `Good "NAMESPACE" signature with TYPE key FINGERPRINT`.
+    let printed = String::from_utf8_lossy(&checked.stdout);
+    let fingerprint = printed.split_whitespace().last().unwrap_or_default();
+    Ok(Checked::Holds(Signature {
+        role,
+        key: fingerprint.to_owned(),
+        signer: None,
+    }))
+}
+
+/// The command `ssh-keygen -Y OPERATION`, with the manifest of `folder` on its stdin.
+fn ssh_keygen(operation: &str, folder: &Path) -> Result<Command> {
     let manifest =
         File::open(folder.join(MANIFEST)).with_context(|| format!("cannot read {MANIFEST}"))?;
-    let output = arguments(Command::new("ssh-keygen").arg("-Y"))
-        .stdin(manifest)
-        .output();
-    output.context("cannot run ssh-keygen; signatures need OpenSSH 8.2 or later")
+    let mut command = Command::new("ssh-keygen");
+    command.args(["-Y", operation]).stdin(manifest);
+    Ok(command)
+}
+
+fn run(ssh_keygen: &mut Command) -> Result<Output> {
+    ssh_keygen
+        .output()
+        .context("cannot run ssh-keygen; signatures need OpenSSH 8.2 or later")
 }

@@ -1,32 +1,63 @@
-//! The lab's fixture, message and scenarios.
+//! What is fixed about the lab: its exchange, queue and binding, its message and its scenarios.
 
 use crate::{
     contract::{Case, Message},
     exit::Exit,
     history::{Intent, LabFields, MessageId},
     rabbitmq::Outcome,
+    topology::{BindingKey, Destination, Table},
 };
 
 pub const VHOST: &str = crate::broker::node::DEFAULT_VHOST;
-pub const BATCH: &str = "2026-09-25-batch2";
 pub const EXCHANGE: &str = "lab.direct";
+pub const EXCHANGE_TYPE: &str = "direct";
 pub const QUEUE: &str = "lab.jobs";
-pub const KEY: &str = "work.ok";
+pub const QUEUE_TYPE: &str = "classic";
+pub const BINDING_KEY: &str = "work.ok";
+
+/// The label that the original lab puts on its message and on every record.
+pub const BATCH: &str = "2026-09-25-batch2";
 pub const MESSAGE_ID: &str = "lab-msg-20260925-001";
 pub const BODY: &str = r#"{"job":"inert","message_id":"lab-msg-20260925-001"}"#;
 
-pub fn message(exchange: &str, key: &str, mandatory: bool) -> Message {
-    let headers = [("commissioning_batch".to_owned(), BATCH.into())]
-        .into_iter()
-        .collect();
-    Message {
-        headers,
-        mandatory,
-        persistent: false,
-        ..Message::new(exchange, key)
+/// A routing key that no binding has.
+const MISTYPED_KEY: &str = "work.typo";
+
+/// An exchange that does not exist.
+const MISSING_EXCHANGE: &str = "lab.missing";
+
+/// The one binding.
+pub fn binding() -> BindingKey {
+    BindingKey {
+        source: EXCHANGE.into(),
+        destination: QUEUE.into(),
+        destination_type: Destination::Queue,
+        routing_key: BINDING_KEY.into(),
+        arguments: Table::new(),
     }
 }
 
+/// The lab's message without the `mandatory` flag, so the broker drops it if no queue takes it.
+pub fn optional_message(exchange: &str, routing_key: &str) -> Message {
+    let mut headers = Table::new();
+    headers.insert("commissioning_batch".into(), BATCH.into());
+    Message {
+        headers,
+        mandatory: false,
+        persistent: false,
+        ..Message::new(exchange, routing_key)
+    }
+}
+
+/// The lab's message with the `mandatory` flag, so the broker returns it if no queue takes it.
+pub fn mandatory_message(exchange: &str, routing_key: &str) -> Message {
+    Message {
+        mandatory: true,
+        ..optional_message(exchange, routing_key)
+    }
+}
+
+/// A new attempt to publish `message`. `case` is the index of its scenario, if it is part of one.
 pub fn intent(message: &Message, case: Option<usize>) -> Intent {
     Intent::new(MessageId(MESSAGE_ID.into()), BODY.into(), message, case)
 }
@@ -36,7 +67,7 @@ pub fn row_fields() -> Box<LabFields> {
     Box::new(LabFields {
         batch: BATCH.into(),
         intended_exchange: EXCHANGE.into(),
-        intended_routing_key: KEY.into(),
+        intended_routing_key: BINDING_KEY.into(),
         publisher_confirms: true,
         routing_evidence: None,
         queue_before: None,
@@ -46,56 +77,60 @@ pub fn row_fields() -> Box<LabFields> {
     })
 }
 
-/// Each scenario, and the code that its `publish` exits with.
-pub fn scenarios() -> [(Case, Exit); 5] {
-    let case = |name: &str, message, outcome, queues: &[&str]| {
-        Case::built_in(name, message, outcome, queues)
-    };
+/// One publish of `matrix`, and what must come of it.
+pub struct Scenario {
+    pub case: Case,
+    /// How the `publish` command would end.
+    pub expected_exit: Exit,
+}
+
+pub fn scenarios() -> [Scenario; 5] {
     [
-        (
-            case(
+        Scenario {
+            case: Case::built_in(
                 "correct_optional",
-                message(EXCHANGE, KEY, false),
+                optional_message(EXCHANGE, BINDING_KEY),
                 Outcome::Confirmed,
                 &[QUEUE],
             ),
-            Exit::Accept,
-        ),
-        (
-            case(
+            expected_exit: Exit::Accept,
+        },
+        // This is the point of the lab: the publish is confirmed, and no queue has the message.
+        Scenario {
+            case: Case::built_in(
                 "typo_optional",
-                message(EXCHANGE, "work.typo", false),
+                optional_message(EXCHANGE, MISTYPED_KEY),
                 Outcome::Confirmed,
                 &[],
             ),
-            Exit::Accept,
-        ),
-        (
-            case(
+            expected_exit: Exit::Accept,
+        },
+        Scenario {
+            case: Case::built_in(
                 "typo_mandatory",
-                message(EXCHANGE, "work.typo", true),
+                mandatory_message(EXCHANGE, MISTYPED_KEY),
                 Outcome::Returned,
                 &[],
             ),
-            Exit::Unroutable,
-        ),
-        (
-            case(
+            expected_exit: Exit::Unroutable,
+        },
+        Scenario {
+            case: Case::built_in(
                 "correct_mandatory",
-                message(EXCHANGE, KEY, true),
+                mandatory_message(EXCHANGE, BINDING_KEY),
                 Outcome::Confirmed,
                 &[QUEUE],
             ),
-            Exit::Accept,
-        ),
-        (
-            case(
+            expected_exit: Exit::Accept,
+        },
+        Scenario {
+            case: Case::built_in(
                 "missing_exchange",
-                message("lab.missing", KEY, true),
+                mandatory_message(MISSING_EXCHANGE, BINDING_KEY),
                 Outcome::ChannelError,
                 &[],
             ),
-            Exit::ChannelError,
-        ),
+            expected_exit: Exit::ChannelError,
+        },
     ]
 }
