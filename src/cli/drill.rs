@@ -7,16 +7,12 @@ use super::{
     output,
 };
 use crate::{
-    engine,
-    engine::{Session, drill::catalog::Drill},
-    evidence::Journal,
-    exit::Exit,
-    history::{Record, Run, now},
-    judge::judge,
+    engine::drill::catalog::Drill,
+    exit::{Exit, Status},
+    workflow::drill,
 };
 use anyhow::Result;
-use clap::ValueEnum;
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,46 +27,28 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
-    let is_chosen = |drill: &Drill| args.names.is_empty() || args.names.contains(drill);
-    let drills: Vec<_> = Drill::value_variants()
-        .iter()
-        .copied()
-        .filter(is_chosen)
-        .collect();
+    let drills = drill::chosen(&args.names);
     if args.list {
-        return list(&drills, options.format).map(|()| Exit::Accept);
+        list(&drills, options.format)?;
+        return Ok(Status::Pass.into());
     }
     let access = options.access()?;
-    let lent = args.lending.vhost(&access)?;
-    let journal = Journal::run(&options.artifacts)?;
-    journal.record(Record::Run(Run {
-        ts: now(),
-        command: "drill".into(),
-        ..Run::default()
-    }));
-    let session = Session::new(&journal, access, lent);
-    session
-        .run_and_clean_up(engine::drill::run(&session, &drills))
-        .await?;
-    let history = journal.history();
-    let verdict = judge(&history);
-    conclusion::show(
-        &verdict,
-        Some(&crate::workflow::sealing::seal(&journal, &verdict, None)?),
-        options.format,
-    )
+    let sandbox_vhost = args.lending.sandbox_vhost.as_deref();
+    let show = conclusion::show_as(options.format);
+    drill::run(&drills, access, sandbox_vhost, &options.artifacts, show).await
 }
 
 fn list(drills: &[Drill], format: Format) -> Result<()> {
-    let described = drills.iter().map(|drill| drill.describe());
+    let descriptions = drills.iter().map(|drill| drill.describe());
     if format == Format::Json {
-        let drill =
-            |[name, fault, shows]: [&str; 3]| json!({"name": name, "fault": fault, "shows": shows});
-        return output::json(&json!({"drills": described.map(drill).collect::<Value>()}));
+        let entries: Vec<_> = descriptions
+            .map(|[name, fault, shows]| json!({"name": name, "fault": fault, "shows": shows}))
+            .collect();
+        return output::json(&json!({"drills": entries}));
     }
-    let rows = [["drill", "fault", "must show"]]
-        .into_iter()
-        .chain(described)
-        .map(|row| row.map(String::from));
-    output::table(&rows.collect::<Vec<_>>(), format)
+    let mut rows = vec![["drill", "fault", "must show"].map(String::from)];
+    for description in descriptions {
+        rows.push(description.map(String::from));
+    }
+    output::table(&rows, format)
 }

@@ -1,9 +1,10 @@
 //! One publish: what was meant, what the broker answered, and the ledger row that joins them.
 
-use super::{AttemptId, MessageId, QueueSnapshot, now};
+use super::{AttemptId, LabFields, MessageId, now, publish_result::PublishResult};
 use crate::{exit::Exit, rabbitmq::Outcome};
 use serde::{Deserialize, Serialize};
 
+/// A publish that is about to happen. It is on disk before the message is sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Intent {
     pub ts_started: String,
@@ -17,6 +18,7 @@ pub struct Intent {
     /// The index of the case that this attempt tests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<usize>,
+    /// The earlier attempt at the same message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub republish_of: Option<AttemptId>,
     /// Somebody chose to send this although the earlier attempt may have arrived.
@@ -34,11 +36,13 @@ pub enum Answer {
         code: u16,
         text: String,
     },
+    /// No answer came, for this reason. The message may have arrived.
     Unknown(String),
-    /// No publish frame can have left.
+    /// No publish frame can have left, for this reason.
     NotSent(String),
 }
 
+/// A message that came back in a `basic.return`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Returned {
     pub reply_code: u16,
@@ -50,6 +54,8 @@ pub struct Returned {
     pub body_utf8: String,
 }
 
+/// The broker's answer under the name that the ledger stores. The two that start with `Fixture`
+/// say why the lab did not publish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ApiOutcome {
@@ -62,25 +68,31 @@ pub enum ApiOutcome {
     FixtureNotReady,
 }
 
+/// What a publisher may safely do after an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
+    /// A queue has the message.
     Accept,
+    /// No queue has it, so it can be sent again once the route is repaired.
     Repair,
+    /// A queue may have it, so sending it again risks a duplicate.
     Hold,
 }
 
-/// A row of `ledger.jsonl`.
+/// A row of `ledger.jsonl`: an intent, and how it ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attempt {
     #[serde(flatten)]
     pub intent: Intent,
     pub ts_finished: String,
     pub api_outcome: ApiOutcome,
+    /// False only if it is certain that the message did not leave.
     pub sent: bool,
     pub decision: Decision,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub returned_messages: Vec<Returned>,
+    /// With `reply_text`, why the broker closed the channel.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_code: Option<u16>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,44 +104,39 @@ pub struct Attempt {
     pub lab: Option<Box<LabFields>>,
 }
 
-/// What a row of the lab adds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LabFields {
-    pub batch: String,
-    pub intended_exchange: String,
-    pub intended_routing_key: String,
-    pub publisher_confirms: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub routing_evidence: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub queue_before: Option<QueueSnapshot>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub queue_after: Option<QueueSnapshot>,
-    pub topology_checked: bool,
-    pub interference: Vec<String>,
+impl Answer {
+    fn api_outcome(&self) -> ApiOutcome {
+        match self {
+            Answer::Confirmed => ApiOutcome::ConfirmedNoException,
+            Answer::Returned(_) => ApiOutcome::UnroutableReturnedThenAcked,
+            Answer::Nacked => ApiOutcome::Nacked,
+            Answer::ChannelClosed { .. } => ApiOutcome::ChannelClosedByBroker,
+            Answer::Unknown(_) | Answer::NotSent(_) => {
+                ApiOutcome::UnknownTransportOrConnectionOutcome
+            }
+        }
+    }
+
+    fn decision(&self, intent: &Intent) -> Decision {
+        match self {
+            Answer::Confirmed if intent.mandatory => Decision::Accept,
+            // Without `mandatory`, the broker also confirms a message that no queue took.
+            Answer::Confirmed => Decision::Hold,
+            Answer::Returned(_) | Answer::ChannelClosed { .. } => Decision::Repair,
+            Answer::Nacked | Answer::Unknown(_) | Answer::NotSent(_) => Decision::Hold,
+        }
+    }
 }
 
 impl Attempt {
+    /// An attempt that ends at this moment with `answer`.
     pub fn new(intent: Intent, answer: Answer) -> Attempt {
-        let (api_outcome, decision) = match answer {
-            Answer::Confirmed if intent.mandatory => {
-                (ApiOutcome::ConfirmedNoException, Decision::Accept)
-            }
-            Answer::Confirmed => (ApiOutcome::ConfirmedNoException, Decision::Hold),
-            Answer::Returned(_) => (ApiOutcome::UnroutableReturnedThenAcked, Decision::Repair),
-            Answer::ChannelClosed { .. } => (ApiOutcome::ChannelClosedByBroker, Decision::Repair),
-            Answer::Nacked => (ApiOutcome::Nacked, Decision::Hold),
-            Answer::Unknown(_) | Answer::NotSent(_) => (
-                ApiOutcome::UnknownTransportOrConnectionOutcome,
-                Decision::Hold,
-            ),
-        };
         let mut attempt = Attempt {
-            intent,
             ts_finished: now(),
-            api_outcome,
+            api_outcome: answer.api_outcome(),
             sent: !matches!(answer, Answer::NotSent(_)),
-            decision,
+            decision: answer.decision(&intent),
+            intent,
             returned_messages: Vec::new(),
             reply_code: None,
             reply_text: None,
@@ -139,7 +146,8 @@ impl Attempt {
         match answer {
             Answer::Returned(returned) => attempt.returned_messages = vec![*returned],
             Answer::ChannelClosed { code, text } => {
-                (attempt.reply_code, attempt.reply_text) = (Some(code), Some(text))
+                attempt.reply_code = Some(code);
+                attempt.reply_text = Some(text);
             }
             Answer::Unknown(why) | Answer::NotSent(why) => attempt.exception = Some(why),
             Answer::Confirmed | Answer::Nacked => {}
@@ -157,28 +165,36 @@ impl Attempt {
             ApiOutcome::UnroutableReturnedThenAcked => Outcome::Returned,
             ApiOutcome::Nacked => Outcome::Nacked,
             ApiOutcome::ChannelClosedByBroker => Outcome::ChannelError,
-            _ => Outcome::Unknown,
+            ApiOutcome::UnknownTransportOrConnectionOutcome
+            | ApiOutcome::FixtureInterferenceConsumersPresent
+            | ApiOutcome::FixtureNotReady => Outcome::Unknown,
         }
     }
 
-    /// How the lab's fixture was disturbed around this attempt.
+    /// How the lab's exchange or queue was disturbed around this attempt.
     pub fn interference(&self) -> &[String] {
         self.lab.as_ref().map_or(&[], |lab| &lab.interference)
     }
 
-    /// The exit code of the `publish` that wrote this row.
-    pub fn exit(&self) -> Exit {
+    fn result(&self) -> PublishResult {
         match self.api_outcome {
-            ApiOutcome::ConfirmedNoException if self.interference().is_empty() => Exit::Accept,
-            ApiOutcome::ConfirmedNoException | ApiOutcome::FixtureInterferenceConsumersPresent => {
-                Exit::Interference
+            ApiOutcome::ConfirmedNoException if self.interference().is_empty() => {
+                PublishResult::Confirmed
             }
-            ApiOutcome::UnroutableReturnedThenAcked => Exit::Unroutable,
-            ApiOutcome::Nacked => Exit::Nack,
-            ApiOutcome::ChannelClosedByBroker => Exit::ChannelError,
-            ApiOutcome::UnknownTransportOrConnectionOutcome => Exit::Unknown,
-            ApiOutcome::FixtureNotReady => Exit::Setup,
+            ApiOutcome::ConfirmedNoException | ApiOutcome::FixtureInterferenceConsumersPresent => {
+                PublishResult::Disturbed
+            }
+            ApiOutcome::UnroutableReturnedThenAcked => PublishResult::Returned,
+            ApiOutcome::Nacked => PublishResult::Nacked,
+            ApiOutcome::ChannelClosedByBroker => PublishResult::ChannelClosed,
+            ApiOutcome::UnknownTransportOrConnectionOutcome => PublishResult::NoAnswer,
+            ApiOutcome::FixtureNotReady => PublishResult::NotReady,
         }
+    }
+
+    // TRANSITIONAL: use Exit::from(&attempt).
+    pub fn exit(&self) -> Exit {
+        Exit::from(self)
     }
 
     /// What the publisher saw, in words.
@@ -197,6 +213,13 @@ impl Attempt {
             Outcome::Unknown if self.sent => format!("unknown: {why}"),
             Outcome::Unknown => format!("not sent: {why}"),
         }
+    }
+}
+
+/// The exit of the `publish` that wrote this row.
+impl From<&Attempt> for Exit {
+    fn from(attempt: &Attempt) -> Exit {
+        attempt.result().into()
     }
 }
 

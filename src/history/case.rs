@@ -9,6 +9,19 @@ use crate::{
 };
 use serde::{Deserialize, Serialize};
 
+/// A case that the run is going to test.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Planned {
+    /// The number by which other records name this case.
+    pub index: usize,
+    /// The drill that this case is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drill: Option<String>,
+    #[serde(flatten)]
+    pub case: StoredCase,
+}
+
+/// One message, and where it must go.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredCase {
     pub name: String,
@@ -16,7 +29,7 @@ pub struct StoredCase {
     pub line: usize,
     pub message: StoredMessage,
     pub outcome: Outcome,
-    /// Sorted.
+    /// The exact queues that the publish must reach, sorted.
     pub queues: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub then: Vec<StoredStep>,
@@ -33,6 +46,7 @@ pub struct StoredMessage {
     pub persistent: bool,
 }
 
+/// Something that happens to the copy in `queue`, and the exact queues that it must reach next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredStep {
     pub action: Action,

@@ -80,6 +80,7 @@ impl fmt::Display for StoredStep {
 }
 
 impl Intent {
+    /// A first attempt at `message`, for the case with the index `case` if it tests one.
     pub fn new(id: MessageId, body: String, message: &Message, case: Option<usize>) -> Intent {
         Intent {
             ts_started: now(),

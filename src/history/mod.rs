@@ -1,23 +1,36 @@
-//! What a run intended and observed. These types are the stored format; `docs/formats.md` describes each field.
+//! What a run intended and observed.
+//!
+//! These types are the stored format, so the name, order and type of a field cannot change without
+//! a new [`FORMAT_VERSION`]. `docs/formats.md` describes each field to users.
 
 mod attempt;
 mod case;
 mod convert;
+mod ids;
+mod lab;
+mod observation;
+mod prediction;
+mod publish_result;
 mod record;
+mod run;
 
-pub use attempt::*;
-pub use case::*;
+pub use attempt::{Answer, ApiOutcome, Attempt, Decision, Intent, Returned};
+pub use case::{Planned, StoredCase, StoredMessage, StoredStep};
 pub use convert::stored_line;
-pub use record::*;
+pub use ids::{AttemptId, MessageId};
+pub use lab::{LabFields, LabReceipt, QueueSnapshot, ScenarioSummary};
+pub use observation::{Death, Fact, Receipt};
+pub use prediction::{Caveat, Coverage, Explanation, Located};
+pub use record::Record;
+pub use run::{Alteration, BrokerInfo, Command, Problem, Run, Stage};
 
 use chrono::{SecondsFormat, Utc};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::{collections::HashSet, fmt};
-use uuid::Uuid;
+use std::collections::HashSet;
 
 pub const FORMAT_VERSION: u32 = 1;
 
+/// Everything that a run wrote down, in the order in which it was written.
 #[derive(Debug, Default)]
 pub struct History {
     /// The rows of `ledger.jsonl`.
@@ -40,30 +53,12 @@ impl History {
     }
 }
 
-/// Names a piece of work, however often it is published.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct MessageId(pub String);
-
-/// Names one publish.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct AttemptId(pub Uuid);
-
-impl AttemptId {
-    pub fn new() -> AttemptId {
-        AttemptId(Uuid::new_v4())
-    }
-}
-
-impl fmt::Display for AttemptId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
+/// The present time as records store it: RFC 3339 in UTC, to the microsecond.
 pub fn now() -> String {
     Utc::now().to_rfc3339_opts(SecondsFormat::Micros, false)
 }
 
+/// A digest as records store it: 64 lower-case hexadecimal digits.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }

@@ -13,5 +13,4 @@ pub mod explain;
 pub mod init;
 pub mod inputs;
 pub mod lint;
-pub mod predictions;
 pub mod sealing;

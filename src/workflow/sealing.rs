@@ -10,6 +10,7 @@ use crate::{
 };
 use anyhow::Result;
 
+/// The reports come first, so that the manifest covers them. Nothing may be recorded afterwards.
 pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Result<Sealed> {
     journal.attach("report.html", |file| html::write(verdict, file))?;
     journal.attach("junit.xml", |file| junit::write(verdict, file))?;

@@ -1,11 +1,16 @@
-//! A verdict for a program.
+//! A verdict for a program. Scripts depend on these keys, which `docs/formats.md` lists.
 
-use super::{Sealed, reasons};
+use super::{
+    Sealed,
+    case::{is_unpredictable, reasons},
+    line::Line,
+    sentences::problem_text,
+};
 use crate::{
     exit::Status,
-    history::{Coverage, Death, Stage},
-    judge::{CaseVerdict, Verdict},
-    rabbitmq::{Action, Fate, Outcome},
+    history::{Command, Coverage, Death, Stage, StoredStep},
+    judge::{CaseVerdict, Hop, RunProblem, Verdict},
+    rabbitmq::{Action, Fate},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -27,6 +32,7 @@ pub struct Report<'a> {
     notes: &'a [&'a str],
 }
 
+/// What was found for a case, as opposed to what it expects.
 #[derive(Serialize)]
 struct Case<'a> {
     name: &'a str,
@@ -37,6 +43,7 @@ struct Case<'a> {
     outcome: &'static str,
     /// `None` if they could not be observed, which is not the same as none.
     queues: Option<Vec<&'a str>>,
+    /// The steps as far as they were observed.
     then: Vec<Step<'a>>,
     reasons: Vec<String>,
 }
@@ -51,27 +58,15 @@ struct Step<'a> {
 }
 
 pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
-    let drill = |(name, status, _)| json!({"name": name, "verdict": status});
-    let coverage =
-        |c: &Coverage| json!({"percent": c.percent(), "total": c.total, "unnoticed": c.unnoticed});
-    let version = verdict
-        .brokers
-        .first()
-        .map(|broker| broker.rabbitmq_version.clone());
     Report {
         verdict: verdict.status,
         exit_code: verdict.exit.code(),
         predicted: verdict.predicted_for.is_some(),
-        rabbitmq: version.or(verdict.predicted_for.map(|series| series.to_string())),
+        rabbitmq: rabbitmq_version(verdict),
         evidence: sealed.map(|sealed| sealed.folder.display().to_string()),
         digest: sealed.map(|sealed| format!("sha256:{}", sealed.digest)),
-        problems: verdict
-            .problems
-            .iter()
-            .map(|p| json!({"exit_code": p.exit.code(), "message": p.message}))
-            .collect(),
-        drills: (verdict.run.command == "drill")
-            .then(|| verdict.drills().into_iter().map(drill).collect()),
+        problems: verdict.problems.iter().map(problem).collect(),
+        drills: drills(verdict),
         cases: verdict.cases.iter().map(|one| case(verdict, one)).collect(),
         coverage: verdict.coverage.map(coverage),
         stages: &verdict.stages,
@@ -79,38 +74,69 @@ pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
     }
 }
 
+/// The version of the broker, or else the series that was predicted for.
+fn rabbitmq_version(verdict: &Verdict) -> Option<String> {
+    match verdict.brokers.first() {
+        Some(broker) => Some(broker.rabbitmq_version.clone()),
+        None => verdict.predicted_for.map(|series| series.to_string()),
+    }
+}
+
+fn problem(problem: &RunProblem) -> Value {
+    json!({"exit_code": problem.exit().code(), "message": problem_text(problem)})
+}
+
+/// `drill` has this key even if it could run none.
+fn drills(verdict: &Verdict) -> Option<Vec<Value>> {
+    if verdict.run.command != Command::Drill {
+        return None;
+    }
+    let drills = verdict.drills().into_iter();
+    let entries = drills.map(|drill| json!({"name": drill.name, "verdict": drill.status}));
+    Some(entries.collect())
+}
+
+fn coverage(coverage: &Coverage) -> Value {
+    json!({
+        "percent": coverage.percent(),
+        "total": coverage.total,
+        "unnoticed": coverage.unnoticed,
+    })
+}
+
 fn case<'a>(verdict: &Verdict, case: &'a CaseVerdict) -> Case<'a> {
-    let steps = case
-        .case
-        .then
-        .iter()
-        .zip(case.hops.iter().skip(1))
-        .map(|(step, hop)| Step {
-            action: step.action,
-            queue: &step.queue,
-            fate: hop.fate,
-            queues: hop.queues(),
-            x_death: hop.receipts.first().map_or(&[], |receipt| &receipt.deaths),
-        });
-    let is_unpredictable = verdict.predicted_for.is_some() && case.outcome == Outcome::Unknown;
+    let outcome = if is_unpredictable(verdict, case) {
+        "unpredictable"
+    } else {
+        case.outcome.name()
+    };
+    let hops_of_steps = case.hops.iter().skip(1);
+    let steps = case.case.then.iter().zip(hops_of_steps);
     Case {
         name: &case.case.name,
         drill: case.drill,
         line: case.case.line,
         verdict: case.status,
-        outcome: if is_unpredictable {
-            "unpredictable"
-        } else {
-            case.outcome.name()
-        },
-        queues: case.hops.first().map(|hop| hop.queues()),
-        then: steps.collect(),
-        reasons: reasons(verdict, case)
-            .into_iter()
-            .map(|line| {
-                line.place
-                    .map_or(line.text.clone(), |at| format!("{} ({at})", line.text))
-            })
-            .collect(),
+        outcome,
+        queues: case.hops.first().map(Hop::queues),
+        then: steps.map(|(planned, hop)| step(planned, hop)).collect(),
+        reasons: reasons(verdict, case).into_iter().map(reason).collect(),
+    }
+}
+
+fn step<'a>(planned: &'a StoredStep, hop: &'a Hop) -> Step<'a> {
+    Step {
+        action: planned.action,
+        queue: &planned.queue,
+        fate: hop.fate,
+        queues: hop.queues(),
+        x_death: hop.receipts.first().map_or(&[], |receipt| &receipt.deaths),
+    }
+}
+
+fn reason(line: Line) -> String {
+    match line.location {
+        Some(location) => format!("{} ({location})", line.text),
+        None => line.text,
     }
 }

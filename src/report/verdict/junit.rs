@@ -1,93 +1,85 @@
 //! A verdict as JUnit XML. A violation is a failure; a hold or a disturbed run is an error.
 
-use super::{contract_line, place, problem_label, reasons, story, title};
+use super::{
+    case::{contract_location, details, reasons, title},
+    sentences::{problem_label, problem_lines},
+};
 use crate::{
-    exit::{Exit, Status},
-    judge::Verdict,
+    exit::Status,
+    judge::{CaseVerdict, RunProblem, Verdict},
     text::printable,
 };
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::io::Write;
 
+/// Writes one suite, with a test for each problem of the run and then one for each case.
 pub fn write(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
-    let predicted = if verdict.predicted_for.is_some() {
-        " (predicted)"
-    } else {
-        ""
-    };
-    let name = format!("routeproof {}{predicted}", verdict.run.command);
-    let class = printable(
-        verdict
-            .run
-            .contract
-            .as_ref()
-            .unwrap_or(&verdict.run.command),
-    );
-    let mut suite = TestSuite::new(&name);
-    let mut add = |name: &str, status| {
-        let mut case = TestCase::new(&*printable(name), status);
-        case.set_classname(&*class);
-        suite.add_test_case(case);
-    };
-    for (number, problem) in verdict.problems.iter().enumerate() {
-        let lines = problem
-            .message
-            .lines()
-            .map(|line| printable(line).into_owned())
-            .collect::<Vec<_>>();
-        let status = unsuccessful(
-            problem.exit == Exit::Violated,
-            problem_label(problem),
-            &lines.join("; "),
-            &lines,
-        );
-        add(
-            &format!("the run as a whole, problem {}", number + 1),
-            status,
-        );
+    let run = &verdict.run;
+    let mut suite_name = format!("routeproof {}", run.command);
+    if verdict.predicted_for.is_some() {
+        suite_name += " (predicted)";
+    }
+    let class = printable(run.contract.as_deref().unwrap_or(run.command.name()));
+
+    let mut suite = TestSuite::new(&suite_name);
+    for (number, problem) in (1..).zip(&verdict.problems) {
+        let name = format!("the run as a whole, problem {number}");
+        suite.add_test_case(test(&name, &class, problem_status(problem)));
     }
     for case in &verdict.cases {
-        if case.status == Status::Pass {
-            add(&title(case), TestCaseStatus::success());
-            continue;
-        }
-        let message: Vec<_> = reasons(verdict, case)
-            .iter()
-            .map(|line| printable(&line.text).into_owned())
-            .collect();
-        let mut lines: Vec<_> = story(verdict, case)
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        lines.extend(
-            place(verdict.run.contract.as_ref(), contract_line(case))
-                .map(|at| format!("at {}", printable(&at))),
-        );
-        add(
-            &title(case),
-            unsuccessful(
-                case.status == Status::Fail,
-                case.status.name(),
-                &message.join("; "),
-                &lines,
-            ),
-        );
+        suite.add_test_case(test(&title(case), &class, case_status(verdict, case)));
     }
-    let mut report = Report::new(name);
+    let mut report = Report::new(suite_name);
     report.add_test_suite(suite);
     Ok(report.serialize(out)?)
 }
 
-fn unsuccessful(is_violation: bool, kind: &str, message: &str, lines: &[String]) -> TestCaseStatus {
-    let mut status = TestCaseStatus::non_success(if is_violation {
-        NonSuccessKind::Failure
-    } else {
-        NonSuccessKind::Error
-    });
+fn test(name: &str, class: &str, status: TestCaseStatus) -> TestCase {
+    let mut test = TestCase::new(&*printable(name), status);
+    test.set_classname(class);
+    test
+}
+
+fn problem_status(problem: &RunProblem) -> TestCaseStatus {
+    let lines: Vec<_> = problem_lines(problem)
+        .iter()
+        .map(|line| printable(line).into_owned())
+        .collect();
+    let mut status = unsuccessful(problem.exit().status());
     status
-        .set_type(kind.to_lowercase())
-        .set_message(message)
+        .set_type(problem_label(problem).to_lowercase())
+        .set_message(lines.join("; "))
         .set_description(lines.join("\n"));
     status
+}
+
+fn case_status(verdict: &Verdict, case: &CaseVerdict) -> TestCaseStatus {
+    if case.status == Status::Pass {
+        return TestCaseStatus::success();
+    }
+    let reasons: Vec<_> = reasons(verdict, case)
+        .iter()
+        .map(|line| printable(&line.text).into_owned())
+        .collect();
+    let mut description: Vec<_> = details(verdict, case)
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    if let Some(location) = contract_location(verdict, case) {
+        description.push(format!("at {}", printable(&location.to_string())));
+    }
+    let mut status = unsuccessful(case.status);
+    status
+        .set_type(case.status.name())
+        .set_message(reasons.join("; "))
+        .set_description(description.join("\n"));
+    status
+}
+
+fn unsuccessful(status: Status) -> TestCaseStatus {
+    TestCaseStatus::non_success(match status {
+        Status::Fail => NonSuccessKind::Failure,
+        Status::Hold | Status::Pass => NonSuccessKind::Error,
+    })
 }

@@ -1,108 +1,115 @@
 //! A verdict for a pull-request comment or a job summary.
 
 use super::{
-    Line, Sealed, alterations, at_most, contract_line, coverage, place, problem_label, story,
-    tally, title, worth_telling,
+    Sealed,
+    case::{contract_location, details, title},
+    line::{Line, at_most},
+    run::{alterations, cases_to_detail, coverage, tally},
+    sentences::{problem_label, problem_lines},
 };
 use crate::{
-    judge::Verdict,
-    report::markdown_table,
+    judge::{CaseVerdict, Verdict},
+    report::{GITHUB_COMMENT_LIMIT, markdown_table},
     text::{count, markdown},
 };
 
-/// GitHub cuts a comment off at 65,536 characters.
-const MAX_BYTES: usize = 50_000;
-const MAX_ASIDES: usize = 20;
+/// The part of a comment that is kept for the last case, the folded lists and the evidence.
+const RESERVED_BYTES: usize = 15_536;
+const MAX_FOLDED_LINES: usize = 20;
 
 pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
-    let (command, status) = (&verdict.run.command, verdict.status.name().to_uppercase());
     let mut text = format!(
-        "## routeproof {command}: {status}\n\n{}.\n\n",
+        "## routeproof {}: {}\n\n{}.\n\n",
+        verdict.run.command,
+        verdict.status.name().to_uppercase(),
         markdown(&tally(verdict))
     );
     for problem in &verdict.problems {
-        text.extend(
-            problem
-                .message
-                .lines()
-                .map(|line| format!("**{}** {}\n\n", problem_label(problem), markdown(line))),
-        );
-    }
-    let drills = verdict.drills();
-    if !drills.is_empty() {
-        let rows = drills.iter().map(|(name, status, _)| [name, status.name()]);
-        let rows: Vec<_> = [["Drill", "Verdict"]]
-            .into_iter()
-            .chain(rows)
-            .map(|row| row.map(String::from))
-            .collect();
-        text += &(markdown_table(&rows) + "\n");
-    }
-    let told = worth_telling(verdict);
-    for (position, case) in told.iter().enumerate() {
-        if text.len() > MAX_BYTES {
-            text += &format!(
-                "And {} that did not pass.\n\n",
-                count(told.len() - position, "more case")
-            );
-            break;
+        for line in problem_lines(problem) {
+            text += &format!("**{}** {}\n\n", problem_label(problem), markdown(&line));
         }
-        let heading = Line {
-            text: title(case),
-            place: place(verdict.run.contract.as_ref(), contract_line(case)),
-        };
-        text += &format!(
-            "**{}** {}\n\n{}\n",
-            case.status.name().to_uppercase(),
-            inline(&heading),
-            list(&story(verdict, case))
-        );
     }
-    let altered = Some(alterations(verdict)).filter(|altered| !altered.is_empty());
-    for (summary, lines) in [
-        coverage(verdict),
-        altered.map(|lines| ("Altered in the clone".into(), lines)),
-    ]
-    .into_iter()
-    .flatten()
-    {
-        text += &match lines.is_empty() {
-            true => format!("{summary}\n\n"),
-            false => format!(
-                "<details><summary>{summary}</summary>\n\n{}\n</details>\n\n",
-                list(&at_most(MAX_ASIDES, lines))
-            ),
-        };
+    text += &drill_table(verdict);
+    add_cases_that_fit(verdict, &mut text);
+    if let Some(coverage) = coverage(verdict) {
+        text += &folded(&coverage.heading, coverage.lines);
+    }
+    let altered = alterations(verdict);
+    if !altered.is_empty() {
+        text += &folded("Altered in the clone", altered);
     }
     if let Some(Sealed { folder, digest }) = sealed {
-        text += &format!(
-            "Evidence: {}, digest `sha256:{digest}`\n",
-            markdown(&folder.to_string_lossy())
-        );
+        let folder = markdown(&folder.to_string_lossy());
+        text += &format!("Evidence: {folder}, digest `sha256:{digest}`\n");
+    }
+    text
+}
+
+/// It is empty for a run without drills.
+fn drill_table(verdict: &Verdict) -> String {
+    let drills = verdict.drills();
+    if drills.is_empty() {
+        return String::new();
+    }
+    let mut rows = vec![["Drill", "Verdict"].map(String::from)];
+    for drill in drills {
+        rows.push([drill.name, drill.status.name()].map(String::from));
+    }
+    markdown_table(&rows) + "\n"
+}
+
+fn add_cases_that_fit(verdict: &Verdict, text: &mut String) {
+    let cases = cases_to_detail(verdict);
+    for (shown, case) in cases.iter().enumerate() {
+        if text.len() > GITHUB_COMMENT_LIMIT - RESERVED_BYTES {
+            let rest = count(cases.len() - shown, "more case");
+            *text += &format!("And {rest} that did not pass.\n\n");
+            return;
+        }
+        *text += &case_in_detail(verdict, case);
+    }
+}
+
+fn case_in_detail(verdict: &Verdict, case: &CaseVerdict) -> String {
+    let heading = Line {
+        text: title(case),
+        location: contract_location(verdict, case),
+    };
+    format!(
+        "**{}** {}\n\n{}\n",
+        case.status.name().to_uppercase(),
+        inline(&heading),
+        list(&details(verdict, case))
+    )
+}
+
+/// A list that opens on a click, or `summary` alone if there are no `lines`.
+fn folded(summary: &str, lines: Vec<Line>) -> String {
+    if lines.is_empty() {
+        return format!("{summary}\n\n");
+    }
+    let list = list(&at_most(MAX_FOLDED_LINES, lines));
+    format!("<details><summary>{summary}</summary>\n\n{list}\n</details>\n\n")
+}
+
+fn list(lines: &[Line]) -> String {
+    let mut text = String::new();
+    for line in lines {
+        text += "- ";
+        // A zero-width space keeps a name such as `- x` or `1. x` from starting a list of its own.
+        if !line.text.starts_with(char::is_alphabetic) {
+            text += "&#8203;";
+        }
+        text += &inline(line);
+        text += "\n";
     }
     text
 }
 
 fn inline(line: &Line) -> String {
-    markdown(&line.text)
-        + &line
-            .place
-            .as_ref()
-            .map(|place| format!(" ({})", markdown(place)))
-            .unwrap_or_default()
-}
-
-/// A zero-width space keeps a name such as `- x` or `1. x` from starting a list of its own.
-fn list(lines: &[Line]) -> String {
-    let guard = |line: &Line| {
-        if line.text.starts_with(char::is_alphabetic) {
-            ""
-        } else {
-            "&#8203;"
-        }
-    };
-    lines
-        .iter()
-        .map(|line| format!("- {}{}\n", guard(line), inline(line)))
-        .collect()
+    let text = markdown(&line.text);
+    match &line.location {
+        Some(location) => format!("{text} ({})", markdown(&location.to_string())),
+        None => text,
+    }
 }

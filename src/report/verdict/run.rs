@@ -1,0 +1,113 @@
+//! What the views say about a run as a whole.
+
+use super::line::{Line, location};
+use crate::{
+    exit::Status,
+    judge::{CaseVerdict, Verdict},
+    rabbitmq::Outcome,
+    text::count,
+};
+use std::collections::HashSet;
+
+/// A sentence, and the lines that it introduces.
+pub struct Section {
+    pub heading: String,
+    pub lines: Vec<Line>,
+}
+
+/// `4 passed, 1 failed on RabbitMQ 4.1.3`
+pub fn tally(verdict: &Verdict) -> String {
+    let counts = counts(verdict);
+    if let Some(series) = verdict.predicted_for {
+        return format!("{counts}, as predicted for RabbitMQ {series}; no broker was asked");
+    }
+    let mut versions: Vec<_> = verdict
+        .brokers
+        .iter()
+        .map(|broker| broker.rabbitmq_version.as_str())
+        .collect();
+    versions.dedup();
+    if versions.is_empty() {
+        return counts;
+    }
+    format!("{counts} on RabbitMQ {}", versions.join(" and "))
+}
+
+/// Counts the drills of a run that has any, and otherwise its cases.
+fn counts(verdict: &Verdict) -> String {
+    let drills = verdict.drills();
+    let number_with = |status| {
+        if drills.is_empty() {
+            verdict.cases_with(status).count()
+        } else {
+            drills.iter().filter(|drill| drill.status == status).count()
+        }
+    };
+    let passed = number_with(Status::Pass);
+    let failed = number_with(Status::Fail);
+    let held = number_with(Status::Hold);
+
+    let mut text = format!("{passed} passed, {failed} failed");
+    if held > 0 {
+        text += &format!(", {held} held");
+    }
+    if !verdict.problems.is_empty() {
+        let problems = count(verdict.problems.len(), "problem");
+        text += &format!(", {problems} with the run");
+    }
+    text
+}
+
+/// The failed cases, and then the held ones. A problem with the run can hold every case, so then
+/// only those with a cause of their own are listed.
+pub fn cases_to_detail<'v, 'a>(verdict: &'v Verdict<'a>) -> Vec<&'v CaseVerdict<'a>> {
+    let held = verdict
+        .cases_with(Status::Hold)
+        .filter(|case| verdict.problems.is_empty() || has_own_cause_to_be_held(case));
+    verdict.cases_with(Status::Fail).chain(held).collect()
+}
+
+fn has_own_cause_to_be_held(case: &CaseVerdict) -> bool {
+    let was_not_answered = case
+        .attempt
+        .is_some_and(|attempt| attempt.sent && attempt.outcome() == Outcome::Unknown);
+    case.caveat.is_some() || was_not_answered
+}
+
+/// Each distinct change to a clone, with the first stage that has it.
+pub fn alterations(verdict: &Verdict) -> Vec<Line> {
+    let mut seen = HashSet::new();
+    let mut lines = Vec::new();
+    for stage in &verdict.stages {
+        for alteration in &stage.alterations {
+            let subject = &alteration.subject;
+            let change = &alteration.change;
+            if seen.insert((subject, change)) {
+                lines.push(Line {
+                    text: format!("{subject}: {change} ({})", stage.name),
+                    location: location(verdict.run.definitions.as_deref(), alteration.line),
+                });
+            }
+        }
+    }
+    lines
+}
+
+/// A sentence on coverage, and the routes whose removal no case would notice.
+pub fn coverage(verdict: &Verdict) -> Option<Section> {
+    let coverage = verdict.coverage?;
+    let routes = count(coverage.total, "route");
+    let heading = match coverage.unnoticed.len() {
+        0 => format!("Predicted coverage: 100% of {routes}."),
+        unnoticed => format!(
+            "Predicted coverage: {}%. No case would notice the removal of {unnoticed} of {routes}:",
+            coverage.percent().floor()
+        ),
+    };
+    let lines = coverage
+        .unnoticed
+        .iter()
+        .map(|route| Line::about_definitions(verdict, route))
+        .collect();
+    Some(Section { heading, lines })
+}

@@ -1,0 +1,128 @@
+//! The sentences for the judge's reasons and problems, and those that a check puts in its records.
+
+use crate::{
+    analysis::lint::Finding,
+    exit::Exit,
+    judge::{Reason, RunProblem},
+    model::Uncertainty,
+    rabbitmq::Action,
+    report::{lint, phrases},
+    text::{count, shown},
+};
+
+pub(super) fn reason_text(reason: &Reason) -> String {
+    match reason {
+        Reason::WrongOutcome { expected, observed } => {
+            format!(
+                "the outcome is {}, not {}",
+                observed.name(),
+                expected.name()
+            )
+        }
+        Reason::MissingQueue { queue } => format!("{queue} is missing"),
+        Reason::UnexpectedQueue { queue } => format!("{queue} is unexpected"),
+        Reason::WrongNumberOfCopies { queue, copies } => format!("{queue} got {copies} copies"),
+        Reason::WrongRoutingKey {
+            queue,
+            expected,
+            observed,
+        } => format!(
+            "the copy in {queue} carries the key {}, not {}",
+            shown(observed),
+            shown(expected)
+        ),
+        Reason::NoCopy { queue } => format!("{queue} holds no copy at this step"),
+        Reason::CopyStayed { queue, action } => format!(
+            "{queue} {}: the message would stay there for ever",
+            why_nothing_moves(*action)
+        ),
+        Reason::CopyLeft { queue } => format!("the copy left {queue}"),
+        Reason::WrongFact {
+            what,
+            expected,
+            observed,
+        } => format!("{what}: expected {expected}, observed {observed}"),
+        Reason::RunStopped => "the run stopped before this case had an answer".into(),
+        Reason::NotSent => "the message was not sent".into(),
+        Reason::AnswerUnknown => "the broker's answer is unknown".into(),
+        Reason::QueuesNotObserved => "the queues could not be observed".into(),
+        Reason::CauseNotInXDeath { queue, action } => format!(
+            "a copy arrived that x-death does not show as {} in {queue}",
+            action.reason()
+        ),
+        Reason::MayHaveExpired { queue } => {
+            format!("the copy may have expired in {queue} before this step took effect")
+        }
+        Reason::RunDisturbed => "the run was disturbed, so this result means nothing".into(),
+        Reason::ModelDisagrees => {
+            "the broker disagrees with the model: this is a fault in routeproof".into()
+        }
+        Reason::Caveat { text } | Reason::Given { text } => text.clone(),
+    }
+}
+
+/// Finishes the sentence "the queue ...".
+fn why_nothing_moves(action: Action) -> &'static str {
+    match action {
+        Action::Reject => "is a stream, which takes no reject",
+        Action::Expire => "has no TTL",
+        Action::Overflow => "has no length limit that drops its oldest message",
+        Action::Exhaust => "has no delivery limit",
+    }
+}
+
+/// A recorded problem can have several lines.
+pub fn problem_text(problem: &RunProblem) -> String {
+    match problem {
+        RunProblem::Recorded(recorded) => recorded.message.clone(),
+        RunProblem::ForeignMessages {
+            queue,
+            count: messages,
+        } => format!(
+            "queue {queue} held {} that this run did not send",
+            count(*messages, "message")
+        ),
+        RunProblem::CoverageTooLow {
+            percent,
+            minimum_percent,
+        } => format!("coverage is {percent:.1}%, below the minimum of {minimum_percent}%"),
+        RunProblem::NothingTested => "nothing was tested".into(),
+    }
+}
+
+pub(super) fn problem_lines(problem: &RunProblem) -> Vec<String> {
+    problem_text(problem).lines().map(str::to_owned).collect()
+}
+
+/// The word that stands before a problem, as `PASS`, `FAIL` or `HOLD` stands before a case.
+pub(super) fn problem_label(problem: &RunProblem) -> &'static str {
+    match problem.exit() {
+        Exit::Violated => "FAIL",
+        Exit::Interference => "DISTURBED",
+        Exit::Unknown => "HOLD",
+        Exit::Signal(_) => "STOPPED",
+        _ => "SETUP",
+    }
+}
+
+/// The caveat of a case that `check --offline` cannot predict.
+pub fn unpredictable(cause: &Uncertainty) -> String {
+    format!("unpredictable: {}", phrases::uncertainty_with_place(cause))
+}
+
+/// The problem of `check --offline` with a topology that a broker would not import.
+pub fn predicted_refusal(finding: &Finding) -> String {
+    format!(
+        "{}: predicted: {}",
+        finding.location,
+        lint::message(finding)
+    )
+}
+
+/// The note of a check that tested only one shard of its contract, such as `2/4`.
+pub fn shard_note(shard: impl std::fmt::Display, tested: usize, in_contract: usize) -> String {
+    format!(
+        "Shard {shard} tested {tested} of {in_contract} cases. \
+         Coverage is that of the whole contract."
+    )
+}

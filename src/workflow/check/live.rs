@@ -1,0 +1,132 @@
+//! A check on a real broker. The model can explain a failure or hold a case, but never pass one.
+
+use super::{
+    Check,
+    explanations::{MAX_EXPLAINED, explain},
+};
+use crate::{
+    broker::{Access, plugins_for},
+    contract::Case,
+    engine::{Session, gate},
+    evidence::{Journal, bundle::Inputs},
+    exit::Status,
+    history::{Explanation, Planned, Record},
+    judge::{Verdict, judge},
+    model::Model,
+    rabbitmq::Series,
+    report::verdict::Sealed,
+    workflow::{annotations, inputs::lent_vhost, sealing::seal},
+};
+use anyhow::Result;
+use std::path::Path;
+
+impl Check {
+    /// Tests the cases on a broker, and seals the evidence in a new folder under `artifacts`.
+    pub async fn run<T>(
+        &self,
+        mut access: Access,
+        sandbox_vhost: Option<&str>,
+        artifacts: &Path,
+        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+    ) -> Result<T> {
+        access.series = self.series();
+        let lent = lent_vhost(sandbox_vhost, &access)?;
+        let cases = self.cases();
+        let journal = Journal::run(artifacts)?;
+        self.record_plan(&journal, &cases)?;
+        let series = self
+            .test_on_broker(&Session::new(&journal, access, lent), &cases)
+            .await?;
+
+        let model = Model::new(&self.topology, series);
+        self.record_coverage_and_caveats(&journal, &model, &cases);
+        let history = journal.history();
+        let verdict = judge(&history);
+        let explanations = self.explain_failures(&model, &verdict);
+        if explanations.is_empty() {
+            return self.seal_and_show(&journal, &verdict, show);
+        }
+        // Explanations belong in the history, which cannot grow while a verdict borrows it. So a
+        // run with failures is judged again, to the same result.
+        drop(verdict);
+        drop(history);
+        for explanation in explanations {
+            journal.record(Record::Explanation(explanation));
+        }
+        self.seal_and_show(&journal, &judge(&journal.history()), show)
+    }
+
+    /// Writes down what is going to be tested, before any broker is asked.
+    fn record_plan(&self, journal: &Journal, cases: &[(usize, &Case)]) -> Result<()> {
+        for record in self.opening_records(cases.len()) {
+            journal.record(record);
+        }
+        let public_vars = self.topology.public(self.contract.vars.clone());
+        let redacted = self.contract.redacted(&public_vars);
+        journal.attach("contract.toml", |file| {
+            Ok(file.write_all(redacted.as_bytes())?)
+        })?;
+        for &(index, case) in cases {
+            journal.record(Record::Case(Planned {
+                index,
+                drill: None,
+                case: case.into(),
+            }));
+        }
+        Ok(())
+    }
+
+    /// Gives the series of the broker, or the one that was asked for if no broker answered. What
+    /// goes wrong on the broker is recorded as a problem, and is no error here.
+    async fn test_on_broker(
+        &self,
+        session: &Session<'_>,
+        cases: &[(usize, &Case)],
+    ) -> Result<Series> {
+        let mut series = self.series().unwrap_or(Series::DEFAULT);
+        let work = async {
+            // A private node runs for as long as `_node` lives.
+            let (broker, _node) = session.access.any(&plugins_for(&self.topology)).await?;
+            series = session.record_broker(&broker).await?;
+            gate::run(session, (&broker, series), "", &self.topology, cases).await
+        };
+        session.run_and_clean_up(work).await?;
+        Ok(series)
+    }
+
+    /// Coverage is that of the whole contract, and caveats are for the `tested` cases.
+    fn record_coverage_and_caveats(
+        &self,
+        journal: &Journal,
+        model: &Model,
+        tested: &[(usize, &Case)],
+    ) {
+        let minimum = self.request.min_coverage;
+        for record in annotations::coverage(model, &self.contract.cases, minimum) {
+            journal.record(record);
+        }
+        for record in annotations::caveats(model, tested) {
+            journal.record(record);
+        }
+    }
+
+    fn explain_failures(&self, model: &Model, verdict: &Verdict) -> Vec<Explanation> {
+        verdict
+            .cases_with(Status::Fail)
+            .take(MAX_EXPLAINED)
+            .map(|case| explain(model, &self.contract.cases, case))
+            .collect()
+    }
+
+    fn seal_and_show<T>(
+        &self,
+        journal: &Journal,
+        verdict: &Verdict,
+        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+    ) -> Result<T> {
+        let inputs = Inputs::of(&[&self.request.contract, Path::new(&self.topology_source)]);
+        let sealed = seal(journal, verdict, inputs)?;
+        let shown = show(verdict, Some(&sealed));
+        self.write_junit(verdict).and(shown)
+    }
+}

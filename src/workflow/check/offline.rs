@@ -1,0 +1,106 @@
+//! `check --offline`: the judge is given the model's predictions in place of observations.
+
+use super::{
+    Check,
+    explanations::{MAX_EXPLAINED, explain},
+};
+use crate::{
+    analysis::lint::import_refusals,
+    contract::Case,
+    exit::Status,
+    history::{Caveat, Problem, Receipt, Record},
+    judge::{CaseVerdict, Hop, Verdict},
+    model::{Model, journey::PredictedHop},
+    report::verdict::{Sealed, sentences},
+    workflow::{annotations, inputs::series_to_predict},
+};
+use anyhow::Result;
+use std::{borrow::Cow, thread};
+
+impl Check {
+    /// Predicts the verdict with no broker. A prediction is no evidence, so nothing is sealed.
+    pub fn predict<T>(
+        &self,
+        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+    ) -> Result<T> {
+        let cases = self.cases();
+        let all_cases = &self.contract.cases;
+        let series = series_to_predict(self.series());
+        let model = Model::new(&self.topology, series);
+
+        let mut records = self.opening_records(cases.len());
+        let mut refusals = Vec::new();
+        // Coverage and prediction both route every case, and on a large topology they mostly wait
+        // for memory, so they run side by side.
+        let predicted = thread::scope(|scope| {
+            scope.spawn(|| {
+                let minimum = self.request.min_coverage;
+                records.extend(annotations::coverage(&model, all_cases, minimum));
+            });
+            refusals = predicted_refusals(&model);
+            cases
+                .iter()
+                .map(|&(index, case)| predicted_case(&model, index, case))
+                .collect()
+        });
+        records.extend(refusals);
+
+        let mut verdict = Verdict::about(&records);
+        verdict.predicted_for = Some(series);
+        verdict.cases = predicted;
+        let mut verdict = verdict.conclude();
+        explain_failures(&model, all_cases, &mut verdict);
+
+        let shown = show(&verdict, None);
+        self.write_junit(&verdict).and(shown)
+    }
+}
+
+/// A problem for each reason why a broker would not import the topology.
+fn predicted_refusals(model: &Model) -> Vec<Record> {
+    let findings = import_refusals(model);
+    let problems = findings.iter().map(|finding| Problem {
+        exit: Status::Fail.into(),
+        message: sentences::predicted_refusal(finding),
+    });
+    problems.map(Record::Problem).collect()
+}
+
+/// A case that is not judged yet, with what the model expects a broker to do.
+fn predicted_case<'a>(model: &Model, index: usize, case: &Case) -> CaseVerdict<'a> {
+    let prediction = model.predict(case);
+    let mut predicted = CaseVerdict::new(index, Cow::Owned(case.into()));
+    if let Some(cause) = &prediction.uncertainty {
+        predicted.caveat = Some(Cow::Owned(Caveat {
+            case: index,
+            hop: prediction.hops.len(),
+            reason: sentences::unpredictable(cause),
+        }));
+    }
+    // If not even the publish can be predicted, the outcome stays unknown.
+    if !prediction.hops.is_empty() {
+        predicted.outcome = prediction.outcome;
+    }
+    predicted.hops = prediction.hops.into_iter().map(predicted_hop).collect();
+    predicted
+}
+
+fn predicted_hop<'a>(hop: PredictedHop) -> Hop<'a> {
+    let receipts = hop.copies.into_iter().map(|copy| Receipt {
+        queue: copy.queue,
+        routing_key: Some(copy.routing_key),
+        ..Receipt::default()
+    });
+    Hop {
+        fate: hop.fate,
+        receipts: receipts.map(Cow::Owned).collect(),
+    }
+}
+
+fn explain_failures(model: &Model, contract_cases: &[Case], verdict: &mut Verdict) {
+    let cases = verdict.cases.iter_mut();
+    let failed = cases.filter(|case| case.status == Status::Fail);
+    for case in failed.take(MAX_EXPLAINED) {
+        case.explanation = Some(Cow::Owned(explain(model, contract_cases, case)));
+    }
+}
