@@ -2,72 +2,104 @@
 
 use crate::{
     contract::Case,
-    history::Caveat,
-    model::{Model, Uncertainty, UncertaintyKind},
+    model::{ExchangeId, Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind},
     rabbitmq::Action,
 };
-use std::cell::LazyCell;
+use std::{cell::LazyCell, collections::HashMap};
 
-impl Model<'_> {
-    /// Every exchange and queue through which a route, a reject or an expiry cannot be predicted.
-    pub fn uncertainties(&self) -> impl Iterator<Item = Uncertainty> {
-        let exchanges = (0..self.exchanges.len())
-            .filter_map(|id| self.exchange_uncertainty(id).or(self.alternate(id).err()));
-        let departure = move |id| {
-            [Action::Reject, Action::Expire]
-                .into_iter()
-                .find_map(|a| self.old_departure(id, a).err())
-        };
-        exchanges.chain(
-            (0..self.queues.len())
-                .filter_map(move |id| self.on_arrival(id).err().or_else(|| departure(id))),
-        )
-    }
+/// From `hop` on, the result of the case with the index `case` is a matter of chance.
+#[derive(Clone, Debug)]
+pub struct Caveat {
+    pub case: usize,
+    pub hop: usize,
+    pub cause: CaveatCause,
+}
 
-    /// `cases` are those that run together, each with its index.
-    pub fn caveats(&self, cases: &[(usize, &Case)]) -> Vec<Caveat> {
-        let anywhere = LazyCell::new(|| {
-            self.uncertainties()
-                .find(|uncertainty| uncertainty.kind == UncertaintyKind::Chance)
-        });
-        let (mut caveats, mut crowded) = (Vec::new(), Vec::new());
-        for &(index, case) in cases {
-            let journey = self.travel(&case.message, case.actions(), None);
-            for (hop, uncertainty) in journey
-                .hops
-                .iter()
-                .enumerate()
-                .filter_map(|(at, hop)| Some((at, hop.uncertainty.as_ref()?)))
-            {
-                let caveat = |reason| Caveat {
-                    case: index,
-                    hop,
-                    reason,
-                };
-                match uncertainty.kind {
-                    UncertaintyKind::Chance => caveats.push(caveat(self.old_placed(uncertainty))),
-                    // The model lost sight of the message, so any chance in the topology may lie on its way.
-                    UncertaintyKind::NotModelled => caveats.extend(anywhere.iter().map(|chance| {
-                        caveat(format!(
-                            "{}, and beyond it {}",
-                            self.old_placed(uncertainty),
-                            self.old_placed(chance)
-                        ))
-                    })),
-                    UncertaintyKind::DependsOnOtherMessages => {
-                        crowded.push((uncertainty.old_line(), caveat(self.old_placed(uncertainty))))
+#[derive(Clone, Debug)]
+pub enum CaveatCause {
+    /// The broker itself is arbitrary on this hop.
+    Chance(Uncertainty),
+    /// The model cannot follow the message past `unmodelled`, so `chance`, which is anywhere in the
+    /// topology, may lie on its way.
+    ChanceMayFollow {
+        unmodelled: Uncertainty,
+        chance: Box<Uncertainty>,
+    },
+    /// Several messages of the run go to a queue that takes only the first few. Which those are is
+    /// a race.
+    Race(Uncertainty),
+}
+
+/// The earliest caveat of each case that has one, in the order of the cases. `cases` are those that
+/// run together, each with its index.
+pub fn caveats(model: &Model, cases: &[(usize, &Case)]) -> Vec<Caveat> {
+    let chance_anywhere = LazyCell::new(|| {
+        uncertainties(model).find(|uncertainty| uncertainty.kind == UncertaintyKind::Chance)
+    });
+    let mut caveats = Vec::new();
+    // The cause names the queue, so each list holds the messages that compete for one queue.
+    let mut competitors = HashMap::<UncertaintyCause, Vec<Caveat>>::new();
+
+    for &(index, case) in cases {
+        let journey = model.travel(&case.message, case.actions(), None);
+        for (position, hop) in journey.hops.into_iter().enumerate() {
+            let Some(uncertainty) = hop.uncertainty else {
+                continue;
+            };
+            let caveat = |cause| Caveat {
+                case: index,
+                hop: position,
+                cause,
+            };
+            match uncertainty.kind {
+                UncertaintyKind::Chance => caveats.push(caveat(CaveatCause::Chance(uncertainty))),
+                UncertaintyKind::NotModelled => {
+                    if let Some(chance) = &*chance_anywhere {
+                        caveats.push(caveat(CaveatCause::ChanceMayFollow {
+                            unmodelled: uncertainty,
+                            chance: chance.clone().into(),
+                        }));
                     }
+                }
+                UncertaintyKind::DependsOnOtherMessages => {
+                    let for_queue = competitors.entry(uncertainty.cause.clone()).or_default();
+                    for_queue.push(caveat(CaveatCause::Race(uncertainty)));
                 }
             }
         }
-        // The first message gets in and the rest do not, and which is first is a race.
-        crowded.sort_by_key(|(queue, _)| *queue);
-        let crowds = crowded
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|crowd| crowd.len() > 1);
-        caveats.extend(crowds.flatten().map(|(_, caveat)| caveat.clone()));
-        caveats.sort_by_key(|caveat| (caveat.case, caveat.hop));
-        caveats.dedup_by_key(|caveat| caveat.case);
-        caveats
+    }
+
+    let races = competitors.into_values().filter(|all| all.len() > 1);
+    caveats.extend(races.flatten());
+    caveats.sort_by_key(|caveat| (caveat.case, caveat.hop));
+    caveats.dedup_by_key(|caveat| caveat.case);
+    caveats
+}
+
+/// One for each exchange and queue through which a route, a reject or an expiry is unpredictable.
+pub fn uncertainties(model: &Model) -> impl Iterator<Item = Uncertainty> {
+    let of_exchanges = (0..model.exchanges.len()).filter_map(|id| of_exchange(model, id));
+    let of_queues = (0..model.queues.len()).filter_map(|id| of_queue(model, id));
+    of_exchanges.chain(of_queues)
+}
+
+fn of_exchange(model: &Model, exchange: ExchangeId) -> Option<Uncertainty> {
+    model
+        .exchange_uncertainty(exchange)
+        .or_else(|| model.alternate(exchange).err())
+}
+
+fn of_queue(model: &Model, queue: QueueId) -> Option<Uncertainty> {
+    model
+        .on_arrival(queue)
+        .err()
+        .or_else(|| model.departure(queue, Action::Reject).err())
+        .or_else(|| model.departure(queue, Action::Expire).err())
+}
+
+impl Model<'_> {
+    // TRANSITIONAL: use analysis::caveat::uncertainties.
+    pub fn uncertainties(&self) -> impl Iterator<Item = Uncertainty> {
+        uncertainties(self)
     }
 }

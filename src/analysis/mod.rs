@@ -7,7 +7,6 @@ pub mod diff;
 pub mod draft;
 pub mod explain;
 pub mod lint;
-mod miss;
 #[cfg(test)]
 mod tests;
 mod transitional;

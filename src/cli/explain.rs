@@ -1,13 +1,13 @@
 //! `explain`: where one message goes, and why.
 
 use super::{
-    input,
     options::{Format, Options, name_and_value, short_string},
     output,
 };
 use crate::{
-    analysis::lint::import_refusals, contract::Message, exit::Exit, model::Model, progress::say,
-    report::explain::RouteView, topology::Vars,
+    contract::Message,
+    exit::Exit,
+    workflow::explain::{self, Request},
 };
 use anyhow::Result;
 use serde_json::Value;
@@ -28,42 +28,21 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
-    let definitions = input::definitions(&args.topology, options, &Vars::new()).await?;
-    let topology = &definitions.select_one(options.vhost.as_deref())?;
-    let series = options.model_series();
-    if let Some(refusal) = import_refusals(&Model::new(topology, series)).first() {
-        say(&format!(
-            "warning: {}: {}; `routeproof lint` tells more",
-            refusal.location,
-            crate::report::lint::message(refusal)
-        ));
+    let mut message = Message::new(&args.exchange, &args.key);
+    for (name, text) in args.headers {
+        let value = serde_json::from_str(&text).unwrap_or(Value::String(text));
+        message.headers.insert(name, value);
     }
-    let typed = |(name, text): (String, String)| {
-        (
-            name,
-            serde_json::from_str(&text).unwrap_or(Value::String(text)),
-        )
-    };
-    let headers = args.headers.into_iter().map(typed).collect();
-    let message = &Message {
-        headers,
-        ..Message::new(&args.exchange, &args.key)
-    };
-    let explained = &Model::new(topology, series).explain(message);
-    let view = RouteView {
-        topology,
-        series,
+    let request = Request {
+        topology: args.topology,
+        series: options.rabbitmq,
         message,
-        explained,
     };
+    let answer = explain::run(request, &options.topology_reader()).await?;
     match options.format {
-        Format::Human => output::print(&view.human())?,
-        Format::Json => output::json(&view.json())?,
-        Format::Markdown => output::print(&view.markdown())?,
+        Format::Human => output::print(&answer.view.human())?,
+        Format::Json => output::json(&answer.view.json())?,
+        Format::Markdown => output::print(&answer.view.markdown())?,
     }
-    Ok(if explained.outcome.is_some() {
-        Exit::Accept
-    } else {
-        Exit::Unknown
-    })
+    Ok(answer.status.into())
 }

@@ -1,35 +1,64 @@
 //! What the analyses add to a run's history, as records.
+//!
+//! `analysis/` gives the facts and `report/` the words. A record stores the words, so that a bundle
+//! can be shown again without the model.
 
 use crate::{
+    analysis::{
+        self,
+        explain::{Entry, Failure, Reason, explain_failure},
+    },
     contract::Case,
-    history::{Coverage, Explanation, Record},
+    history::{Caveat, Coverage, Explanation, Located, Record},
     model::Model,
     progress::say,
+    report::explain as words,
 };
 
+/// The record of what `cases` guard, and a note, which is also a warning, if they have no negative
+/// control.
 pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> Vec<Record> {
     let mut records = vec![Record::Coverage(Coverage {
         minimum_percent,
-        ..model.coverage(cases)
+        ..measure_coverage(model, cases)
     })];
-    if !model.has_negative_control(cases) {
-        let text = "The contract has no negative control: no case expects a message to be returned or to miss every binding.";
+    if !analysis::coverage::has_negative_control(model, cases) {
+        let text = words::coverage::NO_NEGATIVE_CONTROL;
         say(&format!("warning: {text}"));
         records.push(Record::Note { text: text.into() });
     }
     records
 }
 
+/// What `cases` guard, with no minimum to meet.
+pub fn measure_coverage(model: &Model, cases: &[Case]) -> Coverage {
+    let coverage = analysis::coverage::coverage(model, cases);
+    let unnoticed = coverage.unguarded.iter().map(|unguarded| {
+        let text = words::coverage::part(&unguarded.part);
+        Located::new(text, Some(unguarded.location))
+    });
+    Coverage {
+        total: coverage.total,
+        unnoticed: unnoticed.collect(),
+        minimum_percent: None,
+    }
+}
+
 /// A record for each of `cases`, given with their indices, whose result is a matter of chance.
 pub fn caveats(model: &Model, cases: &[(usize, &Case)]) -> Vec<Record> {
-    model
-        .caveats(cases)
+    analysis::caveat::caveats(model, cases)
         .into_iter()
-        .map(Record::Caveat)
+        .map(|caveat| {
+            Record::Caveat(Caveat {
+                case: caveat.case,
+                hop: caveat.hop,
+                reason: words::caveat::cause(&caveat.cause),
+            })
+        })
         .collect()
 }
 
-/// Why `hop` of the case with this `index` lacks the `missing` queues and has the `unexpected` ones.
+/// Why `hop` of the case with this `index` lacks the `missing` queues and has the `unexpected`.
 pub fn explanation(
     model: &Model,
     index: usize,
@@ -38,22 +67,41 @@ pub fn explanation(
     missing: &[String],
     unexpected: &[String],
 ) -> Explanation {
-    let (reasons, route) = model.explain_case(case, hop, missing, unexpected);
-    let explained = |queue: &&String| {
-        reasons
-            .iter()
-            .any(|why| why.text.starts_with(&format!("{queue} is ")))
-    };
-    let explained_queues = missing
-        .iter()
-        .chain(unexpected)
-        .filter(explained)
-        .cloned()
-        .collect();
+    let explained = explain_failure(
+        model,
+        Failure {
+            case,
+            hop,
+            missing,
+            unexpected,
+        },
+    );
+    for reason in &explained.reasons {
+        if let Some(object) = &reason.blame.object {
+            tracing::debug!(case = index, hop, ?object, "the model blames an object");
+        }
+    }
     Explanation {
         case: index,
-        reasons,
-        route,
-        explained_queues,
+        reasons: explained.reasons.iter().map(stored_reason).collect(),
+        route: explained.route.iter().map(stored_entry).collect(),
+        explained_queues: explained
+            .reasons
+            .iter()
+            .filter_map(Reason::explained_queue)
+            .map(str::to_owned)
+            .collect(),
     }
+}
+
+fn stored_reason(reason: &Reason) -> Located {
+    Located::new(
+        words::reason::reason(&reason.kind),
+        reason.blame.location.as_ref(),
+    )
+}
+
+fn stored_entry(entry: &Entry) -> (usize, Located) {
+    let text = words::route::entry(&entry.kind);
+    (entry.depth, Located::new(text, entry.location.as_ref()))
 }

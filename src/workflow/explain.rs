@@ -1,1 +1,57 @@
-//! The use case of `explain`.
+//! The use case of `explain`: predicts where one message goes.
+
+use super::inputs::{TopologyReader, series_to_predict};
+use crate::{
+    analysis::{explain::explain_publish, lint::import_refusals},
+    contract::Message,
+    exit::Status,
+    model::Model,
+    progress::say,
+    rabbitmq::Series,
+    report::{self, explain::RouteView},
+    topology::Vars,
+};
+use anyhow::Result;
+
+pub struct Request {
+    /// A definitions file, `-` for stdin, or the address of a management API.
+    pub topology: String,
+    pub series: Option<Series>,
+    pub message: Message,
+}
+
+pub struct Answer {
+    pub view: RouteView,
+    /// A hold if the route is unpredictable. Nothing is expected of it, so it cannot fail.
+    pub status: Status,
+}
+
+pub async fn run(request: Request, reader: &TopologyReader) -> Result<Answer> {
+    let definitions = reader.read(&request.topology, &Vars::new()).await?;
+    let topology = definitions.select_one(reader.vhost.as_deref())?;
+    let series = series_to_predict(request.series);
+    let model = Model::new(&topology, series);
+    warn_if_the_import_fails(&model);
+
+    let explained = explain_publish(&model, &request.message);
+    let status = match explained.outcome {
+        Some(_) => Status::Pass,
+        None => Status::Hold,
+    };
+    let view = RouteView {
+        series,
+        message: request.message,
+        explained,
+    };
+    Ok(Answer { view, status })
+}
+
+fn warn_if_the_import_fails(model: &Model) {
+    if let Some(refusal) = import_refusals(model).first() {
+        say(&format!(
+            "warning: {}: {}; `routeproof lint` tells more",
+            refusal.location,
+            report::lint::message(refusal)
+        ));
+    }
+}

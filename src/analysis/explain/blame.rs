@@ -1,0 +1,121 @@
+//! The object that a reason holds responsible.
+
+use crate::{
+    analysis::departure::{DeadLetterRoute, DepartureKind, DepartureRule},
+    model::{BindingId, Model, QueueId, Uncertainty, UncertaintyCause, policy::Selection},
+    rabbitmq::settings::PolicyKind,
+    source::Location,
+    topology::ObjectKey,
+};
+
+/// What a person would edit to change the result. Failures with one cause blame the same key.
+#[derive(Clone, Debug, Default)]
+pub struct Blame {
+    /// `None` if the fault is not in the topology, as with a malformed header.
+    pub object: Option<ObjectKey>,
+    /// `None` if the topology does not declare the object, which may be the very fault.
+    pub location: Option<Location>,
+}
+
+impl Blame {
+    pub fn binding(model: &Model, binding: BindingId) -> Blame {
+        let declared = model.bindings[binding].declared;
+        Blame {
+            object: Some(ObjectKey::Binding(declared.key())),
+            location: Some(declared.location.clone()),
+        }
+    }
+
+    pub fn queue(model: &Model, queue: QueueId) -> Blame {
+        let declared = model.queues[queue].declared;
+        Blame {
+            object: Some(ObjectKey::Queue(declared.name.clone())),
+            location: Some(declared.location.clone()),
+        }
+    }
+
+    /// The exchange of this name, which need not exist.
+    pub fn exchange(model: &Model, name: &str) -> Blame {
+        let location = model
+            .exchange(name)
+            .and_then(|exchange| model.exchanges[exchange].location());
+        Blame {
+            object: Some(ObjectKey::Exchange(name.to_owned())),
+            location: location.cloned(),
+        }
+    }
+
+    /// A queue as a whole, where no line of the topology is at fault.
+    pub fn queue_name(name: &str) -> Blame {
+        Blame {
+            object: Some(ObjectKey::Queue(name.to_owned())),
+            location: None,
+        }
+    }
+
+    /// The policy that decides `rule`, or else the queue that it is about.
+    pub fn departure(model: &Model, queue: &str, rule: &DepartureRule) -> Blame {
+        let object = match &rule.kind {
+            DepartureKind::Unpredictable(cause) => return Blame::uncertainty(model, cause),
+            DepartureKind::DeadLetters(DeadLetterRoute {
+                policy: Some(policy),
+                ..
+            })
+            | DepartureKind::PolicyDisqualified { policy, .. }
+            | DepartureKind::PolicyOutranked { winner: policy, .. } => {
+                ObjectKey::Policy(PolicyKind::Regular, policy.clone())
+            }
+            DepartureKind::DeadLetters(_)
+            | DepartureKind::NoSettingFor(_)
+            | DepartureKind::NoDeadLetterExchange => ObjectKey::Queue(queue.to_owned()),
+        };
+        Blame {
+            object: Some(object),
+            location: rule.location.clone(),
+        }
+    }
+
+    /// Of policies that tie, this blames the first.
+    pub fn uncertainty(model: &Model, uncertainty: &Uncertainty) -> Blame {
+        let object = match &uncertainty.cause {
+            UncertaintyCause::PluginExchange { exchange, .. }
+            | UncertaintyCause::ExchangePicksOne { exchange, .. } => {
+                Some(ObjectKey::Exchange(exchange.clone()))
+            }
+            UncertaintyCause::UnknownQueueType { queue, .. }
+            | UncertaintyCause::QuorumOvershoot { queue } => Some(ObjectKey::Queue(queue.clone())),
+            UncertaintyCause::PolicyTie { policies, object } => policies
+                .first()
+                .map(|policy| key_of_doubtful_policy(model, policy, object)),
+            UncertaintyCause::UnreadablePattern { policy, object } => {
+                Some(key_of_doubtful_policy(model, policy, object))
+            }
+            UncertaintyCause::TooManyLegs => None,
+        };
+        Blame {
+            object,
+            location: uncertainty.location.clone(),
+        }
+    }
+}
+
+/// The key of the policy or operator policy `name`, which may or may not apply to `object`. Only a
+/// queue can have an operator policy.
+fn key_of_doubtful_policy(model: &Model, name: &str, object: &str) -> ObjectKey {
+    let is_in_doubt = |selection: &Selection| {
+        let is_tied = selection.winners.len() > 1
+            && selection.winners.iter().any(|policy| policy.name == name);
+        is_tied
+            || selection
+                .unreadable
+                .iter()
+                .any(|policy| policy.name == name)
+    };
+    let kind = match model.queue(object).map(|queue| model.settings(queue)) {
+        Some(settings) if is_in_doubt(&settings.operator) && !is_in_doubt(&settings.selection) => {
+            PolicyKind::Operator
+        }
+        _ => PolicyKind::Regular,
+    };
+    ObjectKey::Policy(kind, name.to_owned())
+}

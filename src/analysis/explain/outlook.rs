@@ -1,0 +1,78 @@
+//! What can happen next to a copy that rests in a queue.
+
+use crate::{
+    analysis::departure::DepartureRule,
+    model::{Model, QueueId, Uncertainty, envelope::Envelope, journey::Hop},
+    rabbitmq::{Action, Fate},
+};
+
+/// Where the copy ends up if any one of `actions` is taken on it.
+#[derive(Clone, Debug)]
+pub struct Outlook {
+    pub actions: Vec<Action>,
+    /// A queue has one dead-letter route, so the rule is the same for each of the actions.
+    pub rule: DepartureRule,
+    pub next_stop: NextStop,
+}
+
+#[derive(Clone, Debug)]
+pub enum NextStop {
+    Unpredictable(Uncertainty),
+    /// The queue does not dead-letter it.
+    Discarded,
+    /// The queue dead-letters it, and no queue takes it.
+    Unrouted,
+    /// Sorted, with a name for each copy.
+    Reaches(Vec<String>),
+}
+
+/// One outlook for each different end. An action that would not move the copy has none.
+pub fn outlooks(model: &Model, queue: QueueId, envelope: &Envelope) -> Vec<Outlook> {
+    let mut outlooks: Vec<Outlook> = Vec::new();
+    for action in Action::ALL {
+        let hop = model.depart(queue, envelope, action, None);
+        if hop.fate == Fate::Stayed {
+            continue;
+        }
+        let next_stop = NextStop::of(model, &hop);
+        match outlooks
+            .iter_mut()
+            .find(|known| known.next_stop == next_stop)
+        {
+            Some(known) => known.actions.push(action),
+            None => outlooks.push(Outlook {
+                actions: vec![action],
+                rule: DepartureRule::of(model, queue, action),
+                next_stop,
+            }),
+        }
+    }
+    outlooks
+}
+
+impl NextStop {
+    fn of(model: &Model, hop: &Hop) -> NextStop {
+        if let Some(uncertainty) = hop.uncertainty_when_alone() {
+            NextStop::Unpredictable(uncertainty.clone())
+        } else if !hop.copies.is_empty() {
+            NextStop::Reaches(model.predicted_hop(hop).queues())
+        } else if hop.legs.is_empty() {
+            NextStop::Discarded
+        } else {
+            NextStop::Unrouted
+        }
+    }
+}
+
+/// Two uncertainties are the same if they have the same cause.
+impl PartialEq for NextStop {
+    fn eq(&self, other: &NextStop) -> bool {
+        match (self, other) {
+            (NextStop::Unpredictable(a), NextStop::Unpredictable(b)) => a.cause == b.cause,
+            (NextStop::Reaches(a), NextStop::Reaches(b)) => a == b,
+            (NextStop::Discarded, NextStop::Discarded)
+            | (NextStop::Unrouted, NextStop::Unrouted) => true,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,377 @@
+//! Lays out a message's route as a tree of exchanges and queues, with what happens at each.
+
+use super::{
+    BindingCondition, Entry, EntryKind, Node, Refusal, StepTaken, UnknownName, Visit, Way,
+    near_miss, outlook,
+};
+use crate::{
+    model::{
+        DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target, Uncertainty,
+        envelope::Envelope,
+        journey::{Hop, Leg},
+        policy::Selection,
+        route::{Edge, Via},
+        settings::ImmediateDrop,
+    },
+    rabbitmq::settings::PolicyKind,
+    source::Location,
+};
+use std::collections::HashSet;
+
+const MAX_DEPTH: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// For a single message. It also says what could happen to each copy next.
+    Full,
+    /// For a failed case, of which a run may have thousands.
+    Brief,
+}
+
+pub struct Tree<'m, 't> {
+    model: &'m Model<'t>,
+    detail: Detail,
+    entries: Vec<Entry>,
+}
+
+/// The leg that is being laid out.
+struct Walk<'h, 'a> {
+    hop: &'h Hop<'a>,
+    /// The position of the leg in the hop.
+    position: usize,
+    /// The exchanges and queues of this leg that are in the tree already.
+    seen: HashSet<Target>,
+}
+
+impl Detail {
+    fn max_entries(self) -> usize {
+        match self {
+            Detail::Full => usize::MAX,
+            Detail::Brief => 60,
+        }
+    }
+
+    /// How many bindings of an exchange are compared with a message that matches none.
+    fn max_bindings_compared(self) -> usize {
+        match self {
+            Detail::Full => usize::MAX,
+            Detail::Brief => 100,
+        }
+    }
+
+    fn max_near_misses(self) -> usize {
+        match self {
+            Detail::Full => 3,
+            Detail::Brief => 1,
+        }
+    }
+}
+
+impl<'h, 'a> Walk<'h, 'a> {
+    fn leg(&self) -> &'h Leg<'a> {
+        &self.hop.legs[self.position]
+    }
+}
+
+impl<'m, 't> Tree<'m, 't> {
+    pub fn new(model: &'m Model<'t>, detail: Detail) -> Self {
+        Tree {
+            model,
+            detail,
+            entries: Vec::new(),
+        }
+    }
+
+    pub fn into_entries(self) -> Vec<Entry> {
+        self.entries
+    }
+
+    pub fn add_refusal(&mut self, refusal: Refusal) {
+        let location = refusal.blame(self.model).location;
+        self.add(0, EntryKind::Refused(refusal), location.as_ref());
+    }
+
+    pub fn add_step(&mut self, step: StepTaken) {
+        let kind = EntryKind::Step {
+            action: step.action,
+            queue: step.queue,
+            effect: step.effect,
+        };
+        self.add(0, kind, step.blame.location.as_ref());
+    }
+
+    /// Adds the first leg. Each later leg stands below the queue that sends it.
+    pub fn add_hop(&mut self, hop: &Hop, depth: usize) {
+        if !hop.legs.is_empty() {
+            self.add_leg(hop, 0, depth);
+        }
+    }
+
+    /// The first entry past the limit becomes a note that says so, and later ones are ignored.
+    fn add(&mut self, depth: usize, kind: EntryKind, location: Option<&Location>) {
+        if self.entries.len() < self.detail.max_entries() {
+            self.entries.push(Entry {
+                depth,
+                kind,
+                location: location.cloned(),
+            });
+        } else if !self.is_cut_off() {
+            self.entries.push(Entry {
+                depth: 0,
+                kind: EntryKind::RestLeftOut,
+                location: None,
+            });
+        }
+    }
+
+    fn is_cut_off(&self) -> bool {
+        self.entries.len() > self.detail.max_entries()
+    }
+
+    fn add_uncertainty(&mut self, uncertainty: Uncertainty, depth: usize) {
+        let location = uncertainty.location.clone();
+        self.add(
+            depth,
+            EntryKind::Unpredictable(uncertainty),
+            location.as_ref(),
+        );
+    }
+
+    fn add_leg(&mut self, hop: &Hop, position: usize, depth: usize) {
+        let leg = &hop.legs[position];
+        let Some(&start) = leg.route.exchanges.first() else {
+            let unknown = UnknownName::of_exchange(self.model, leg.envelope.exchange);
+            self.add(depth, EntryKind::NoSuchDeadLetterExchange(unknown), None);
+            return;
+        };
+        let mut walk = Walk {
+            hop,
+            position,
+            seen: HashSet::new(),
+        };
+        self.add_node(&mut walk, Target::Exchange(start), Way::Sent, None, depth);
+    }
+
+    fn add_edge(&mut self, walk: &mut Walk, edge: &Edge, depth: usize) {
+        let model = self.model;
+        match edge.via {
+            Via::Binding(binding) => {
+                let way = Way::Binding(BindingCondition::of(model, binding));
+                let location = &model.bindings[binding].declared.location;
+                self.add_node(walk, edge.to, way, Some(location), depth);
+            }
+            Via::Alternate => {
+                let alternate = model.alternate(edge.from).ok().flatten();
+                let way = Way::Alternate {
+                    policy: alternate.and_then(|alternate| alternate.origin.policy_name()),
+                };
+                let location = alternate.map(|alternate| alternate.origin.location);
+                self.add_node(walk, edge.to, way, location, depth);
+            }
+            Via::Name => self.add_node(walk, edge.to, Way::Name, None, depth),
+        }
+    }
+
+    /// Adds an exchange or a queue, and all below it. The entry points to where the way is
+    /// declared, or else to where the node is.
+    fn add_node(
+        &mut self,
+        walk: &mut Walk,
+        target: Target,
+        way: Way,
+        way_location: Option<&Location>,
+        depth: usize,
+    ) {
+        let visit = if !walk.seen.insert(target) {
+            Visit::Repeated
+        } else if depth >= MAX_DEPTH {
+            Visit::TooDeep
+        } else {
+            Visit::First
+        };
+        let node = node_of(self.model, target);
+        let location = way_location.or(location_of(self.model, target));
+        self.add(depth, EntryKind::Reached { way, node, visit }, location);
+        if visit != Visit::First || self.is_cut_off() {
+            return;
+        }
+        match target {
+            Target::Exchange(exchange) => self.add_below_exchange(walk, exchange, depth + 1),
+            Target::Queue(queue) => self.add_below_queue(walk, queue, depth + 1),
+        }
+    }
+
+    fn add_below_exchange(&mut self, walk: &mut Walk, exchange: ExchangeId, depth: usize) {
+        if let Some(uncertainty) = self.model.exchange_uncertainty(exchange) {
+            self.add_uncertainty(uncertainty, depth);
+            return;
+        }
+        let Leg {
+            envelope, route, ..
+        } = walk.leg();
+        let edges: Vec<_> = route
+            .edges
+            .iter()
+            .skip_while(|edge| edge.from != exchange)
+            .take_while(|edge| edge.from == exchange)
+            .take(self.detail.max_entries())
+            .collect();
+
+        // The default exchange routes by name only where a message is sent straight to it.
+        let routes_by_name = exchange == DEFAULT_EXCHANGE && route.exchanges[0] == exchange;
+        if routes_by_name && edges.is_empty() {
+            let unknown = UnknownName::of_queue(self.model, envelope.routing_key());
+            self.add(depth, EntryKind::NoSuchQueue(unknown), None);
+        } else if edges.iter().all(|edge| edge.via == Via::Alternate) {
+            self.add_near_misses(exchange, envelope, depth);
+            if edges.is_empty() {
+                self.add_why_no_alternate_is_taken(exchange, depth);
+            }
+        }
+        for edge in edges {
+            self.add_edge(walk, edge, depth);
+        }
+    }
+
+    /// For an exchange on which no binding matches.
+    fn add_near_misses(&mut self, exchange: ExchangeId, envelope: &Envelope, depth: usize) {
+        let model = self.model;
+        let bindings = &model.exchanges[exchange].outgoing;
+        if bindings.is_empty() {
+            self.add(depth, EntryKind::NoBindings, None);
+            return;
+        }
+        self.add(depth, EntryKind::NoBindingMatches, None);
+        let compared = &bindings[..bindings.len().min(self.detail.max_bindings_compared())];
+        for miss in near_miss::nearest(model, compared, envelope, self.detail.max_near_misses()) {
+            let location = miss.location.clone();
+            self.add(depth + 1, EntryKind::NearMiss(miss.into()), Some(&location));
+        }
+    }
+
+    fn add_why_no_alternate_is_taken(&mut self, exchange: ExchangeId, depth: usize) {
+        match self.model.alternate(exchange) {
+            Err(uncertainty) => self.add_uncertainty(uncertainty, depth),
+            Ok(Some(alternate)) => {
+                let kind = EntryKind::NoSuchAlternate {
+                    exchange: alternate.exchange.to_owned(),
+                };
+                self.add(depth, kind, Some(alternate.origin.location));
+            }
+            Ok(None) => {}
+        }
+    }
+
+    fn add_below_queue(&mut self, walk: &Walk, queue: QueueId, depth: usize) {
+        let model = self.model;
+        let envelope = &walk.leg().envelope;
+        if envelope.barred.contains(&queue) {
+            self.add(depth, EntryKind::DeadLetterCycle, None);
+            return;
+        }
+        let settings = model.settings(queue);
+        self.add_policies(PolicyKind::Regular, &settings.selection, depth);
+        self.add_policies(PolicyKind::Operator, &settings.operator, depth);
+
+        let on_arrival = match model.on_arrival(queue) {
+            Ok(on_arrival) => on_arrival,
+            Err(uncertainty) => {
+                self.add_uncertainty(uncertainty, depth);
+                return;
+            }
+        };
+        if on_arrival.nacks {
+            self.add(depth, EntryKind::Nacks, None);
+        }
+        if let Some(dropped) = on_arrival.drops {
+            self.add_immediate_drop(walk, queue, dropped, depth);
+        }
+        if on_arrival.keeps() && self.detail == Detail::Full {
+            for outlook in outlook::outlooks(model, queue, envelope) {
+                let location = outlook.rule.location.clone();
+                self.add(depth, EntryKind::Outlook(outlook.into()), location.as_ref());
+            }
+        }
+    }
+
+    fn add_policies(&mut self, kind: PolicyKind, selection: &Selection, depth: usize) {
+        for winner in &selection.winners {
+            let policy = winner.name.clone();
+            let outranked = selection
+                .shadowed
+                .iter()
+                .map(|loser| loser.name.clone())
+                .collect();
+            let entry = if selection.winners.len() > 1 {
+                EntryKind::PolicyTies {
+                    kind,
+                    policy,
+                    outranked,
+                }
+            } else {
+                EntryKind::PolicyApplies {
+                    kind,
+                    policy,
+                    outranked,
+                }
+            };
+            self.add(depth, entry, Some(&winner.location));
+        }
+        for (policy, key) in &selection.disqualified {
+            let entry = EntryKind::PolicyDisqualified {
+                kind,
+                policy: policy.name.clone(),
+                key: (*key).to_owned(),
+            };
+            self.add(depth, entry, Some(&policy.location));
+        }
+    }
+
+    /// Adds that the message leaves `queue` as it arrives, and below that the leg that it takes.
+    fn add_immediate_drop(
+        &mut self,
+        walk: &Walk,
+        queue: QueueId,
+        dropped: ImmediateDrop,
+        depth: usize,
+    ) {
+        let kind = EntryKind::LeavesOnArrival {
+            action: dropped.action,
+            route: dropped.dead_letter.map(Into::into),
+        };
+        let location = dropped.dead_letter.map(|route| route.origin.location);
+        self.add(depth, kind, location);
+
+        let follows = |next: &Leg| {
+            next.parent == Some(walk.position) && next.source == Some((queue, dropped.action))
+        };
+        if let Some(next) = walk.hop.legs.iter().position(follows) {
+            self.add_leg(walk.hop, next, depth + 1);
+        }
+    }
+}
+
+fn node_of(model: &Model, target: Target) -> Node {
+    let name = model.name(target).to_owned();
+    match target {
+        Target::Exchange(DEFAULT_EXCHANGE) => Node::DefaultExchange,
+        Target::Exchange(exchange) => Node::Exchange {
+            name,
+            type_name: model.exchanges[exchange].type_name.to_owned(),
+        },
+        Target::Queue(queue) => Node::Queue {
+            name,
+            type_name: model
+                .topology
+                .queue_type(model.queues[queue].declared)
+                .to_owned(),
+        },
+    }
+}
+
+fn location_of<'t>(model: &Model<'t>, target: Target) -> Option<&'t Location> {
+    match target {
+        Target::Exchange(exchange) => model.exchanges[exchange].location(),
+        Target::Queue(queue) => Some(&model.queues[queue].declared.location),
+    }
+}

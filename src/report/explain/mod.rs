@@ -1,0 +1,153 @@
+//! What `explain` prints. The modules below also word what the model adds to a run of `check`.
+
+pub mod caveat;
+pub mod coverage;
+mod near_miss;
+pub mod reason;
+pub mod route;
+#[cfg(test)]
+mod tests;
+
+use super::phrases;
+use crate::{
+    analysis::explain::{Entry, ExplainedPublish},
+    contract::Message,
+    history::StoredMessage,
+    rabbitmq::{Outcome, Series},
+    source::Location,
+    text::{markdown, printable, queue_list},
+};
+use anstyle::Style;
+use serde_json::{Value, json};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// The predicted route of one message.
+pub struct RouteView {
+    pub series: Series,
+    pub message: Message,
+    pub explained: ExplainedPublish,
+}
+
+impl RouteView {
+    pub fn human(&self) -> String {
+        let mut text = format!("{BOLD}{}{BOLD:#}\n", printable(&self.message.to_string()));
+        for header in self.headers() {
+            text += &format!("  {}\n", printable(&header));
+        }
+        text.push('\n');
+        let entries = &self.explained.route;
+        for (branch, entry) in branches(entries).iter().zip(entries) {
+            text += branch;
+            text += &printable(&route::entry(&entry.kind));
+            if let Some(place) = place(entry) {
+                text += &format!("   {DIM}{}{DIM:#}", printable(&place.to_string()));
+            }
+            text.push('\n');
+        }
+        text + &format!("\n{BOLD}{}{BOLD:#}\n", printable(&self.conclusion()))
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut text = format!("**{}**", markdown(&self.message.to_string()));
+        for header in self.headers() {
+            text += &format!("; {}", markdown(&header));
+        }
+        text += "\n\n";
+        for entry in &self.explained.route {
+            let mut item = route::entry(&entry.kind);
+            if let Some(place) = place(entry) {
+                item += &format!(" ({place})");
+            }
+            text += &format!("{}- {}\n", "  ".repeat(entry.depth), markdown(&item));
+        }
+        text + &format!("\n{}\n", markdown(&self.conclusion()))
+    }
+
+    pub fn json(&self) -> Value {
+        let entry = |entry: &Entry| {
+            json!({
+                "depth": entry.depth,
+                "text": route::entry(&entry.kind),
+                "line": place(entry).and_then(|place| place.line),
+            })
+        };
+        json!({
+            "outcome": self.explained.outcome.map_or("unpredictable", Outcome::name),
+            "queues": self.explained.queues,
+            "predicted": true,
+            "reason": self.uncertainty(),
+            "rabbitmq": self.series.to_string(),
+            "message": StoredMessage::from(&self.message),
+            "route": self.explained.route.iter().map(entry).collect::<Value>(),
+        })
+    }
+
+    /// Says which type each header has, since `1` does not match `"1"`.
+    fn headers(&self) -> impl Iterator<Item = String> {
+        self.message
+            .headers
+            .iter()
+            .map(|(name, value)| format!("header {name} = {value} is {}", type_of(value)))
+    }
+
+    fn uncertainty(&self) -> Option<String> {
+        let uncertainty = self.explained.uncertainty.as_ref();
+        uncertainty.map(phrases::uncertainty_with_place)
+    }
+
+    fn conclusion(&self) -> String {
+        let series = self.series;
+        let Some(outcome) = self.explained.outcome else {
+            let why = self.uncertainty().unwrap_or_default();
+            return format!("This is unpredictable on RabbitMQ {series}: {why}.");
+        };
+        let mut text = format!(
+            "On RabbitMQ {series} this is predicted to be {} and to reach {}.",
+            outcome.name(),
+            queue_list(&self.explained.queues)
+        );
+        if let Some(uncertainty) = self.uncertainty() {
+            text += &format!(" But {uncertainty}.");
+        }
+        text
+    }
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "void",
+        Value::Bool(_) => "a boolean",
+        Value::Number(number) if number.is_f64() => "a float",
+        Value::Number(_) => "an integer",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "a table",
+    }
+}
+
+fn place(entry: &Entry) -> Option<&Location> {
+    entry.location.as_ref().and_then(Location::with_line)
+}
+
+/// The tree's lines that stand before each entry, such as `│  └─ `.
+fn branches(entries: &[Entry]) -> Vec<String> {
+    // A line goes on downwards if a sibling is still to come, so this works from the last entry up.
+    let mut has_later_sibling_at_depth = Vec::new();
+    let mut branches = Vec::with_capacity(entries.len());
+    for &Entry { depth, .. } in entries.iter().rev() {
+        has_later_sibling_at_depth.resize(depth + 1, false);
+        let mut branch = String::new();
+        if let [_root, ancestors @ .., own] = &has_later_sibling_at_depth[..] {
+            for &goes_on in ancestors {
+                branch += if goes_on { "│  " } else { "   " };
+            }
+            branch += if *own { "├─ " } else { "└─ " };
+        }
+        has_later_sibling_at_depth[depth] = true;
+        branches.push(branch);
+    }
+    branches.reverse();
+    branches
+}
