@@ -1,80 +1,77 @@
-//! Three nodes on loopback.
+//! `check` on a cluster of three nodes.
 
-use crate::{
-    interference::check_while,
-    journeys::{dead_letters, journey},
-    support::*,
-};
+use crate::support::*;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
+const QUEUES: [&str; 9] = ["q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8"];
+
+/// Quorum queues with their leaders spread over the nodes. Each dead-letters to the next.
+fn ring_of_queues() -> Value {
+    let arguments = json!({"x-queue-leader-locator": "balanced", "x-message-ttl": 60_000});
+    let mut queues = Vec::new();
+    for (position, name) in QUEUES.into_iter().enumerate() {
+        let next = QUEUES[(position + 1) % QUEUES.len()];
+        queues.push((name, dead_lettering("quorum", next, arguments.clone())));
+    }
+    direct_topology(&queues)
+}
+
+/// Fifty cases for each queue, and a journey through four of them.
+fn passing_cases() -> Vec<Value> {
+    let queues = QUEUES.into_iter().cycle().take(450).enumerate();
+    let mut cases: Vec<_> = queues
+        .map(|(number, queue)| case(number, queue, &[queue]))
+        .collect();
+    let steps = json!([
+        {"reject": "q0", "queues": ["q1"]},
+        {"expire": "q1", "queues": ["q2"]},
+        {"reject": "q2", "queues": ["q3"]},
+    ]);
+    cases.push(journey("across nodes", "q0", steps));
+    cases
+}
+
+fn assert_leaders_are_on_several_nodes(broker: &Broker, vhost: &str) {
+    let queues = broker.get(&format!("queues/{vhost}?disable_stats=true"));
+    let quorum_queues = items(&queues)
+        .iter()
+        .filter(|queue| queue["type"] == "quorum");
+    let nodes: HashSet<_> = quorum_queues.map(|queue| &queue["node"]).collect();
+    assert!(nodes.len() > 1);
+}
+
 #[test]
 fn check_is_right_with_leaders_on_other_nodes_and_holds_when_one_is_lost() {
-    let first = OwnNode::start("", None);
-    let (second, third) = (
-        OwnNode::start("", Some(&first)),
-        OwnNode::start("", Some(&first)),
-    );
-    eventually("the cluster", || {
-        first.server.api("GET", "vhosts/%2f", Value::Null)["cluster_state"]
-            .as_object()
-            .unwrap()
-            .len()
-            == 3
+    let first = OwnNode::start("");
+    let second = first.start_peer();
+    let third = first.start_peer();
+    eventually("a cluster of three", || {
+        let vhost = first.broker.get("vhosts/%2f");
+        vhost["cluster_state"].as_object().unwrap().len() == 3
     });
-    // Queues are led by the node that imports them, and the probes go in through another.
-    let entry = Server::new(&first.server.url, &second.server.api_url);
-    let names: Vec<_> = (0..9).map(|number| format!("q{number}")).collect();
-    let spread = json!({"x-queue-leader-locator": "balanced", "x-message-ttl": 60_000});
-    let queues: Vec<_> = (0..9)
-        .map(|n| {
-            (
-                names[n].as_str(),
-                dead_letters("quorum", &names[(n + 1) % 9], spread.clone()),
-            )
-        })
-        .collect();
-    let definitions = direct(&queues);
-    let mut cases: Vec<_> = (0..450)
-        .map(|n| json!({"name": n.to_string(), "exchange": "x", "key": names[n % 9], "queues": [names[n % 9]]}))
-        .collect();
-    let steps = json!([{"reject": "q0", "queues": ["q1"]}, {"expire": "q1", "queues": ["q2"]}, {"reject": "q2", "queues": ["q3"]}]);
-    cases.push(journey("across nodes", "q0", steps));
-    let prepared = |cases: &[Value]| {
-        let dir = Dir::on(&entry);
-        dir.contract(&definitions, cases);
-        dir
+
+    // One node imports the topology, and the probes go in through another.
+    let broker = Broker::new(&first.broker.url, &second.broker.api_url);
+    let workspace_with = |cases: &[Value]| {
+        let workspace = Workspace::on(&broker);
+        workspace.write_contract(&ring_of_queues(), cases);
+        workspace
     };
-    let spread_out = |vhost: &str| -> Box<dyn std::any::Any> {
-        let queues = entry.api(
-            "GET",
-            &format!("queues/{vhost}?disable_stats=true"),
-            Value::Null,
-        );
-        let homes = queues
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|queue| queue["type"] == "quorum")
-            .map(|queue| queue["node"].to_string());
-        assert!(homes.collect::<HashSet<_>>().len() > 1);
-        Box::new(())
-    };
-    check_while(&prepared(&cases), &entry, spread_out).exits(0);
-    let unseen = names
-        .iter()
-        .map(|name| json!({"name": name, "exchange": "x", "key": name, "queues": []}));
-    prepared(&unseen.collect::<Vec<_>>())
+
+    check_with_pause(&workspace_with(&passing_cases()), &broker, |vhost| {
+        assert_leaders_are_on_several_nodes(&broker, vhost)
+    })
+    .exits(0);
+
+    let expecting_no_queue = QUEUES.map(|queue| case(queue, queue, &[]));
+    workspace_with(&expecting_no_queue)
         .run("check")
         .exits(26)
-        .says("0 passed, 9 failed");
+        .prints("0 passed, 9 failed");
 
-    let lose_a_node = |_: &str| -> Box<dyn std::any::Any> {
-        drop(third);
-        Box::new(())
-    };
-    check_while(&prepared(&cases), &entry, lose_a_node)
+    check_with_pause(&workspace_with(&passing_cases()), &broker, |_| drop(third))
         .exits(22)
-        .says("0 passed, 0 failed")
-        .says("the cluster changed");
+        .prints("0 passed, 0 failed")
+        .prints("the cluster changed");
 }

@@ -1,103 +1,76 @@
-//! Somebody else acts in the sandbox while the probes are on their way.
+//! Somebody else acts in the sandbox vhost of a `check` while its probes are on their way.
 
-use crate::{crashes::PROBE, support::*};
-use serde_json::{Value, json};
-use std::{any::Any, sync::mpsc, time::Duration};
+use crate::support::*;
+use serde_json::json;
 
-/// Runs `check` on `server`. `meddle` gets the sandbox's name just before the first probe, and what it returns is kept.
-pub fn check_while(dir: &Dir, server: &Server, meddle: impl FnOnce(&str) -> Box<dyn Any>) -> Ran {
-    let ((paused, pause), (resume, resumed)) = (mpsc::channel(), mpsc::channel::<()>());
-    let tap = Tap::at(&server.url, PROBE, move || {
-        let _ = (paused.send(()), resumed.recv());
-        Flow::Pass
-    });
-    let child = dir.spawn(&format!("check --timeout 20 --url {}", tap.url));
-    if pause.recv_timeout(Duration::from_secs(100)).is_err() {
-        Ran::of(child).says("a probe");
-        unreachable!("no probe was published");
-    }
-    let _kept = meddle(dir.sandboxes().last().unwrap());
-    drop(resume);
-    Ran::of(child)
-}
-
-fn disturbed(meddle: impl FnOnce(&str) -> Box<dyn Any>) -> (Ran, String) {
-    let dir = Dir::shop();
-    let ran = check_while(&dir, &SHARED.server, meddle)
+/// Checks the shop while `interfere` acts in its sandbox, and asserts that every case is held.
+fn disturbed_check<T>(workspace: &Workspace, interfere: impl FnOnce(&str) -> T) -> Finished {
+    let check = check_with_pause(workspace, shared_broker(), interfere)
         .exits(23)
-        .says("0 passed, 0 failed, 5 held");
-    assert!(!SHARED.server.has_vhost(&dir.sandboxes()[0]));
-    let junit = dir.read(&format!("{}/junit.xml", dir.run_folder()));
-    assert!(junit.contains("<error") && !junit.contains("<failure"));
-    (ran, dir.evidence())
+        .prints("0 passed, 0 failed, 5 held");
+    assert!(!shared_broker().has_vhost(&workspace.sandboxes()[0]));
+    let junit = workspace.run_file("junit.xml");
+    assert!(junit.contains("<error"));
+    assert!(!junit.contains("<failure"));
+    check
 }
 
 #[test]
 fn a_pause_alone_disturbs_nothing() {
-    check_while(&Dir::shop(), &SHARED.server, |_| Box::new(())).exits(0);
+    check_with_pause(&Workspace::shop(), shared_broker(), |_| ()).exits(0);
 }
 
 #[test]
 fn a_foreign_message_is_interference_and_its_body_is_not_kept() {
-    let (ran, evidence) = disturbed(|vhost| {
-        SHARED
-            .server
+    let workspace = Workspace::shop();
+    let publish = |vhost: &str| {
+        shared_broker()
             .client(vhost)
-            .publish("", "refunds", "card 4111");
-        Box::new(())
-    });
-    ran.says("queue refunds held 1 message that this run did not send")
-        .hides("card 4111");
-    assert!(!evidence.contains("card 4111"));
+            .publish("", "refunds", "card 4111")
+    };
+    disturbed_check(&workspace, publish)
+        .prints("queue refunds held 1 message that this run did not send")
+        .never_prints("card 4111");
+    assert!(!workspace.all_evidence().contains("card 4111"));
 }
 
 #[test]
 fn a_consumer_is_interference() {
-    let (ran, _) = disturbed(|vhost| {
-        let client = SHARED.server.client(vhost);
-        Box::new((client.consume("billing"), client))
-    });
-    ran.says("queue billing has a consumer");
+    let consume = |vhost: &str| {
+        let client = shared_broker().client(vhost);
+        (client.consume("billing"), client)
+    };
+    disturbed_check(&Workspace::shop(), consume).prints("queue billing has a consumer");
 }
 
 #[test]
 fn somebody_who_takes_messages_and_leaves_is_interference() {
-    disturbed(|vhost| Box::new(SHARED.server.client(vhost).take("refunds")))
-        .0
-        .says("somebody took messages from queue refunds");
+    let take = |vhost: &str| shared_broker().client(vhost).take_all("refunds");
+    disturbed_check(&Workspace::shop(), take).prints("somebody took messages from queue refunds");
 }
 
 #[test]
 fn a_topology_change_is_interference() {
-    let api = |method, path: String, body| -> Box<dyn Any> {
-        Box::new(SHARED.server.api(method, &path, body))
+    let add_binding = |vhost: &str| {
+        let path = format!("bindings/{vhost}/e/orders/q/refunds");
+        shared_broker().post(&path, json!({"routing_key": "new"}));
     };
-    let bind = |vhost: &str| {
-        api(
-            "POST",
-            format!("bindings/{vhost}/e/orders/q/refunds"),
-            json!({"routing_key": "new"}),
-        )
-    };
-    disturbed(bind)
-        .0
-        .says("binding orders -> refunds (new) appeared");
-    disturbed(|vhost| api("DELETE", format!("queues/{vhost}/billing"), Value::Null))
-        .0
-        .says("queue billing was removed");
-    disturbed(|vhost| api("DELETE", format!("vhosts/{vhost}"), Value::Null))
-        .0
-        .says("vhost was deleted");
+    disturbed_check(&Workspace::shop(), add_binding)
+        .prints("binding orders -> refunds (new) appeared");
+
+    let delete_queue = |vhost: &str| shared_broker().delete(&format!("queues/{vhost}/billing"));
+    disturbed_check(&Workspace::shop(), delete_queue).prints("queue billing was removed");
+
+    let delete_vhost = |vhost: &str| shared_broker().delete(&format!("vhosts/{vhost}"));
+    disturbed_check(&Workspace::shop(), delete_vhost).prints("vhost was deleted");
 }
 
 #[test]
 fn a_cut_connection_is_a_hold() {
-    let (dir, tap) = (
-        Dir::shop(),
-        Tap::at(&SHARED.server.url, PROBE, || Flow::Cut),
-    );
-    dir.run(&format!("check --url {}", tap.url))
+    let relay = Relay::on_first(&shared_broker().url, PROBE_BODY, || Flow::Cut);
+    Workspace::shop()
+        .run(&format!("check --url {}", relay.url))
         .exits(22)
-        .says("0 failed")
-        .says("unknown");
+        .prints("0 failed")
+        .prints("unknown");
 }

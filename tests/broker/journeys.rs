@@ -1,260 +1,223 @@
-//! `then` steps.
+//! Cases with `then` steps, which follow a message through rejects, expiries and limits.
 
 use crate::support::*;
 use serde_json::{Value, json};
 
-/// Every TTL in `value` becomes an hour.
-fn with_long_ttls(mut value: Value) -> Value {
-    match &mut value {
-        Value::Object(members) => members.iter_mut().for_each(|(key, value)| {
-            *value = if key.ends_with("message-ttl") {
-                3_600_000.into()
-            } else {
-                with_long_ttls(value.take())
-            };
-        }),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| *item = with_long_ttls(item.take())),
+/// Makes every TTL in `definitions` an hour, whether an argument or a policy sets it.
+fn lengthen_ttls(definitions: &mut Value) {
+    match definitions {
+        Value::Object(members) => {
+            for (key, value) in members {
+                if key.ends_with("message-ttl") {
+                    *value = json!(3_600_000);
+                } else {
+                    lengthen_ttls(value);
+                }
+            }
+        }
+        Value::Array(values) => {
+            for value in values {
+                lengthen_ttls(value);
+            }
+        }
         _ => {}
     }
-    value
 }
 
-/// Arguments for a queue of `kind` that dead-letters to the queue `to`, and `more`.
-pub fn dead_letters(kind: &str, to: &str, more: Value) -> Value {
-    let mut arguments = json!({"x-queue-type": kind, "x-dead-letter-exchange": "x", "x-dead-letter-routing-key": to});
-    arguments
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
-    arguments
-}
-
-pub fn journey(name: &str, queue: &str, then: Value) -> Value {
-    json!({"name": name, "exchange": "x", "key": queue, "queues": [queue], "then": then})
+/// `case` with a wrong ending: no queue where it has some, and `some_queue` where it has none.
+fn falsified(case: &Value, some_queue: &Value) -> Value {
+    let mut case = case.clone();
+    case["name"] = json!("falsified");
+    let last_queues = match items(&case["then"]).len() {
+        0 => {
+            case["outcome"] = json!("confirmed");
+            &mut case["queues"]
+        }
+        steps => &mut case["then"][steps - 1]["queues"],
+    };
+    *last_queues = if last_queues[0].is_null() {
+        json!([some_queue])
+    } else {
+        json!([])
+    };
+    case
 }
 
 #[test]
 fn every_recorded_journey_passes_and_fails_when_falsified() {
-    in_parallel(&recorded("defects.jsonl"), |row| {
-        let mut case = row["observed"].clone();
-        case["name"] = row["name"].clone();
-        let mut falsified = case.clone();
-        falsified["name"] = "falsified".into();
-        let steps = case["then"].as_array().unwrap().len();
-        let queues = if steps == 0 {
-            &mut falsified["queues"]
-        } else {
-            &mut falsified["then"][steps - 1]["queues"]
-        };
-        *queues = if queues[0].is_null() {
-            json!([row["definitions"]["queues"][0]["name"]])
-        } else {
-            json!([])
-        };
-        if steps == 0 {
-            falsified["outcome"] = "confirmed".into();
-        }
-        for definitions in [
-            row["definitions"].clone(),
-            with_long_ttls(row["definitions"].clone()),
-        ] {
-            let dir = Dir::on(&SHARED.server);
-            dir.contract(&definitions, &[case.clone(), falsified.clone()]);
-            let cases = &dir.run("check --format json").exits(26).json()["cases"];
-            assert_eq!(
-                json!([cases[0]["verdict"], cases[1]["verdict"]]),
-                json!(["pass", "fail"]),
-                "{cases}"
-            );
+    in_parallel(&data_rows("defects.jsonl"), |row| {
+        let definitions = &row["definitions"];
+        let mut with_long_ttls = definitions.clone();
+        lengthen_ttls(&mut with_long_ttls);
+
+        let mut recorded = row["observed"].clone();
+        recorded["name"] = row["name"].clone();
+        let wrong = falsified(&recorded, &definitions["queues"][0]["name"]);
+        let cases = [recorded, wrong];
+
+        for definitions in [definitions, &with_long_ttls] {
+            let report = Workspace::with_contract(definitions, &cases)
+                .run("check --format json")
+                .exits(26)
+                .json();
+            assert_eq!(report["cases"][0]["verdict"], "pass", "{report}");
+            assert_eq!(report["cases"][1]["verdict"], "fail", "{report}");
         }
     });
 }
 
 #[test]
 fn many_journeys_walk_one_loop_together_and_x_death_counts_the_laps() {
-    for kind in ["classic", "quorum"] {
-        let wait = dead_letters(kind, "work", json!({"x-message-ttl": 200}));
-        let definitions = direct(&[
-            ("work", dead_letters(kind, "wait", json!({}))),
-            ("wait", wait),
+    let lap = [
+        json!({"reject": "work", "queues": ["wait"], "key": "wait"}),
+        json!({"expire": "wait", "queues": ["work"]}),
+    ];
+    // The journeys have from one to six steps.
+    let mut cases = Vec::new();
+    for number in 0..70 {
+        let steps = lap.iter().cycle().take(1 + number % 6).cloned().collect();
+        cases.push(journey(number, "work", steps));
+    }
+    cases.push(case_reaching("wait"));
+
+    for queue_type in ["classic", "quorum"] {
+        let work = dead_lettering(queue_type, "wait", json!({}));
+        let wait = dead_lettering(queue_type, "work", json!({"x-message-ttl": 200}));
+        let workspace =
+            Workspace::with_contract(&direct_topology(&[("work", work), ("wait", wait)]), &cases);
+        let report = workspace.run("check --format json").exits(0).json();
+
+        let after_three_laps = json!([
+            {"queue": "wait", "reason": "expired", "count": 3},
+            {"queue": "work", "reason": "rejected", "count": 3},
         ]);
-        let lap = [
-            json!({"reject": "work", "queues": ["wait"], "key": "wait"}),
-            json!({"expire": "wait", "queues": ["work"]}),
-        ];
-        let mut cases: Vec<_> = (0..70)
-            .map(|n| {
-                journey(
-                    &n.to_string(),
-                    "work",
-                    lap.iter().cycle().take(1 + n % 6).cloned().collect(),
-                )
-            })
-            .collect();
-        cases.push(reaches("wait"));
-        let dir = Dir::on(&SHARED.server);
-        dir.contract(&definitions, &cases);
-        let found = dir.run("check --format json").exits(0).json();
-        let deaths = json!([{"queue": "wait", "reason": "expired", "count": 3}, {"queue": "work", "reason": "rejected", "count": 3}]);
-        assert_eq!(found["cases"][5]["then"][5]["x_death"], deaths);
-        assert!(
-            dir.read(&format!("{}/report.html", dir.run_folder()))
-                .contains("wait expired x3, work rejected x3")
-        );
+        assert_eq!(report["cases"][5]["then"][5]["x_death"], after_three_laps);
+        let html = workspace.run_file("report.html");
+        assert!(html.contains("wait expired x3, work rejected x3"));
     }
 }
 
 #[test]
 fn overflow_and_exhaust_push_a_copy_out() {
-    let definitions = direct(&[
+    let definitions = direct_topology(&[
         (
             "long",
-            dead_letters("classic", "dead", json!({"x-max-length": 50_000})),
+            dead_lettering("classic", "dead", json!({"x-max-length": 50_000})),
         ),
         (
             "heavy",
-            dead_letters("quorum", "dead", json!({"x-max-length-bytes": 1_000_000})),
+            dead_lettering("quorum", "dead", json!({"x-max-length-bytes": 1_000_000})),
         ),
         (
             "poisoned",
-            dead_letters("quorum", "slow", json!({"x-delivery-limit": 500})),
+            dead_lettering("quorum", "slow", json!({"x-delivery-limit": 500})),
         ),
         (
             "slow",
-            dead_letters("classic", "dead", json!({"x-message-ttl": 60_000})),
+            dead_lettering("classic", "dead", json!({"x-message-ttl": 60_000})),
         ),
         ("dead", json!({})),
     ]);
+    let by_length = json!([{"overflow": "long", "queues": ["dead"]}]);
+    let by_bytes = json!([{"overflow": "heavy", "queues": ["dead"], "key": "dead"}]);
+    let by_deliveries = json!([
+        {"exhaust": "poisoned", "queues": ["slow"]},
+        {"expire": "slow", "queues": ["dead"]},
+    ]);
     let cases = [
-        journey(
-            "by length",
-            "long",
-            json!([{"overflow": "long", "queues": ["dead"]}]),
-        ),
-        journey(
-            "by bytes",
-            "heavy",
-            json!([{"overflow": "heavy", "queues": ["dead"], "key": "dead"}]),
-        ),
-        journey(
-            "by deliveries",
-            "poisoned",
-            json!([{"exhaust": "poisoned", "queues": ["slow"]}, {"expire": "slow", "queues": ["dead"]}]),
-        ),
+        journey("by length", "long", by_length),
+        journey("by bytes", "heavy", by_bytes),
+        journey("by deliveries", "poisoned", by_deliveries),
     ];
-    let dir = Dir::on(&SHARED.server);
-    dir.contract(&definitions, &cases);
-    let found = dir.run("check --format json").exits(0).json();
-    let reasons =
-        [0, 1, 2].map(|case| found["cases"][case]["then"][0]["x_death"][0]["reason"].clone());
-    assert_eq!(reasons, ["maxlen", "maxlen", "delivery_limit"]);
+    let report = Workspace::with_contract(&definitions, &cases)
+        .run("check --format json")
+        .exits(0)
+        .json();
+    let first_reasons: Vec<_> = items(&report["cases"])
+        .iter()
+        .map(|case| &case["then"][0]["x_death"][0]["reason"])
+        .collect();
+    assert_eq!(first_reasons, ["maxlen", "maxlen", "delivery_limit"]);
 }
 
 #[test]
 fn thousands_of_requeues_do_not_count_as_held_copies() {
-    let dir = Dir::on(&SHARED.server);
-    // RabbitMQ 4 has a delivery limit of 20 by default, and that one is not lowered.
-    let limit = if series().0 < 4 {
-        json!({"x-delivery-limit": 20})
-    } else {
+    // RabbitMQ 4 has a delivery limit of 20 by default, which routeproof does not lower.
+    let limit = if is_rabbitmq_4_or_later() {
         json!({})
+    } else {
+        json!({"x-delivery-limit": 20})
     };
-    let definitions = direct(&[
-        ("work", dead_letters("quorum", "back", limit)),
-        ("back", dead_letters("classic", "work", json!({}))),
+    let definitions = direct_topology(&[
+        ("work", dead_lettering("quorum", "back", limit)),
+        ("back", dead_lettering("classic", "work", json!({}))),
     ]);
-    let out = json!({"exhaust": "work", "queues": ["back"]});
-    let steps = json!([out, {"reject": "back", "queues": ["work"]}, out]);
-    dir.contract(
-        &definitions,
-        &(0..50)
-            .map(|n| journey(&n.to_string(), "work", steps.clone()))
-            .collect::<Vec<_>>(),
-    );
-    dir.run("check").exits(0);
+    let steps = json!([
+        {"exhaust": "work", "queues": ["back"]},
+        {"reject": "back", "queues": ["work"]},
+        {"exhaust": "work", "queues": ["back"]},
+    ]);
+    let cases: Vec<_> = (0..50)
+        .map(|number| journey(number, "work", steps.clone()))
+        .collect();
+    Workspace::with_contract(&definitions, &cases)
+        .run("check")
+        .exits(0);
 }
 
 #[test]
 fn a_step_that_the_broker_does_not_take_fails_and_says_why() {
-    let definitions = direct(&[
-        ("plain", dead_letters("classic", "dead", json!({}))),
+    let refuses_when_full = json!({"x-max-length": 5, "x-overflow": "reject-publish"});
+    let definitions = direct_topology(&[
+        ("plain", dead_lettering("classic", "dead", json!({}))),
         (
             "strict",
-            dead_letters(
-                "classic",
-                "dead",
-                json!({"x-max-length": 5, "x-overflow": "reject-publish"}),
-            ),
+            dead_lettering("classic", "dead", refuses_when_full),
         ),
         ("log", json!({"x-queue-type": "stream"})),
         ("dead", json!({})),
     ]);
-    // Each expects a loss, which is how a copy that merely stayed would look to a careless check.
-    let steps = [
-        (
-            "plain",
-            json!({"expire": "plain", "queues": []}),
-            "plain has no TTL: the message would stay there for ever",
-        ),
-        (
-            "plain",
-            json!({"exhaust": "plain", "queues": []}),
-            "plain has no delivery limit",
-        ),
-        (
-            "plain",
-            json!({"overflow": "plain", "queues": []}),
-            "plain has no length limit",
-        ),
-        (
-            "strict",
-            json!({"overflow": "strict", "queues": []}),
-            "strict has no length limit that drops",
-        ),
-        (
-            "log",
-            json!({"reject": "log", "queues": []}),
-            "log is a stream",
-        ),
-        (
-            "plain",
-            json!({"reject": "plain", "queues": ["dead"], "key": "plain"}),
-            "carries the key dead, not plain",
-        ),
+    // These expect a loss, which is how a copy that merely stayed would look to a careless check.
+    let lost = |action: &str, queue: &str| {
+        let steps = json!([{action: queue, "queues": []}]);
+        journey(format!("{action} {queue}"), queue, steps)
+    };
+    let wrong_key = json!([{"reject": "plain", "queues": ["dead"], "key": "plain"}]);
+    let cases = [
+        lost("expire", "plain"),
+        lost("exhaust", "plain"),
+        lost("overflow", "plain"),
+        lost("overflow", "strict"),
+        lost("reject", "log"),
+        journey("wrong key", "plain", wrong_key),
     ];
-    let dir = Dir::on(&SHARED.server);
-    let cases: Vec<_> = steps
-        .iter()
-        .enumerate()
-        .map(|(n, (queue, step, _))| journey(&n.to_string(), queue, json!([step])))
-        .collect();
-    dir.contract(&definitions, &cases);
+    let workspace = Workspace::with_contract(&definitions, &cases);
     for command in ["check", "check --offline"] {
-        steps.iter().fold(
-            dir.run(command).exits(26).says("0 passed, 6 failed"),
-            |ran, (_, _, why)| ran.says(why),
-        );
+        workspace
+            .run(command)
+            .exits(26)
+            .prints("0 passed, 6 failed")
+            .prints("plain has no TTL: the message would stay there for ever")
+            .prints("plain has no delivery limit")
+            .prints("plain has no length limit")
+            .prints("strict has no length limit that drops")
+            .prints("log is a stream")
+            .prints("carries the key dead, not plain");
     }
 }
 
 #[test]
 fn a_copy_passes_straight_through_a_queue_with_a_ttl_of_zero() {
-    let through = dead_letters("classic", "dead", json!({"x-message-ttl": 0}));
-    let definitions = direct(&[
-        ("work", dead_letters("classic", "through", json!({}))),
-        ("through", through),
+    let definitions = direct_topology(&[
+        ("work", dead_lettering("classic", "through", json!({}))),
+        (
+            "through",
+            dead_lettering("classic", "dead", json!({"x-message-ttl": 0})),
+        ),
         ("dead", json!({})),
     ]);
-    let dir = Dir::on(&SHARED.server);
-    dir.contract(
-        &definitions,
-        &[journey(
-            "rejected",
-            "work",
-            json!([{"reject": "work", "queues": ["dead"]}]),
-        )],
-    );
-    dir.run("check").exits(0);
+    let steps = json!([{"reject": "work", "queues": ["dead"]}]);
+    Workspace::with_contract(&definitions, &[journey("rejected", "work", steps)])
+        .run("check")
+        .exits(0);
 }

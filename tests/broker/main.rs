@@ -1,24 +1,35 @@
-//! The built binary against real RabbitMQ nodes, which these tests start on loopback.
+//! Runs the built binary against real RabbitMQ nodes, which these tests start on loopback.
 //!
-//! `ROUTEPROOF_TEST_SERIES` chooses the series. Without a way to get a broker the tests fail; none is ever skipped.
+//! `ROUTEPROOF_TEST_SERIES` chooses the series. If there is no way to get a broker, the tests
+//! fail. None is ever skipped.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod support;
 
 mod access;
 mod agreement;
+mod audit;
 mod bundles;
+mod check_contracts;
+mod check_import;
+mod check_routes;
 mod cluster;
 mod crashes;
+mod diff_prove;
 mod drills;
-mod gate;
 mod interference;
 mod journeys;
-mod lab;
+mod lab_interference;
 mod lab_ledger;
-mod live;
+mod lab_publish;
+mod lab_setup;
+mod live_topology;
 mod nodes;
 mod output;
+mod random_kills;
 mod readme;
 mod reports;
-mod support;
+mod sandboxes;
+mod signatures;
 mod tls;
-#[path = "../common/transcript.rs"]
-mod transcript;

@@ -1,140 +1,166 @@
-//! Private nodes.
+//! The private nodes that routeproof starts when no broker is named.
 
 use crate::support::*;
 use serde_json::{Value, json};
-use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
-/// The settings of each node under this folder's home.
-fn nodes(dir: &Dir) -> Vec<Value> {
-    let folders = fs::read_dir(dir.path("home/nodes"))
-        .into_iter()
+/// The folder of each node under the workspace's `ROUTEPROOF_HOME`.
+fn node_folders(workspace: &Workspace) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(workspace.path("home/nodes")) else {
+        return Vec::new();
+    };
+    entries
         .flatten()
-        .flatten();
-    folders
-        .filter_map(|folder| {
-            serde_json::from_slice(&fs::read(folder.path().join("node.json")).ok()?).ok()
-        })
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir())
+        .collect()
+}
+
+/// The `node.json` of each node that has written one so far.
+fn nodes(workspace: &Workspace) -> Vec<Value> {
+    let read_settings = |folder: PathBuf| {
+        let bytes = fs::read(folder.join("node.json")).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    };
+    node_folders(workspace)
+        .into_iter()
+        .filter_map(read_settings)
         .collect()
 }
 
 /// The names of the live processes in a node's process group.
 fn processes(node: &Value) -> Vec<String> {
-    let listing = String::from_utf8(
-        Command::new("ps")
-            .args(["-A", "-o", "pgid=,stat=,comm="])
-            .output()
-            .unwrap()
-            .stdout,
-    )
-    .unwrap();
-    let rows = listing
-        .lines()
-        .map(|line| line.split_whitespace().collect::<Vec<_>>());
-    rows.filter(|row| row[0].parse().ok() == node["pid"].as_u64() && !row[1].starts_with('Z'))
-        .map(|row| row[2].to_owned())
-        .collect()
+    let ps = Command::new("ps")
+        .args(["-A", "-o", "pgid=,stat=,comm="])
+        .output()
+        .unwrap();
+    let mut names = Vec::new();
+    for line in String::from_utf8(ps.stdout).unwrap().lines() {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let [group, state, name, ..] = columns[..] else {
+            continue;
+        };
+        let is_zombie = state.starts_with('Z');
+        if group.parse().ok() == node["pid"].as_u64() && !is_zombie {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }
 
-fn has_folders(dir: &Dir) -> bool {
-    fs::read_dir(dir.path("home/nodes"))
-        .unwrap()
-        .flatten()
-        .any(|entry| entry.path().is_dir())
+/// Asserts that something listens on `port`, and on no address but loopback.
+#[cfg(target_os = "linux")]
+fn assert_listens_only_on_loopback(port: u64) {
+    // The kernel's tables write states, addresses and ports in hexadecimal.
+    const LISTENING: &str = "0A";
+    const LOOPBACK: [&str; 2] = ["0100007F", "00000000000000000000000001000000"];
+    let read_table = |name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default();
+    let sockets = read_table("tcp") + &read_table("tcp6");
+
+    let mut listeners = 0;
+    for line in sockets.lines() {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let [_, local_address, _, LISTENING, ..] = columns[..] else {
+            continue;
+        };
+        if let Some(host) = local_address.strip_suffix(&format!(":{port:04X}")) {
+            assert!(LOOPBACK.contains(&host), "{line}");
+            listeners += 1;
+        }
+    }
+    assert!(listeners > 0, "nothing listens on port {port}");
 }
 
 #[test]
 fn runs_at_once_get_a_node_each_with_the_plugins_that_they_need_and_leave_nothing() {
-    let (dir, mut definitions) = (Dir::new(), direct(&[("1", json!({}))]));
-    definitions["exchanges"][0]["type"] = "x-consistent-hash".into();
-    dir.contract(&definitions, &[reaches("1")]);
-    let runs =
-        ["check", "matrix"].map(|command| dir.spawn(&format!("{command} {}", series_flag())));
-    eventually("two nodes", || nodes(&dir).len() == 2);
-    let started = nodes(&dir);
-    runs.into_iter().for_each(|run| _ = Ran::of(run).exits(0));
-    assert!(started.iter().all(|node| processes(node).is_empty()) && !has_folders(&dir));
-    let manifest = dir.read(&format!("{}/manifest.json", dir.run_folder()));
-    assert!(
-        manifest.contains("rabbitmq_consistent_hash_exchange")
-            && !manifest.contains("rabbitmq_random_exchange")
-    );
+    // The key of a binding to a hash exchange is a weight, so the queue is named 1.
+    let mut definitions = direct_topology(&[("1", json!({}))]);
+    definitions["exchanges"][0]["type"] = json!("x-consistent-hash");
+    let workspace = Workspace::new();
+    workspace.write_contract(&definitions, &[case_reaching("1")]);
+
+    let check = workspace.spawn(&format!("check {}", series_flag()));
+    let matrix = workspace.spawn(&format!("matrix {}", series_flag()));
+    eventually("two nodes start", || nodes(&workspace).len() == 2);
+    let started = nodes(&workspace);
+    Finished::wait_for(check).exits(0);
+    Finished::wait_for(matrix).exits(0);
+
+    assert!(started.iter().all(|node| processes(node).is_empty()));
+    assert!(node_folders(&workspace).is_empty());
+    let manifest = workspace.run_file("manifest.json");
+    assert!(manifest.contains("rabbitmq_consistent_hash_exchange"));
+    assert!(!manifest.contains("rabbitmq_random_exchange"));
 }
 
 #[test]
 fn a_node_stops_when_its_owner_is_killed_and_the_next_run_clears_its_folder() {
-    let dir = Dir::new();
-    let mut run = dir.spawn(&format!("matrix {}", series_flag()));
+    let workspace = Workspace::new();
+    let matrix = format!("matrix {}", series_flag());
+    let owner = workspace.spawn(&matrix);
     let is_booting = |node: &Value| {
-        ["beam", "epmd"]
-            .iter()
-            .all(|name| processes(node).iter().any(|process| process.contains(name)))
+        let names = processes(node).join(" ");
+        names.contains("beam") && names.contains("epmd")
     };
-    eventually("a node", || nodes(&dir).iter().any(is_booting));
-    let node = nodes(&dir).remove(0);
-    run.kill().and(run.wait()).unwrap();
-    eventually("the node's end", || processes(&node).is_empty());
-    assert!(has_folders(&dir));
-    dir.run(&format!("matrix {}", series_flag())).exits(0);
-    assert!(!has_folders(&dir));
+    eventually("a node boots", || nodes(&workspace).iter().any(is_booting));
+
+    let node = &nodes(&workspace)[0];
+    kill(owner);
+    eventually("the node ends", || processes(node).is_empty());
+    assert!(!node_folders(&workspace).is_empty());
+
+    workspace.run(&matrix).exits(0);
+    assert!(node_folders(&workspace).is_empty());
+}
+
+/// Stops the workspace's kept node, even if the test fails.
+struct BrokerDownOnDrop<'a>(&'a Workspace);
+
+impl Drop for BrokerDownOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.run("broker down");
+    }
 }
 
 #[test]
 fn a_kept_node_serves_later_commands_until_it_is_taken_down() {
-    struct Down<'a>(&'a Dir);
-    impl Drop for Down<'_> {
-        fn drop(&mut self) {
-            self.0.run("broker down");
-        }
-    }
-    let dir = Dir::new();
-    dir.run("broker status").exits(25);
-    let _down = Down(&dir);
-    let up = dir.run(&format!("broker up {}", series_flag())).exits(0);
-    let node = nodes(&dir).remove(0);
-    up.hides(&Server::new(node["url"].as_str().unwrap(), "").password());
-    assert_eq!(
-        fs::metadata(dir.path("home/nodes/kept/node.json"))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
+    let workspace = Workspace::new();
+    workspace.run("broker status").exits(25);
+    let _cleanup = BrokerDownOnDrop(&workspace);
+    let up = workspace
+        .run(&format!("broker up {}", series_flag()))
+        .exits(0);
+
+    // Only this user, on this machine, can reach the node.
+    let node = &nodes(&workspace)[0];
+    up.never_prints(&Broker::new(node["url"].as_str().unwrap(), "").password());
+    let credentials = fs::metadata(workspace.path("home/nodes/kept/node.json")).unwrap();
+    assert_eq!(credentials.permissions().mode() & 0o777, 0o600);
     #[cfg(target_os = "linux")]
-    for port in ["amqp_port", "api_port", "distribution_port", "epmd_port"]
-        .map(|key| node[key].as_u64().unwrap())
-    {
-        let table = ["tcp", "tcp6"]
-            .map(|name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default())
-            .concat();
-        let rows = table
-            .lines()
-            .map(|line| line.split_whitespace().collect::<Vec<_>>());
-        let hosts: Vec<_> = rows
-            .filter(|row| row[3] == "0A")
-            .filter_map(|row| row[1].strip_suffix(&format!(":{port:04X}")))
-            .collect();
-        assert!(
-            !hosts.is_empty()
-                && hosts
-                    .iter()
-                    .all(|host| ["0100007F", "00000000000000000000000001000000"].contains(host))
-        );
+    for key in ["amqp_port", "api_port", "distribution_port", "epmd_port"] {
+        assert_listens_only_on_loopback(node[key].as_u64().unwrap());
     }
-    dir.run("broker up").exits(0).says("up already");
-    dir.run("broker up --rabbitmq 9.9").exits(25);
-    dir.run("reset").exits(0);
-    dir.run(crate::lab::GOOD).exits(0);
-    dir.run("broker down").exits(0);
-    assert!(processes(&node).is_empty() && !has_folders(&dir));
-    dir.run("broker down").exits(0).says("no node was up");
+
+    workspace.run("broker up").exits(0).prints("up already");
+    workspace.run("broker up --rabbitmq 9.9").exits(25);
+    workspace.run("reset").exits(0);
+    workspace.run(ROUTABLE_PUBLISH).exits(0);
+
+    workspace.run("broker down").exits(0);
+    assert!(processes(node).is_empty());
+    assert!(node_folders(&workspace).is_empty());
+    workspace
+        .run("broker down")
+        .exits(0)
+        .prints("no node was up");
 }
 
 #[test]
 fn a_series_that_cannot_be_had_is_a_setup_error_with_the_way_to_get_one() {
-    let dir = Dir::new().with("PATH", "/nowhere");
-    dir.run("matrix --rabbitmq 9.9")
+    Workspace::new()
+        .with_env("PATH", "/nowhere")
+        .run("matrix --rabbitmq 9.9")
         .exits(25)
-        .says("micromamba")
-        .says("apt-get install rabbitmq-server");
+        .prints("micromamba")
+        .prints("apt-get install rabbitmq-server");
 }

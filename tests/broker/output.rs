@@ -3,8 +3,8 @@
 //! Each test is a list of shell commands. The snapshots hold on every tested series. After an
 //! intended change, run the tests with `INSTA_UPDATE=always` and review the diff of `snapshots/`.
 
-use crate::{support::*, transcript};
-use serde_json::{Value, json};
+use crate::support::*;
+use serde_json::json;
 
 /// What differs between runs, machines and series, and what a snapshot has in its place.
 const FILTERS: &[(&str, &str)] = &[
@@ -18,17 +18,17 @@ const FILTERS: &[(&str, &str)] = &[
     (r"[^\s\x22]+/home/nodes/", "[home]/nodes/"),
     (r"(RabbitMQ|Erlang|routeproof) \d+(\.\d+)+", "$1 [version]"),
     (
-        r#""(rabbitmq|rabbitmq_version|erlang_version|version|commit|os|port|pid)": ?("[^"]*"|\w+)"#,
+        r#""(rabbitmq|(?:rabbitmq_|erlang_)?version|commit|os|port|pid)": ?("[^"]*"|\w+)"#,
         r#""$1": "[varies]""#,
     ),
     (r#""plugins": ?\[[^\]]*\]"#, r#""plugins": "[varies]""#),
 ];
 
 /// Compares the transcript of `command_lines` with `snapshots/NAME.snap`.
-fn assert_transcript(name: &str, dir: &Dir, command_lines: &[&str]) {
+fn assert_transcript(name: &str, workspace: &Workspace, command_lines: &[&str]) {
     let mut text = String::new();
     for command_line in command_lines {
-        text += &transcript::record(dir.program("bash"), command_line);
+        text += &transcript::record(workspace.command("bash"), command_line);
     }
 
     let mut settings = insta::Settings::clone_current();
@@ -42,7 +42,7 @@ fn assert_transcript(name: &str, dir: &Dir, command_lines: &[&str]) {
 fn check() {
     assert_transcript(
         "check",
-        &Dir::shop(),
+        &Workspace::shop(),
         &[
             "routeproof check",
             "routeproof check --format json",
@@ -62,7 +62,7 @@ fn check() {
 fn check_with_every_kind_of_failure() {
     assert_transcript(
         "check_failures",
-        &Dir::on(&SHARED.server).holding("tests/data/faulty"),
+        &Workspace::on(shared_broker()).with_files("tests/data/faulty"),
         &[
             // The broker lacks this plugin, and the last two cases end differently in each run.
             "grep -v delayed routing.json > live.json && head -n 91 routes.toml > live.toml",
@@ -74,25 +74,19 @@ fn check_with_every_kind_of_failure() {
 #[test]
 fn check_that_is_held() {
     // Both policies lead to the queue, so the output is the same whichever wins the tie.
-    let policy = |alternate: &str| {
-        json!({
-            "name": alternate,
-            "pattern": "^x$",
-            "apply-to": "exchanges",
-            "definition": {"alternate-exchange": alternate},
-        })
-    };
-    let mut definitions = direct(&[("q", json!({}))]);
-    definitions["policies"] = json!([policy("amq.fanout"), policy("amq.topic")]);
+    let mut definitions = one_queue_topology();
+    definitions["policies"] = json!([
+        alternate_policy("amq.fanout"),
+        alternate_policy("amq.topic")
+    ]);
     definitions["bindings"] = json!([
         binding("amq.fanout", "q", ""),
         binding("amq.topic", "q", "#")
     ]);
-    let dir = Dir::on(&SHARED.server);
-    dir.contract(&definitions, &[reaches("q")]);
+    let workspace = Workspace::with_contract(&definitions, &[case_reaching("q")]);
     assert_transcript(
         "check_held",
-        &dir,
+        &workspace,
         &[
             "GITHUB_ACTIONS=true routeproof check --junit junit.xml",
             "cat junit.xml",
@@ -107,7 +101,7 @@ fn check_that_is_held() {
 fn run_folder() {
     assert_transcript(
         "run_folder",
-        &Dir::shop(),
+        &Workspace::shop(),
         &[
             // With one case, the records have the same order in every run.
             "routeproof check --definitions retry-key.json --shard 5/5",
@@ -134,7 +128,7 @@ fn run_folder() {
 fn diff_with_proof() {
     assert_transcript(
         "diff_prove",
-        &Dir::shop(),
+        &Workspace::shop(),
         &[
             "routeproof diff base.json retry-key.json --prove",
             "routeproof diff base.json header-type.json --prove --format json",
@@ -151,7 +145,7 @@ fn drill() {
         partial-nack removed-binding retry-cap";
     assert_transcript(
         "drill",
-        &Dir::on(&SHARED.server),
+        &Workspace::on(shared_broker()),
         &[
             on_any_broker,
             "routeproof drill lost-confirm --format json",
@@ -162,10 +156,10 @@ fn drill() {
 
 #[test]
 fn matrix() {
-    let (dir, _) = Dir::lab();
+    let workspace = Workspace::lab();
     assert_transcript(
         "matrix",
-        &dir,
+        &workspace,
         &[
             "routeproof matrix",
             "routeproof archive run",
@@ -180,12 +174,12 @@ fn matrix() {
 
 #[test]
 fn lab_steps() {
-    let (dir, _) = Dir::lab();
+    let workspace = Workspace::lab();
     let republish_last = "routeproof republish \
         $(tail -n 1 artifacts/ledger.jsonl | grep -Eo '[0-9a-f]{8}-[0-9a-f-]{27}' | head -n 1)";
     assert_transcript(
         "lab",
-        &dir,
+        &workspace,
         &[
             "routeproof env",
             "routeproof setup",
@@ -206,23 +200,20 @@ fn lab_steps() {
 
 #[test]
 fn audit() {
-    let dir = Dir::shop();
-    let vhost = SHARED
-        .server
-        .vhost(serde_json::from_str(&dir.read("base.json")).unwrap());
-    let client = SHARED.server.client(&vhost);
+    let workspace = Workspace::shop();
+    let vhost = shared_broker().create_vhost(workspace.read_json("base.json"));
+    let client = shared_broker().client(&vhost);
     client.publish("orders", "order.lost", "caught by the alternate");
     client.publish("amq.direct", "nobody", "dropped");
-    let get = |path: &str| SHARED.server.api("GET", path, Value::Null);
     eventually("the statistics of both publishes", || {
-        let totals = &get(&format!("vhosts/{vhost}"))["message_stats"];
-        let caught = &get(&format!("queues/{vhost}/unrouted"))["messages"];
+        let totals = &shared_broker().get(&format!("vhosts/{vhost}"))["message_stats"];
+        let caught = &shared_broker().get(&format!("queues/{vhost}/unrouted"))["messages"];
         totals["publish"] == 2 && totals["drop_unroutable"] == 1 && caught == 1
     });
     let audit = "routeproof audit $ROUTEPROOF_API_URL --vhost $VHOST --window 1";
     assert_transcript(
         "audit",
-        &dir.with("VHOST", &vhost),
+        &workspace.with_env("VHOST", &vhost),
         &[
             audit,
             &format!("{audit} --format json"),
@@ -235,7 +226,7 @@ fn audit() {
 fn broker() {
     assert_transcript(
         "broker",
-        &Dir::new().with("SERIES_FLAG", &series_flag()),
+        &Workspace::new().with_env("SERIES_FLAG", &series_flag()),
         &[
             // On its first start, a series is installed, and says so on stderr.
             "routeproof broker up $SERIES_FLAG 2> /dev/null",

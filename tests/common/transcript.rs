@@ -1,5 +1,6 @@
 //! Writes down what a user sees of a series of shell commands, for a snapshot.
 
+use super::BINARY;
 use serde_json::Value;
 use std::{
     env,
@@ -10,8 +11,7 @@ use std::{
 /// Runs `command_line` in `bash`, where `routeproof` is the binary under test. The result has the
 /// command line, its stdout, its stderr and its exit code.
 pub fn record(mut bash: Command, command_line: &str) -> String {
-    let binary = Path::new(env!("CARGO_BIN_EXE_routeproof"));
-    let folder = binary.parent().unwrap().display();
+    let folder = Path::new(BINARY).parent().unwrap().display();
     let output = bash
         .args(["-c", command_line])
         .env("PATH", format!("{folder}:{}", env::var("PATH").unwrap()))

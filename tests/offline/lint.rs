@@ -1,85 +1,96 @@
-use crate::run;
+//! `lint`: which topology gets which code, and which findings fail the command.
+
+use crate::support::*;
 use serde_json::{Value, json};
 
-/// The codes of the errors and warnings, sorted.
-fn codes(definitions: &Value, series: &str) -> Vec<String> {
-    let found = run(
-        &["lint", "-", "--format", "json", "--rabbitmq", series],
-        &definitions.to_string(),
-    )
-    .json();
-    let findings = found["findings"]
-        .as_array()
-        .unwrap()
+const NO_CODES: [&str; 0] = [];
+
+/// The sorted codes of the errors and warnings that `lint` finds for `series`.
+fn codes_for(series: &str, definitions: &Value) -> Vec<String> {
+    let lint = format!("lint - --format json --rabbitmq {series}");
+    let report = run_with_stdin(&lint, definitions).json();
+    let mut codes: Vec<_> = items(&report["findings"])
         .iter()
-        .filter(|finding| finding["severity"] != "note");
-    let mut codes: Vec<_> = findings
+        .filter(|finding| finding["severity"] != "note")
         .map(|finding| finding["code"].as_str().unwrap().to_owned())
         .collect();
     codes.sort();
     codes
 }
 
-fn exchange(name: &str, kind: &str, arguments: Value) -> Value {
-    json!({"name": name, "type": kind, "durable": true, "auto_delete": false, "arguments": arguments})
+fn codes(definitions: &Value) -> Vec<String> {
+    codes_for("4.1", definitions)
 }
 
-fn binding(source: &str, key: &str, queue: &str) -> Value {
-    json!({"source": source, "routing_key": key, "destination": queue, "destination_type": "queue"})
+fn exchange(name: &str, exchange_type: &str, arguments: Value) -> Value {
+    json!({
+        "name": name,
+        "type": exchange_type,
+        "durable": true,
+        "auto_delete": false,
+        "arguments": arguments,
+    })
+}
+
+/// Definitions of only a topic exchange with these arguments.
+fn one_exchange(arguments: Value) -> Value {
+    json!({"exchanges": [exchange("x", "topic", arguments)]})
+}
+
+/// Definitions of only a queue with these arguments.
+fn one_queue(arguments: Value) -> Value {
+    json!({"queues": [{"name": "q", "arguments": arguments}]})
+}
+
+/// Definitions of the queue `q` and one policy.
+fn one_policy(pattern: &str, definition: Value) -> Value {
+    json!({
+        "queues": [{"name": "q"}],
+        "policies": [{"name": "p", "pattern": pattern, "definition": definition}],
+    })
 }
 
 #[test]
 fn each_reported_defect_gets_its_code_and_the_healthy_loop_none() {
-    for line in include_str!("../data/defects.jsonl").lines() {
-        let row: Value = serde_json::from_str(line).unwrap();
-        let found = codes(&row["definitions"], "4.1");
+    for row in data_rows("defects.jsonl") {
+        let found = codes(&row["definitions"]);
         match row["lint"].as_str() {
             Some(code) => assert!(
-                found.iter().any(|other| other == code),
+                found.contains(&code.to_owned()),
                 "{}: {found:?}",
                 row["name"]
             ),
-            None => assert_eq!(found, [""; 0]),
+            None => assert_eq!(found, NO_CODES),
         }
     }
 }
 
 #[test]
 fn the_other_codes_each_have_a_smallest_case() {
-    let queue = |arguments: Value| json!({"queues": [{"name": "q", "arguments": arguments}]});
-    let policy = |pattern: &str, definition: Value| json!({"queues": [{"name": "q"}], "policies": [{"name": "p", "pattern": pattern, "definition": definition}]});
-    for (code, definitions) in [
-        ("import-refused", queue(json!({"x-message-ttl": "500"}))),
-        ("import-refused", queue(json!({"x-delivery-limit": 3}))),
-        ("import-refused", policy("*", json!({"expires": 5}))),
-        ("import-refused", policy("q", json!({"ha-mode": "all"}))),
-        (
-            "import-refused",
-            json!({"exchanges": [{"name": "x", "type": "topic"}]}),
-        ),
+    let smallest_cases = [
         (
             "binding-target-missing",
-            json!({"bindings": [binding("amq.direct", "k", "q")]}),
+            json!({"bindings": [binding("amq.direct", "q", "k")]}),
         ),
         (
             "dead-letter-cycle",
-            queue(json!({"x-message-ttl": 5, "x-dead-letter-exchange": ""})),
+            one_queue(json!({"x-message-ttl": 5, "x-dead-letter-exchange": ""})),
         ),
         (
             "alternate-exchange-missing",
-            json!({"exchanges": [exchange("x", "topic", json!({"alternate-exchange": "y"}))]}),
+            one_exchange(json!({"alternate-exchange": "y"})),
         ),
         (
             "wildcard-on-direct",
-            json!({"queues": [{"name": "q"}], "bindings": [binding("amq.direct", "a.*", "q")]}),
+            json!({"queues": [{"name": "q"}], "bindings": [binding("amq.direct", "q", "a.*")]}),
         ),
         (
             "policy-disqualified",
-            policy("q", json!({"max-length": 5, "delivery-limit": 2})),
+            one_policy("q", json!({"max-length": 5, "delivery-limit": 2})),
         ),
         (
             "discard-without-dlx",
-            queue(json!({"x-queue-type": "quorum"})),
+            one_queue(json!({"x-queue-type": "quorum"})),
         ),
         (
             "transient-queue",
@@ -87,141 +98,113 @@ fn the_other_codes_each_have_a_smallest_case() {
         ),
         (
             "setting-ignored",
-            queue(json!({"dead-letter-exchange": "x"})),
+            one_queue(json!({"dead-letter-exchange": "x"})),
         ),
         (
             "setting-ignored",
-            json!({"exchanges": [exchange("x", "topic", json!({"x-alternate-exchange": "y"}))]}),
+            one_exchange(json!({"x-alternate-exchange": "y"})),
         ),
-        ("not-checked", policy(r"\h", json!({"expires": 5}))),
-    ] {
-        assert_eq!(codes(&definitions, "4.1"), [code], "{definitions}");
+        ("not-checked", one_policy(r"\h", json!({"expires": 5}))),
+    ];
+    for (code, definitions) in smallest_cases {
+        assert_eq!(codes(&definitions), [code], "{definitions}");
     }
-    assert_eq!(
-        codes(&policy("q", json!({"ha-mode": "all"})), "3.13"),
-        [""; 0]
-    );
+}
+
+#[test]
+fn what_the_import_refuses_does_not_pass() {
+    let without_durable = json!({"exchanges": [{"name": "x", "type": "topic"}]});
+    for definitions in [
+        one_queue(Value::Null),
+        one_queue(json!({"x-message-ttl": "500"})),
+        one_queue(json!({"x-delivery-limit": 3})),
+        one_queue(json!({"x-queue-type": "stream", "x-max-age": "1.5h"})),
+        one_queue(json!({"x-single-active-consumer": "true"})),
+        one_policy("*", json!({"expires": 5})),
+        without_durable,
+    ] {
+        assert_eq!(codes(&definitions), ["import-refused"], "{definitions}");
+    }
+
+    let quoted_flag = json!({"queues": [{"name": "q", "durable": "true"}]});
+    let error = run_with_stdin("lint -", quoted_flag).exits(2).stderr;
+    assert!(error.contains("without quotes, for `durable`"), "{error}");
+}
+
+#[test]
+fn mirroring_is_refused_only_from_rabbitmq_4() {
+    let mirrored = one_policy("q", json!({"ha-mode": "all"}));
+    assert_eq!(codes_for("3.13", &mirrored), NO_CODES);
+    assert_eq!(codes_for("4.1", &mirrored), ["import-refused"]);
 }
 
 #[test]
 fn a_wait_queue_may_rely_on_the_key_that_the_hop_before_it_set() {
-    let definitions = |key: &str| {
+    // `wait` dead-letters to the default exchange, with the key that `work` has given the message.
+    let retry_loop = |key: &str| {
+        let work = json!({"x-dead-letter-exchange": "delay", "x-dead-letter-routing-key": key});
+        let wait = json!({"x-dead-letter-exchange": "", "x-message-ttl": 500});
         json!({
-            "exchanges": [exchange("in", "topic", json!({})), exchange("delay", "headers", json!({}))],
-            "queues": [
-                {"name": "work", "arguments": {"x-dead-letter-exchange": "delay", "x-dead-letter-routing-key": key}},
-                {"name": "wait", "arguments": {"x-dead-letter-exchange": "", "x-message-ttl": 500}}],
-            "bindings": [binding("in", "job.*", "work"), binding("delay", "", "wait")],
+            "exchanges": [
+                exchange("in", "topic", json!({})),
+                exchange("delay", "headers", json!({})),
+            ],
+            "queues": [{"name": "work", "arguments": work}, {"name": "wait", "arguments": wait}],
+            "bindings": [binding("in", "work", "job.*"), binding("delay", "wait", "")],
         })
     };
-    assert_eq!(codes(&definitions("work"), "4.1"), [""; 0]);
-    assert_eq!(codes(&definitions("wrok"), "4.1"), ["dead-letter-lost"]);
+    assert_eq!(codes(&retry_loop("work")), NO_CODES);
+    assert_eq!(codes(&retry_loop("wrok")), ["dead-letter-lost"]);
 }
 
 #[test]
 fn an_error_has_a_line_an_example_and_a_fix() {
-    let run = run(&["lint", "shop/misspelled-dlx.json"], "");
+    let lint = run("lint shop/misspelled-dlx.json").exits(26);
     let expected = "\
-error[dead-letter-lost] queue billing dead-letters to retyr (policy billing-retry), which does not exist (did you mean retry?), so its dead letters are lost
+error[dead-letter-lost] queue billing dead-letters to retyr (policy billing-retry), \
+which does not exist (did you mean retry?), so its dead letters are lost
   at       shop/misspelled-dlx.json:220 (vhost shop)
   example  orders <- order.any.created, then reject billing
   fix      declare it and bind a queue to it, or correct the name
 
 1 error, 0 warnings for RabbitMQ 4.1.
 ";
-    assert_eq!((run.code, run.stdout.as_str()), (26, expected));
+    assert_eq!(lint.stdout, expected);
 }
 
 #[test]
 fn deny_and_allow_decide_the_exit_code() {
-    let lint = |file, flags: &[&str]| run(&[&["lint", file], flags].concat(), "");
-    assert_eq!(lint("shop/shadowed-policy.json", &[]).code, 0);
-    assert_eq!(
-        lint("shop/shadowed-policy.json", &["--deny", "warnings"]).code,
-        26
-    );
-    assert_eq!(lint("shop/base.json", &["--deny", "warnings"]).code, 0);
-    assert_eq!(
-        lint("shop/base.json", &["--deny", "retry-uncapped"]).code,
-        26
-    );
-    assert_eq!(lint("shop/base.json", &["--deny", "retry-uncaped"]).code, 2);
-    assert_eq!(
-        lint(
-            "shop/misspelled-dlx.json",
-            &["--allow", "dead-letter-lost:billing"]
-        )
-        .code,
-        0
-    );
-    let other = lint(
-        "shop/misspelled-dlx.json",
-        &["--allow", "dead-letter-lost:refunds"],
-    );
-    assert_eq!(other.code, 26);
-    assert!(
-        other
-            .stdout
-            .contains("--allow dead-letter-lost:refunds is unused"),
-        "{}",
-        other.stdout
-    );
+    run("lint shop/shadowed-policy.json").exits(0);
+    run("lint shop/shadowed-policy.json --deny warnings").exits(26);
+    run("lint shop/base.json --deny warnings").exits(0);
+    run("lint shop/base.json --deny retry-uncapped").exits(26);
+    run("lint shop/base.json --deny retry-uncaped").exits(2);
+    run("lint shop/misspelled-dlx.json --allow dead-letter-lost:billing").exits(0);
+
+    let allowance = "--allow dead-letter-lost:refunds";
+    let text = run(&format!("lint shop/misspelled-dlx.json {allowance}"))
+        .exits(26)
+        .stdout;
+    assert!(text.contains(&format!("{allowance} is unused")), "{text}");
 }
 
 #[test]
 fn a_trailing_comma_is_read_and_reported() {
-    let run = run(
-        &["lint", "-", "--format", "json"],
-        "{\"queues\": [\n{\"name\": \"q\"},\n]}",
-    );
-    let finding = &run.json()["findings"][0];
-    assert_eq!(
-        (run.code, &finding["code"], &finding["line"]),
-        (26, &json!("import-refused"), &json!(2))
-    );
+    let definitions = "{\"queues\": [\n{\"name\": \"q\"},\n]}";
+    let report = run_with_stdin("lint - --format json", definitions)
+        .exits(26)
+        .json();
+    assert_eq!(report["findings"][0]["code"], "import-refused");
+    assert_eq!(report["findings"][0]["line"], 2);
 }
 
 #[test]
 fn the_manual_lists_every_code() {
-    let refusal = run(&["lint", "-", "--deny", "?"], "").stderr;
-    let codes = refusal
-        .split("the codes are ")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .next()
-        .unwrap();
-    for code in codes.split(", ") {
-        assert!(
-            include_str!("../../docs/lint.md").contains(&format!("| `{code}` |")),
-            "{code}"
-        );
+    // The error for an unknown code names all the known ones.
+    let error = run("lint - --deny ?").stderr;
+    let (_, from_codes) = error.split_once("the codes are ").unwrap();
+    let manual = include_str!("../../docs/lint.md");
+    for code in from_codes.lines().next().unwrap().split(", ") {
+        assert!(manual.contains(&format!("| `{code}` |")), "{code}");
     }
-}
-
-#[test]
-fn values_that_the_import_refuses_do_not_pass() {
-    let stream = json!({"x-queue-type": "stream", "x-max-age": "1.5h"});
-    for arguments in [
-        Value::Null,
-        stream,
-        json!({"x-single-active-consumer": "true"}),
-    ] {
-        assert_eq!(
-            codes(
-                &json!({"queues": [{"name": "q", "arguments": arguments}]}),
-                "4.1"
-            ),
-            ["import-refused"]
-        );
-    }
-    let quoted = run(
-        &["lint", "-"],
-        r#"{"queues": [{"name": "q", "durable": "true"}]}"#,
-    );
-    assert!(
-        quoted.code == 2 && quoted.stderr.contains("without quotes, for `durable`"),
-        "{}",
-        quoted.stderr
-    );
 }

@@ -3,14 +3,13 @@
 //! Each test is a list of shell commands, which run in a copy of `tests/data`. After an intended
 //! change, run the tests with `INSTA_UPDATE=always` and review the diff of `snapshots/`.
 
-use crate::transcript;
-use std::{fs, path::Path, process::Command};
+use crate::common::{copy_folder, project_path, transcript};
+use std::{path::Path, process::Command};
 
 /// Compares the transcript of `command_lines` with `snapshots/NAME.snap`.
 fn assert_transcript(name: &str, command_lines: &[impl AsRef<str>]) {
     let folder = tempfile::tempdir().unwrap();
-    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data");
-    copy_folder(&data, folder.path());
+    copy_folder(&project_path("tests/data"), folder.path());
 
     let mut text = String::new();
     for command_line in command_lines {
@@ -33,19 +32,6 @@ fn bash_in(folder: &Path) -> Command {
     bash
 }
 
-fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap() {
-        let path = entry.unwrap().path();
-        let target = to.join(path.file_name().unwrap());
-        if path.is_dir() {
-            copy_folder(&path, &target);
-        } else {
-            fs::copy(path, target).unwrap();
-        }
-    }
-}
-
 #[test]
 fn help() {
     let commands = "init,check,explain,lint,diff,audit,matrix,drill,env,reset,setup,publish,\
@@ -56,7 +42,7 @@ fn help() {
         "routeproof --version".to_owned(),
     ];
     for command in commands.split(',') {
-        // The options that all commands share are in the first snapshot.
+        // The options that all commands share are in the top-level help.
         command_lines.push(format!(
             "routeproof {command} --help | sed '/^Common options:/,$d'"
         ));

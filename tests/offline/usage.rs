@@ -1,5 +1,7 @@
-use crate::run;
-use std::process::{Command, Stdio};
+//! What holds for the command line as a whole: slips in the arguments, help, and pipes.
+
+use crate::support::*;
+use std::{fs, io, process::Command};
 
 #[test]
 fn an_address_in_the_wrong_place_does_not_show_its_password() {
@@ -9,68 +11,53 @@ fn an_address_in_the_wrong_place_does_not_show_its_password() {
         "verify http://me:hunter2@host",
         "matrix amqp://me:hunter2@host",
     ] {
-        let run = run(&command.split(' ').collect::<Vec<_>>(), "");
-        assert!(
-            run.code == 2 && run.stderr.contains("host") && !run.stderr.contains("hunter2"),
-            "{}",
-            run.stderr
-        );
+        let error = run(command).exits(2).never_prints("hunter2").stderr;
+        assert!(error.contains("host"), "{error}");
     }
 }
 
 #[test]
 fn junit_overwrites_only_xml() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("file");
-    let check = || {
-        run(
-            &[
-                "check",
-                "shop/routes.toml",
-                "--offline",
-                "--junit",
-                path.to_str().unwrap(),
-            ],
-            "",
-        )
-        .code
-    };
-    assert_eq!([check(), check()], [0, 0]);
-    std::fs::write(&path, "precious").unwrap();
-    assert_eq!(
-        (check(), std::fs::read_to_string(&path).unwrap()),
-        (2, "precious".into())
-    );
+    let file = folder.path().join("file");
+    let arguments = [
+        "check",
+        "shop/routes.toml",
+        "--offline",
+        "--junit",
+        file.to_str().unwrap(),
+    ];
+    run_arguments(arguments, "").exits(0).prints("5 passed");
+    // This run replaces the XML of the first.
+    run_arguments(arguments, "").exits(0);
+
+    fs::write(&file, "precious").unwrap();
+    run_arguments(arguments, "").exits(2);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "precious");
 }
 
 #[test]
 fn help_completions_and_the_man_page_cover_the_commands() {
-    for arguments in [&["--help"][..], &["completions", "zsh"], &["man"]] {
-        let run = run(arguments, "");
-        assert!(
-            run.code == 0
-                && ["republish", "audit"]
-                    .iter()
-                    .all(|name| run.stdout.contains(name)),
-            "{arguments:?}"
-        );
+    for arguments in ["--help", "completions zsh", "man"] {
+        let text = run(arguments).exits(0).stdout;
+        assert!(text.contains("republish"), "{arguments}");
+        assert!(text.contains("audit"), "{arguments}");
     }
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly_with_the_commands_own_code() {
-    let (reader, writer) = std::io::pipe().unwrap();
+    let (reader, writer) = io::pipe().unwrap();
     drop(reader);
-    let mut command = Command::new(env!("CARGO_BIN_EXE_routeproof"));
-    command.args([
-        "diff",
-        "examples/definitions.json",
-        "examples/renamed-binding.json",
-    ]);
-    let output = command
+    let output = Command::new(BINARY)
+        .args([
+            "diff",
+            "examples/definitions.json",
+            "examples/renamed-binding.json",
+        ])
         .stdout(writer)
-        .stderr(Stdio::piped())
         .output()
         .unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(26), vec![]));
+    assert_eq!(output.status.code(), Some(26));
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }

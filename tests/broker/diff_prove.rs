@@ -1,0 +1,70 @@
+//! `diff --prove`, which publishes each example against both topologies.
+
+use crate::support::*;
+use serde_json::Value;
+
+#[test]
+fn each_change_to_the_shop_is_proved_on_the_broker() {
+    let changed_files = [
+        "renamed-binding",
+        "header-type",
+        "retry-key",
+        "misspelled-dlx",
+        "shadowed-policy",
+    ];
+    in_parallel(&changed_files, |name| {
+        let workspace = Workspace::shop();
+        let report = workspace
+            .run(&format!("diff base.json {name}.json --prove --format json"))
+            .exits(26)
+            .json();
+        let run_folder = workspace.run_folder();
+        assert_eq!(report["proof"], "pass");
+        assert_eq!(report["evidence"], run_folder);
+
+        // Each example is one case on the old topology and one on the new.
+        let records = workspace.run_records("snapshots.jsonl");
+        assert_eq!(
+            of_kind(&records, "case").count(),
+            2 * items(&report["changes"]).len()
+        );
+        workspace
+            .run(&format!("verify {run_folder} --require-pass"))
+            .exits(0);
+    });
+}
+
+#[test]
+fn a_removed_ttl_is_proved_by_a_copy_that_stays() {
+    let workspace = Workspace::shop();
+    let without_ttl = workspace
+        .read("base.json")
+        .replace("x-message-ttl", "x-note");
+    workspace.write("new.json", without_ttl);
+    workspace
+        .run("diff base.json new.json --prove")
+        .exits(26)
+        .prints("Proved")
+        .prints("Bundle digest");
+    assert!(workspace.all_evidence().contains(r#""fate":"stayed""#));
+}
+
+#[test]
+fn with_no_change_there_is_nothing_to_prove() {
+    let report = Workspace::shop()
+        .run("diff base.json base.json --prove --format json")
+        .exits(0)
+        .json();
+    assert_eq!(report["evidence"], Value::Null);
+}
+
+#[test]
+fn a_proof_that_cannot_be_had_is_not_reported_as_one() {
+    let relay = Relay::on_first(&shared_broker().url, PROBE_BODY, || Flow::Cut);
+    let diff = "diff base.json renamed-binding.json --prove";
+    Workspace::shop()
+        .run(&format!("{diff} --url {}", relay.url))
+        .exits(22)
+        .prints("HOLD")
+        .never_prints("Proved");
+}

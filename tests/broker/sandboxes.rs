@@ -1,0 +1,70 @@
+//! The vhosts that routeproof uses on a user's broker: lent ones, and those that killed runs left.
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+/// The exchanges, queues, bindings and policies of a vhost on the shared node.
+fn contents(vhost: &str) -> [Value; 4] {
+    ["exchanges", "queues", "bindings", "policies"]
+        .map(|list| shared_broker().get(&format!("{list}/{vhost}?disable_stats=true")))
+}
+
+#[test]
+fn a_lent_vhost_is_left_empty_and_one_that_holds_anything_is_refused() {
+    let vhost = shared_broker().create_vhost(json!({}));
+    let when_empty = contents(&vhost);
+    let workspace = Workspace::shop_on(&shared_broker().create_user("policymaker", &vhost, ".*"));
+
+    // No exchange's deletion takes this binding with it, so it has to be deleted on its own.
+    let between_built_in_exchanges = json!({
+        "source": "amq.direct",
+        "destination": "amq.topic",
+        "destination_type": "exchange",
+        "routing_key": "a/b",
+    });
+    let mut definitions = workspace.read_json("base.json");
+    push(&mut definitions["bindings"], between_built_in_exchanges);
+    workspace.write("base.json", definitions);
+
+    let run = |command: &str| workspace.run(&format!("{command} --sandbox-vhost {vhost}"));
+    run("check").exits(0);
+    run("check --definitions renamed-binding.json").exits(26);
+    run("drill lost-confirm").exits(0);
+    assert_eq!(contents(&vhost), when_empty);
+
+    shared_broker().put(&format!("queues/{vhost}/billing"), json!({"durable": true}));
+    let client = shared_broker().client(&vhost);
+    client.publish("", "billing", "theirs");
+    run("check").exits(25).prints("holds queue billing");
+    assert_eq!(client.message_count("billing"), 1);
+}
+
+#[test]
+fn sweep_removes_what_killed_runs_left_and_nothing_else() {
+    // A sweep of the shared node would take the sandboxes that other tests have killed runs in.
+    let node = OwnNode::start("");
+    let broker = &node.broker;
+    let killed = Workspace::shop_on(broker);
+    let running = Workspace::shop_on(broker);
+    let killed_check = spawn_until_confirm(&killed, broker, "check", PROBE_BODY);
+    let running_check = spawn_until_confirm(&running, broker, "check", PROBE_BODY);
+    kill(killed_check);
+    let lookalike = unique_name("routeproof-sandbox");
+    broker.put(&format!("vhosts/{lookalike}"), json!({}));
+
+    let sweep = |flags: &str| {
+        let command = format!("broker sweep --format json {flags}");
+        killed.run(&command).exits(0).json()["sandboxes"].take()
+    };
+    let abandoned = json!(killed.sandboxes());
+    eventually("the broker notices the kill", || {
+        sweep("--dry-run") == abandoned
+    });
+    assert_eq!(sweep(""), abandoned);
+
+    // A running check could still delete its own sandbox, so it is killed first.
+    kill(running_check);
+    assert!(!broker.has_vhost(&killed.sandboxes()[0]));
+    assert!(broker.has_vhost(&running.sandboxes()[0]));
+    assert!(broker.has_vhost(&lookalike));
+}
