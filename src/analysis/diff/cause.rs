@@ -1,160 +1,172 @@
-//! A difference in structure, in words and with its lines.
+//! The causes of a change: what one side's definitions say of an object that differs.
 
-use super::{NEW, OLD, delta::Delta};
+use super::{
+    differences::Difference,
+    sides::{Placed, Side, Sides},
+};
 use crate::{
-    history::{Located, at},
-    model::{Model, Target},
+    analysis::departure::{DepartureKind, DepartureRule},
+    model::{BindingId, ExchangeId, Model, QueueId, settings::Settings},
     rabbitmq::Action,
-    text::shown,
+    source::Location,
+    topology::BindingKey,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Cause<'t> {
-    /// One side lacks it, or does not let anyone publish to it.
-    Exchange(&'t str),
-    /// One side lacks it, or it treats messages differently.
-    Queue(&'t str),
-    /// This side has it, and the other does not.
-    Binding(usize, usize),
-    /// Of this exchange.
-    Alternate(&'t str),
+/// Each variant holds the name or key of its object, so that the object can be found again.
+#[derive(Clone, Debug)]
+pub enum Cause {
+    /// The other side lacks this exchange, or differs in whether it is internal.
+    Exchange {
+        name: String,
+        is_internal: bool,
+    },
+    /// The other side lacks this binding.
+    Binding(BindingKey),
+    /// The source of this binding has another type on the other side.
+    BindingOfRetypedExchange {
+        binding: BindingKey,
+        type_name: String,
+    },
+    Alternate {
+        exchange: String,
+        alternate: String,
+        /// The policy that names the alternate. `None` if an argument does.
+        policy: Option<String>,
+        alternate_exists: bool,
+    },
+    NoAlternate {
+        exchange: String,
+    },
+    /// The other side lacks this queue, or there it treats messages differently.
+    Queue {
+        name: String,
+        limit: Option<QueueLimit>,
+        on_reject: DepartureKind,
+    },
+    /// The same for a stream, which no message leaves.
+    Stream {
+        name: String,
+    },
 }
 
-/// Causes with the same theme read as one change.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Theme<'t> {
-    Exchange(&'t str),
-    Queue(&'t str),
-    /// Bindings from this source to this destination.
-    Link(&'t str, &'t str),
-    /// The policy that wins on each side.
-    Policies([Option<&'t str>; 2]),
+/// A setting by which a queue gets rid of messages without any consumer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueLimit {
+    /// Its length limit is 0, and it refuses what does not fit.
+    NacksEverything,
+    /// Its TTL or its length limit is 0, so it drops each message as it arrives.
+    KeepsNothing,
+    Ttl,
 }
 
-impl<'t> Cause<'t> {
-    pub fn theme(self, delta: &Delta<'_, 't>) -> Theme<'t> {
-        match self {
-            Cause::Exchange(name) | Cause::Alternate(name) => Theme::Exchange(name),
-            Cause::Queue(name) => {
-                let both = delta.models.map(|model| Some((model, model.queue(name)?)));
-                let [Some(old), Some(new)] = both else {
-                    return Theme::Queue(name);
-                };
-                let [before, after] =
-                    [old, new].map(|(model, queue)| &model.queues[queue].declared.arguments);
-                let winners = [old, new]
-                    .map(|(model, queue)| model.settings(queue).selection.winners.first().copied());
-                match before == after {
-                    true => Theme::Policies(
-                        winners.map(|winner| winner.map(|policy| policy.name.as_str())),
-                    ),
-                    false => Theme::Queue(name),
-                }
-            }
-            Cause::Binding(side, binding) => {
-                let (model, other) = (delta.models[side], delta.models[1 - side]);
-                let link = &model.bindings[binding];
-                let (source, destination) = (&model.exchanges[link.from], model.name(link.to));
-                let twin = other
-                    .exchange(source.name)
-                    .map(|id| other.exchanges[id].kind);
-                match (link.to, other.target(link.declared)) {
-                    _ if twin != Some(source.kind) => Theme::Exchange(source.name),
-                    (Target::Queue(_), None) => Theme::Queue(destination),
-                    (Target::Exchange(_), None) => Theme::Exchange(destination),
-                    _ => Theme::Link(source.name, destination),
-                }
-            }
-        }
+/// What `side` has for `difference`. `None` if it lacks the object.
+pub fn on_side(models: Sides<&Model>, side: Side, difference: Difference) -> Option<Placed<Cause>> {
+    let describer = Describer {
+        side,
+        model: models[side],
+        other_model: models[side.other()],
+    };
+    let model = describer.model;
+    match difference {
+        Difference::Exchange(name) => Some(describer.exchange(model.exchange(name)?)),
+        Difference::Queue(name) => Some(describer.queue(model.queue(name)?)),
+        Difference::Binding(owner, binding) => (owner == side).then(|| describer.binding(binding)),
+        Difference::Alternate(name) => describer.alternate(model.exchange(name)?),
+    }
+}
+
+/// Describes the objects of one side.
+struct Describer<'m, 't> {
+    side: Side,
+    model: &'m Model<'t>,
+    other_model: &'m Model<'t>,
+}
+
+impl Describer<'_, '_> {
+    fn exchange(&self, exchange: ExchangeId) -> Placed<Cause> {
+        let node = &self.model.exchanges[exchange];
+        let cause = Cause::Exchange {
+            name: node.name.to_owned(),
+            is_internal: node.internal,
+        };
+        self.place(cause, node.location())
     }
 
-    /// What each side has, where it has anything.
-    pub fn lines(self, delta: &Delta<'_, 't>) -> Vec<(usize, Located)> {
-        let describe = |side: usize| {
-            let model = delta.models[side];
-            match self {
-                Cause::Binding(owner, binding) => {
-                    (owner == side).then(|| binding_line(delta, side, binding))
-                }
-                Cause::Exchange(name) => {
-                    let node = &model.exchanges[model.exchange(name)?];
-                    Some(at(
-                        node.old_line(),
-                        format!(
-                            "{}exchange {name}",
-                            if node.internal { "internal " } else { "" }
-                        ),
-                    ))
-                }
-                Cause::Alternate(name) => alternate_line(model, model.exchange(name)?),
-                Cause::Queue(name) => Some(queue_line(model, model.queue(name)?)),
+    fn binding(&self, binding: BindingId) -> Placed<Cause> {
+        let edge = &self.model.bindings[binding];
+        let source = &self.model.exchanges[edge.from];
+        let is_retyped = self
+            .other_model
+            .exchange(source.name)
+            .is_some_and(|id| self.other_model.exchanges[id].kind != source.kind);
+        if is_retyped {
+            let cause = Cause::BindingOfRetypedExchange {
+                binding: edge.declared.key(),
+                type_name: source.type_name.to_owned(),
+            };
+            return self.place(cause, source.location());
+        }
+        let cause = Cause::Binding(edge.declared.key());
+        self.place(cause, Some(&edge.declared.location))
+    }
+
+    /// `None` if the alternate cannot be predicted.
+    fn alternate(&self, exchange: ExchangeId) -> Option<Placed<Cause>> {
+        let node = &self.model.exchanges[exchange];
+        let Some(alternate) = self.model.alternate(exchange).ok()? else {
+            // A policy that applies, and names no alternate, is the likeliest thing to edit.
+            let policy = self.model.alternates(exchange).selection.winners.first();
+            let location = policy.map(|policy| &policy.location).or(node.location());
+            let cause = Cause::NoAlternate {
+                exchange: node.name.to_owned(),
+            };
+            return Some(self.place(cause, location));
+        };
+        let cause = Cause::Alternate {
+            exchange: node.name.to_owned(),
+            alternate: alternate.exchange.to_owned(),
+            policy: alternate.origin.policy_name(),
+            alternate_exists: self.model.exchange(alternate.exchange).is_some(),
+        };
+        Some(self.place(cause, Some(alternate.origin.location)))
+    }
+
+    fn queue(&self, queue: QueueId) -> Placed<Cause> {
+        let name = self.model.queues[queue].name.to_owned();
+        let settings = self.model.settings(queue).first();
+        let on_reject = DepartureRule::of(self.model, queue, Action::Reject);
+        let cause = if settings.is_stream {
+            Cause::Stream { name }
+        } else {
+            Cause::Queue {
+                name,
+                limit: QueueLimit::of(settings),
+                on_reject: on_reject.kind,
             }
         };
-        [OLD, NEW]
-            .into_iter()
-            .filter_map(|side| Some((side, describe(side)?)))
-            .collect()
+        self.place(cause, on_reject.location.as_ref())
     }
-}
 
-fn binding_line(delta: &Delta, side: usize, binding: usize) -> Located {
-    let (model, other) = (delta.models[side], delta.models[1 - side]);
-    let link = &model.bindings[binding];
-    let source = &model.exchanges[link.from];
-    let is_retyped = other
-        .exchange(source.name)
-        .is_some_and(|id| other.exchanges[id].kind != source.kind);
-    match is_retyped {
-        true => at(
-            source.old_line(),
-            format!("{} of a {} exchange", link.declared, source.type_name),
-        ),
-        false => at(link.declared.line, link.declared.to_string()),
-    }
-}
-
-fn alternate_line(model: &Model, exchange: usize) -> Option<Located> {
-    let node = &model.exchanges[exchange];
-    let winner = model.alternates(exchange).selection.winners.first();
-    Some(match model.alternate(exchange).ok()? {
-        Some(alternate) => {
-            let (other, by) = (shown(alternate.exchange), alternate.origin.old_clause());
-            let missing = if model.exchange(alternate.exchange).is_none() {
-                ", which does not exist"
-            } else {
-                ""
-            };
-            at(
-                alternate.origin.old_line(),
-                format!(
-                    "exchange {} has the alternate {other}{by}{missing}",
-                    shown(node.name)
-                ),
-            )
+    /// What has no location, such as an exchange that the broker declares, gets that of the file.
+    fn place(&self, cause: Cause, location: Option<&Location>) -> Placed<Cause> {
+        match location {
+            Some(location) => Placed::new(self.side, cause, location),
+            None => Placed::new(self.side, cause, &self.model.topology.location()),
         }
-        None => at(
-            winner.map_or(node.old_line(), |policy| policy.line),
-            format!("exchange {} has no alternate", shown(node.name)),
-        ),
-    })
+    }
 }
 
-fn queue_line(model: &Model, queue: usize) -> Located {
-    let (line, what) = model.old_departure_text(queue, Action::Reject);
-    let settings = model.settings(queue).first();
-    let limit = match settings.on_arrival() {
-        on_arrival if on_arrival.nacks => "nacks every message and ",
-        on_arrival if !on_arrival.keeps() => "keeps no message and ",
-        _ if settings.ttl.is_some() => "has a TTL and ",
-        _ => "",
-    };
-    let what = if settings.is_stream {
-        "is a stream"
-    } else {
-        &what
-    };
-    at(
-        line,
-        format!("queue {} {limit}{what}", model.queues[queue].name),
-    )
+impl QueueLimit {
+    fn of(settings: &Settings) -> Option<QueueLimit> {
+        let on_arrival = settings.on_arrival();
+        if on_arrival.nacks {
+            Some(QueueLimit::NacksEverything)
+        } else if !on_arrival.keeps() {
+            Some(QueueLimit::KeepsNothing)
+        } else if settings.ttl.is_some() {
+            Some(QueueLimit::Ttl)
+        } else {
+            None
+        }
+    }
 }

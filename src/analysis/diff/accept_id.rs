@@ -1,0 +1,196 @@
+//! The id by which an accept list names a change. Nothing that goes into an id may ever change.
+//!
+//! Users commit their accept lists. If the id of a change were to differ from the one that a
+//! released version wrote, a change that they have reviewed would fail their gate again.
+//!
+//! An id is a digest of text that reads like a report, but nobody is shown this text. It is a
+//! private copy, so that reports can be reworded. For that reason this file calls nothing in
+//! `report/` or `text`, and no `Display` of a topology type. Do not share its code with them, and
+//! do not correct its wording. A new kind of cause gets a new text, and the others stay as they
+//! are. The tests in `tests/accept_ids.rs` pin released ids.
+
+use super::{
+    cause::{Cause, QueueLimit},
+    change::Change,
+    sides::{Side, Sides},
+};
+use crate::{
+    analysis::departure::{DeadLetterRoute, DepartureKind},
+    model::UncertaintyCause,
+    topology::BindingKey,
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeSet;
+
+/// In hexadecimal digits.
+const ID_LENGTH: usize = 12;
+
+/// Whether `text` has the form of an id.
+pub fn is_accept_id(text: &str) -> bool {
+    text.len() == ID_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// A digest of the vhost, the causes, the queues that lose and gain, and whether a loss is silent.
+/// Locations are no part of it, so an id survives reformatting.
+pub fn accept_id(vhosts: Sides<Option<&str>>, change: &Change) -> String {
+    let causes: BTreeSet<_> = change
+        .causes
+        .iter()
+        .map(|placed| (side_number(placed.side), cause(&placed.what)))
+        .collect();
+    let digested = json!([
+        vhosts.new.or(vhosts.old),
+        causes,
+        change.lost,
+        change.gained,
+        change.effect().is_silent(),
+    ]);
+    let mut id = hex::encode(Sha256::digest(digested.to_string()));
+    id.truncate(ID_LENGTH);
+    id
+}
+
+fn side_number(side: Side) -> u8 {
+    match side {
+        Side::Old => 0,
+        Side::New => 1,
+    }
+}
+
+fn cause(cause: &Cause) -> String {
+    match cause {
+        Cause::Exchange { name, is_internal } => {
+            let internal = if *is_internal { "internal " } else { "" };
+            format!("{internal}exchange {name}")
+        }
+        Cause::Binding(key) => binding(key),
+        Cause::BindingOfRetypedExchange {
+            binding: key,
+            type_name,
+        } => format!("{} of a {type_name} exchange", binding(key)),
+        Cause::Alternate {
+            exchange,
+            alternate,
+            policy,
+            alternate_exists,
+        } => {
+            let missing = if *alternate_exists {
+                ""
+            } else {
+                ", which does not exist"
+            };
+            format!(
+                "exchange {} has the alternate {}{}{missing}",
+                name(exchange),
+                name(alternate),
+                by_policy(policy.as_deref())
+            )
+        }
+        Cause::NoAlternate { exchange } => format!("exchange {} has no alternate", name(exchange)),
+        Cause::Queue {
+            name,
+            limit,
+            on_reject,
+        } => format!("queue {name} {}{}", queue_limit(*limit), reject(on_reject)),
+        Cause::Stream { name } => format!("queue {name} is a stream"),
+    }
+}
+
+fn binding(key: &BindingKey) -> String {
+    let arguments = if key.arguments.is_empty() {
+        String::new()
+    } else {
+        format!(" {}", Value::Object(key.arguments.clone()))
+    };
+    format!(
+        "binding {} -> {} ({}{arguments})",
+        name(&key.source),
+        name(&key.destination),
+        name(&key.routing_key)
+    )
+}
+
+fn queue_limit(limit: Option<QueueLimit>) -> &'static str {
+    match limit {
+        Some(QueueLimit::NacksEverything) => "nacks every message and ",
+        Some(QueueLimit::KeepsNothing) => "keeps no message and ",
+        Some(QueueLimit::Ttl) => "has a TTL and ",
+        None => "",
+    }
+}
+
+fn reject(departure: &DepartureKind) -> String {
+    match departure {
+        DepartureKind::Unpredictable(why) => {
+            format!("is unpredictable: {}", uncertainty(&why.cause))
+        }
+        DepartureKind::NoSettingFor(_) => {
+            "has no setting by which `reject` could move a message".into()
+        }
+        DepartureKind::DeadLetters(route) => dead_letters(route),
+        DepartureKind::NoDeadLetterExchange => "has no dead-letter exchange".into(),
+        DepartureKind::PolicyDisqualified { policy, key } => format!(
+            "has no dead-letter exchange, since {key} disqualifies policy {}",
+            name(policy)
+        ),
+        DepartureKind::PolicyOutranked { winner, outranked } => format!(
+            "has no dead-letter exchange, since policy {} outranks policy {}",
+            name(winner),
+            name(outranked)
+        ),
+    }
+}
+
+fn dead_letters(route: &DeadLetterRoute) -> String {
+    let exchange = match route.exchange.as_str() {
+        "" => "the default exchange",
+        named => named,
+    };
+    let key = match &route.key {
+        Some(key) => format!(" with the key {}", name(key)),
+        None => String::new(),
+    };
+    let policy = by_policy(route.policy.as_deref());
+    format!("dead-letters to {exchange}{key}{policy}")
+}
+
+fn uncertainty(cause: &UncertaintyCause) -> String {
+    match cause {
+        UncertaintyCause::PolicyTie { policies, object } => format!(
+            "policies {} tie on {}, and RabbitMQ picks one of them arbitrarily",
+            policy_list(policies),
+            name(object)
+        ),
+        UncertaintyCause::UnreadablePattern { policy, object } => format!(
+            "routeproof cannot evaluate the pattern of policy {policy}, which may apply to {}",
+            name(object)
+        ),
+        // Only policies can make a reject unpredictable, so no id holds any of these.
+        UncertaintyCause::PluginExchange { .. }
+        | UncertaintyCause::ExchangePicksOne { .. }
+        | UncertaintyCause::UnknownQueueType { .. }
+        | UncertaintyCause::QuorumOvershoot { .. }
+        | UncertaintyCause::TooManyLegs => String::new(),
+    }
+}
+
+fn policy_list(policies: &[String]) -> String {
+    const MAX_LISTED: usize = 8;
+    if policies.len() <= MAX_LISTED {
+        return policies.join(", ");
+    }
+    let (listed, rest) = policies.split_at(MAX_LISTED);
+    format!("{} and {} more", listed.join(", "), rest.len())
+}
+
+fn by_policy(policy: Option<&str>) -> String {
+    match policy {
+        Some(policy) => format!(" (policy {})", name(policy)),
+        None => String::new(),
+    }
+}
+
+fn name(name: &str) -> &str {
+    if name.is_empty() { "\"\"" } else { name }
+}

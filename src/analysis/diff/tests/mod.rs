@@ -1,0 +1,5 @@
+//! Tests of the comparison of two topologies.
+
+mod accept_ids;
+mod brute_force;
+mod chosen_topologies;

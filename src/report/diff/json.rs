@@ -1,0 +1,98 @@
+//! A diff as JSON. Scripts depend on its keys, which `docs/diff.md` lists.
+
+use super::{
+    outline::{self, MAX_LINES, NEVER_COMPARED, ProofView},
+    sentences::Sentence,
+};
+use crate::{
+    analysis::diff::{Cause, Diff, Example, Placed, Side, VhostChange},
+    rabbitmq::Fate,
+};
+use serde_json::{Value, json};
+
+pub fn report(diff: &Diff, proof: Option<&ProofView>) -> Value {
+    let not_imported = diff.comparisons().flat_map(|vhost| &vhost.not_imported);
+    let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
+    json!({
+        "complete": diff.is_complete(),
+        "changes": changes(diff),
+        "left_out": outline::left_out(diff),
+        "outside": NEVER_COMPARED,
+        "not_imported": not_imported.map(placed).collect::<Value>(),
+        "limits": limits.map(placed).collect::<Value>(),
+        "stale": outline::stale(diff),
+        "remarks": outline::remarks(diff, proof),
+        "rabbitmq": diff.series.to_string(),
+        "proof": proof.map(|proof| proof.verdict.status),
+        "evidence": proof.map(|proof| proof.sealed.folder.display().to_string()),
+        "digest": proof.map(|proof| format!("sha256:{}", proof.sealed.digest)),
+    })
+}
+
+/// One entry for each example, losses first. The entries of one change share its `id`.
+fn changes(diff: &Diff) -> Vec<Value> {
+    let mut losses = Vec::new();
+    let mut gains = Vec::new();
+    for found in diff.changes() {
+        let all_causes = found.change.causes.as_slice();
+        // A change can have thousands of both causes and examples, so only its first entry has
+        // every cause.
+        let first_causes = &all_causes[..all_causes.len().min(MAX_LINES)];
+        for (position, example) in found.change.examples.iter().enumerate() {
+            let causes = if position == 0 {
+                all_causes
+            } else {
+                first_causes
+            };
+            let entry = change_entry(found, example, causes);
+            if example.effect().is_loss() {
+                losses.push(entry);
+            } else {
+                gains.push(entry);
+            }
+        }
+    }
+    losses.extend(gains);
+    losses
+}
+
+fn change_entry(found: VhostChange, example: &Example, causes: &[Placed<Cause>]) -> Value {
+    let message = example.message();
+    let steps: Value = example
+        .steps()
+        .iter()
+        .map(|step| json!({step.action.name(): step.queue}))
+        .collect();
+    let effect = example.effect();
+    json!({
+        "id": found.change.id,
+        "vhost": found.vhost.name(),
+        "message": {"exchange": message.exchange, "key": message.key, "headers": message.headers},
+        "then": steps,
+        "before": result(example, Side::Old),
+        "after": result(example, Side::New),
+        "lost": example.lost(),
+        "gained": example.gained(),
+        "loss": effect.is_loss(),
+        "silent": effect.is_silent(),
+        "accepted": found.is_accepted,
+        "causes": causes.iter().map(placed).collect::<Value>(),
+    })
+}
+
+fn result(example: &Example, side: Side) -> Value {
+    json!({
+        "outcome": example.cases[side].outcome,
+        "queues": example.queues(side),
+        "stays": example.fates[side] == Fate::Stayed,
+    })
+}
+
+fn placed(placed: &Placed<impl Sentence>) -> Value {
+    json!({
+        "side": placed.side.name(),
+        "text": placed.what.sentence(),
+        "file": &*placed.location.file,
+        "line": placed.location.line,
+    })
+}

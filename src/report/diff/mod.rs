@@ -1,0 +1,13 @@
+//! What `diff` prints: for a terminal, as Markdown, as JSON, and as an accept list.
+//!
+//! `sentences` words single results, and `outline` puts together the parts that the views share.
+//! No wording here goes into the id of a change, so all of it is free to change.
+
+pub mod accept_list;
+pub mod json;
+pub mod markdown;
+mod outline;
+mod sentences;
+pub mod terminal;
+
+pub use outline::ProofView;

@@ -1,0 +1,229 @@
+//! The wording of causes, examples, things left out, and the notes beside the changes.
+
+use crate::{
+    analysis::diff::{
+        Cause, Change, Effect, Example, LeftOut, Limit, LimitChange, NotImported, Placed,
+        QueueLimit, SearchGap, Side,
+    },
+    rabbitmq::{Fate, MAX_NAME},
+    report::{lint, phrases},
+    text::{queue_list, shown, some_of},
+    topology::ObjectKey,
+};
+
+/// A result that one sentence describes.
+pub trait Sentence {
+    fn sentence(&self) -> String;
+}
+
+/// An example as a reader sees it.
+pub struct ExampleText {
+    /// The message with its steps.
+    pub message: String,
+    pub before: String,
+    pub after: String,
+}
+
+/// `queue billing is a stream (definitions.json:12)`
+pub fn with_place(placed: &Placed<impl Sentence>) -> String {
+    format!("{} ({})", placed.what.sentence(), placed.location)
+}
+
+impl Sentence for Cause {
+    fn sentence(&self) -> String {
+        match self {
+            Cause::Exchange { name, is_internal } => {
+                let internal = if *is_internal { "internal " } else { "" };
+                format!("{internal}exchange {name}")
+            }
+            Cause::Binding(binding) => binding.to_string(),
+            Cause::BindingOfRetypedExchange { binding, type_name } => {
+                format!("{binding} of a {type_name} exchange")
+            }
+            Cause::Alternate {
+                exchange,
+                alternate,
+                policy,
+                alternate_exists,
+            } => {
+                let mut text = format!(
+                    "exchange {} has the alternate {}{}",
+                    shown(exchange),
+                    shown(alternate),
+                    phrases::set_by_policy(policy.as_deref())
+                );
+                if !alternate_exists {
+                    text += ", which does not exist";
+                }
+                text
+            }
+            Cause::NoAlternate { exchange } => {
+                format!("exchange {} has no alternate", shown(exchange))
+            }
+            Cause::Queue {
+                name,
+                limit,
+                on_reject,
+            } => {
+                let limit = match limit {
+                    Some(QueueLimit::NacksEverything) => "nacks every message and ",
+                    Some(QueueLimit::KeepsNothing) => "keeps no message and ",
+                    Some(QueueLimit::Ttl) => "has a TTL and ",
+                    None => "",
+                };
+                format!("queue {name} {limit}{}", phrases::departure(on_reject))
+            }
+            Cause::Stream { name } => format!("queue {name} is a stream"),
+        }
+    }
+}
+
+impl Sentence for LeftOut {
+    fn sentence(&self) -> String {
+        match self {
+            LeftOut::Unpredictable(uncertainty) => phrases::uncertainty_with_place(uncertainty),
+            LeftOut::DeathHeaderBinding { binding, location } => format!(
+                "not every journey was tried against {binding}, which tests how a message died \
+                 ({location})"
+            ),
+            LeftOut::ImportRefused(finding) => {
+                format!("{} ({})", lint::message(finding), finding.location)
+            }
+            LeftOut::Search(SearchGap::KeyTooLong { exchange }) => format!(
+                "keys near the limit of {MAX_NAME} bytes on exchange {}",
+                shown(exchange)
+            ),
+            LeftOut::Search(SearchGap::NotFollowed { exchange }) => format!(
+                "some messages on exchange {} could not be followed",
+                shown(exchange)
+            ),
+            LeftOut::Search(SearchGap::OutOfBudget { exchange }) => format!(
+                "the search ran out of budget at exchange {}: too many ways overlap",
+                shown(exchange)
+            ),
+        }
+    }
+}
+
+impl Sentence for NotImported {
+    fn sentence(&self) -> String {
+        match self {
+            // An operator policy is called a policy here too.
+            NotImported::Removal(ObjectKey::Policy(_, name)) => {
+                format!("policy {} would not be removed", shown(name))
+            }
+            NotImported::Removal(object) => format!("{object} would not be removed"),
+            NotImported::Settings(object) => format!("{object} would keep its old settings"),
+        }
+    }
+}
+
+impl Sentence for LimitChange {
+    fn sentence(&self) -> String {
+        let when = |limit: &Limit| match limit {
+            Limit::Length => "when it is full",
+            Limit::Delivery => "past a delivery limit",
+        };
+        match self {
+            LimitChange::Overflow { queue, modes } => {
+                format!(
+                    "queue {queue} now overflows by {}, not {}",
+                    modes.new, modes.old
+                )
+            }
+            LimitChange::StartsToDiscard { queue, limit } => {
+                format!("queue {queue} now discards messages {}", when(limit))
+            }
+            LimitChange::StartsToDeadLetter { queue, limit } => {
+                format!("queue {queue} now dead-letters messages {}", when(limit))
+            }
+            LimitChange::StopsDropping { queue, limit } => {
+                format!("queue {queue} no longer sheds messages {}", when(limit))
+            }
+        }
+    }
+}
+
+pub fn effect(effect: Effect) -> &'static str {
+    match effect {
+        Effect::SilentLoss => "Silent loss",
+        Effect::Loss => "Loss",
+        Effect::Gain => "Gain",
+    }
+}
+
+/// `billing loses messages; audit, unrouted gain messages`
+pub fn who_loses_and_gains(change: &Change) -> String {
+    let Change { lost, gained, .. } = change;
+    let clauses = [
+        clause(lost.difference(gained), "loses messages", "lose messages"),
+        clause(
+            lost.intersection(gained),
+            "loses some messages and gains others",
+            "lose some messages and gain others",
+        ),
+        clause(gained.difference(lost), "gains messages", "gain messages"),
+    ];
+    let clauses: Vec<_> = clauses.into_iter().flatten().collect();
+    if clauses.is_empty() {
+        return "publishers get another answer".into();
+    }
+    clauses.join("; ")
+}
+
+/// The queues with the verb that fits their number. `None` if there is no queue.
+fn clause<'a>(
+    queues: impl Iterator<Item = &'a String>,
+    singular: &str,
+    plural: &str,
+) -> Option<String> {
+    let queues: Vec<_> = queues.collect();
+    let verb = match queues.len() {
+        0 => return None,
+        1 => singular,
+        _ => plural,
+    };
+    Some(format!("{} {verb}", some_of(&queues)))
+}
+
+impl ExampleText {
+    pub fn of(example: &Example) -> ExampleText {
+        let mut message = example.message().to_string();
+        for step in example.steps() {
+            message += &format!(", then {step}");
+        }
+        let mut after = where_it_ends(example, Side::New);
+        let lost = example.lost();
+        if example.effect().is_silent() && !lost.is_empty() {
+            after += &format!("; it silently stops reaching {}", some_of(&lost));
+        }
+        ExampleText {
+            message,
+            before: where_it_ends(example, Side::Old),
+            after,
+        }
+    }
+}
+
+/// `audit, billing (confirmed)`, or `stays in billing`.
+fn where_it_ends(example: &Example, side: Side) -> String {
+    let queues = final_queues(example, side);
+    if example.fates[side] == Fate::Stayed {
+        format!("stays in {queues}")
+    } else if example.steps().is_empty() {
+        format!("{queues} ({})", example.cases[side].outcome.name())
+    } else {
+        queues
+    }
+}
+
+/// In a list that is too long to be shown whole, the queues that differ come first.
+fn final_queues(example: &Example, side: Side) -> String {
+    let mut queues: Vec<_> = example.queues(side).iter().map(String::as_str).collect();
+    let is_cut_short = some_of(&queues) != queue_list(&queues);
+    if is_cut_short {
+        let differing = example.extra_queues(side);
+        queues.sort_by_key(|queue| differing.binary_search(queue).is_err());
+    }
+    some_of(&queues)
+}
