@@ -10,13 +10,14 @@ use lapin::{
     uri::{AMQPScheme, AMQPUri, SASLMechanism},
 };
 use std::{fmt, io, time::Duration};
+use url::Url;
 
-/// Has no `Debug`, and its `Display` is `host:port`, so that the password cannot be printed.
+/// It has no `Debug`, and its `Display` is `host:port`, so that the password cannot be printed.
 #[derive(Clone)]
 pub struct Address {
     pub(super) uri: AMQPUri,
     pub tls: Tls,
-    /// For each answer.
+    /// How long to wait for each answer.
     pub timeout: Duration,
 }
 
@@ -25,11 +26,12 @@ impl Address {
     pub fn parse(url: &str, tls: Tls, timeout: Duration) -> Result<Address> {
         let malformed = || {
             error::bad_input(
-                "the broker's address is not of the form amqp(s)://USER:PASSWORD@HOST:PORT/VHOST; \
+                "the broker's address is not of the form \
+                 amqp(s)://USER:PASSWORD@HOST:PORT/VHOST; \
                  percent-encode any of / ? # @ % in the password",
             )
         };
-        let parts = super::api::parse_url(url, ["amqp", "amqps"]).ok_or_else(malformed)?;
+        let parts = parse_url(url, &["amqp", "amqps"]).ok_or_else(malformed)?;
         let mut uri: AMQPUri = url.parse().map_err(|_| malformed())?;
         uri.authority.host = parts
             .host_str()
@@ -43,6 +45,7 @@ impl Address {
         address.in_vhost(&address.uri.vhost)
     }
 
+    /// An address without TLS, and without a vhost.
     pub fn plain(
         host: &str,
         port: u16,
@@ -53,11 +56,10 @@ impl Address {
             vhost: String::new(),
             ..AMQPUri::default()
         };
-        (uri.authority.host, uri.authority.port) = (host.trim_matches(['[', ']']).into(), port);
-        (
-            uri.authority.userinfo.username,
-            uri.authority.userinfo.password,
-        ) = (user.into(), password.into());
+        uri.authority.host = host.trim_matches(['[', ']']).into();
+        uri.authority.port = port;
+        uri.authority.userinfo.username = user.into();
+        uri.authority.userinfo.password = password.into();
         Address {
             uri,
             tls: Tls::default(),
@@ -81,9 +83,10 @@ impl Address {
     }
 
     /// The same login, through a plain loopback port.
-    pub(super) fn through(&self, port: u16) -> Address {
+    pub(super) fn through_loopback(&self, port: u16) -> Address {
         let mut address = self.clone();
-        (address.uri.scheme, address.uri.authority.port) = (AMQPScheme::AMQP, port);
+        address.uri.scheme = AMQPScheme::AMQP;
+        address.uri.authority.port = port;
         address.uri.authority.host = "127.0.0.1".into();
         address
     }
@@ -110,6 +113,7 @@ impl Address {
         self.uri.query.auth_mechanism == Some(SASLMechanism::External)
     }
 
+    /// The user and the password.
     pub fn credentials(&self) -> (String, String) {
         (
             self.user().to_owned(),
@@ -117,7 +121,8 @@ impl Address {
         )
     }
 
-    /// Behind any other port there may be a tunnel or a container, and the standard API port another broker.
+    /// The management API's usual address, if the AMQP port is the usual one too. Any other port
+    /// may lead to a tunnel or a container, and the usual API port then to another broker.
     pub fn standard_api_url(&self) -> Option<String> {
         let host = if self.host().contains(':') {
             format!("[{}]", self.host())
@@ -131,20 +136,29 @@ impl Address {
         }
     }
 
+    /// Opens a TCP connection, with TLS if the scheme asks for it.
     pub(super) async fn socket(&self) -> io::Result<AsyncTcpStream<<Tokio as Reactor>::TcpStream>> {
         let runtime = default_runtime().map_err(io::Error::other)?;
-        let plain = AMQPUri {
+        let without_tls = AMQPUri {
             scheme: AMQPScheme::AMQP,
             ..self.uri.clone()
-        }
-        .connect_async(&runtime)
-        .await?;
+        };
+        let plain = without_tls.connect_async(&runtime).await?;
         if self.uri.scheme == AMQPScheme::AMQP {
             return Ok(plain);
         }
-        let connector = RustlsConnector::from(self.tls.config(true).map_err(io::Error::other)?);
+        let connector = RustlsConnector::from(self.tls.config().map_err(io::Error::other)?);
         plain.into_rustls(&connector, self.host()).await
     }
+}
+
+/// Parses the address of a broker or of its API. It also gives `None` where an unescaped character
+/// has pushed a part of the password past the host, from where it would be printed.
+pub(super) fn parse_url(text: &str, schemes: &[&str]) -> Option<Url> {
+    let url = Url::parse(text).ok()?;
+    let has_host = url.host_str().is_some_and(|host| !host.is_empty());
+    let has_login_past_host = url[url::Position::BeforePath..].contains('@');
+    (has_host && !has_login_past_host && schemes.contains(&url.scheme())).then_some(url)
 }
 
 impl fmt::Display for Address {

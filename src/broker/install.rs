@@ -18,19 +18,24 @@ use std::{
 
 const INSTALL_DEADLINE: Duration = Duration::from_secs(15 * 60);
 
+/// How many lines of a failed command's output an error quotes.
+const LINES_QUOTED: usize = 12;
+
+/// The plugins that add an exchange type or a policy key that `topology` uses.
 pub fn plugins_for(topology: &Topology) -> Vec<&'static str> {
-    let uses = |sign: &&str| {
-        topology
+    let is_used = |added: &str| {
+        let is_exchange_type = topology
             .exchanges
             .iter()
-            .any(|exchange| exchange.kind == *sign)
+            .any(|exchange| exchange.kind == added);
+        is_exchange_type
             || topology
                 .all_policies()
-                .any(|policy| policy.definition.contains_key(*sign))
+                .any(|policy| policy.definition.contains_key(added))
     };
     PLUGINS
         .iter()
-        .filter(|plugin| plugin.adds.iter().any(uses))
+        .filter(|plugin| plugin.adds.iter().any(|added| is_used(added)))
         .map(|plugin| plugin.name)
         .collect()
 }
@@ -57,34 +62,32 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// The cache, then conda-forge, then the system's, which may be of any series unless one is `wanted`.
+    /// Tries the cache, then conda-forge, then the system's RabbitMQ. That one may be of any series
+    /// unless one is `wanted`.
     pub async fn find(wanted: Option<Series>) -> Result<Installation> {
         let series = wanted.unwrap_or(Series::DEFAULT);
         let failure = match Installation::cached(series).await {
             Ok(installation) => return Ok(installation),
             Err(failure) => failure,
         };
-        let system = Installation::system();
-        let other = system
-            .as_ref()
-            .map(|system| format!(" The system's RabbitMQ is {}.", system.version));
-        match system
-            .filter(|system| wanted.is_none() || Series::of_version(&system.version) == wanted)
-        {
-            Some(system) => {
+        let about_system = match Installation::system() {
+            Some(system) if wanted.is_none() || Series::of_version(&system.version) == wanted => {
+                let version = &system.version;
                 say(&format!(
-                    "using the system's RabbitMQ {} ({failure:#})",
-                    system.version
+                    "using the system's RabbitMQ {version} ({failure:#})"
                 ));
-                Ok(system)
+                return Ok(system);
             }
-            None => Err(error::setup(format!(
-                "RabbitMQ {series} is not installed: {failure:#}.{}\n\
-                 Install micromamba (https://mamba.readthedocs.io), and routeproof fetches any series by itself.\n\
-                 Or run `sudo apt-get install rabbitmq-server` or `brew install rabbitmq`, or name a broker with --url",
-                other.unwrap_or_default()
-            ))),
-        }
+            Some(system) => format!(" The system's RabbitMQ is {}.", system.version),
+            None => String::new(),
+        };
+        Err(error::setup(format!(
+            "RabbitMQ {series} is not installed: {failure:#}.{about_system}\n\
+             Install micromamba (https://mamba.readthedocs.io), \
+             and routeproof fetches any series by itself.\n\
+             Or run `sudo apt-get install rabbitmq-server` or `brew install rabbitmq`, \
+             or name a broker with --url"
+        )))
     }
 
     pub fn has_plugin(&self, name: &str) -> bool {
@@ -95,6 +98,7 @@ impl Installation {
         })
     }
 
+    /// The installation in routeproof's home, which is made if it is not there.
     async fn cached(series: Series) -> Result<Installation> {
         let brokers = home()?.join("brokers");
         // An installation holds its own path, which must outlast any link that led to it.
@@ -105,6 +109,7 @@ impl Installation {
         let complete = prefix.join(".complete");
         if !complete.exists() {
             let _lock = lock(&prefix.with_file_name("install.lock")).await?;
+            // Another routeproof may have installed it while we waited for the lock.
             if !complete.exists() {
                 install(&prefix, series).await?;
                 File::create(&complete)?;
@@ -132,6 +137,7 @@ impl Installation {
             .find_map(|folder| Installation::at(&folder.join("rabbitmq-server")))
     }
 
+    /// The installation to which this `rabbitmq-server` script belongs.
     fn at(server: &Path) -> Option<Installation> {
         let scripts = server.canonicalize().ok()?.parent()?.to_owned();
         let entries = fs::read_dir(scripts.parent()?.join("plugins"))
@@ -152,6 +158,7 @@ impl Installation {
     }
 }
 
+/// The absolute folders of `PATH`.
 pub(super) fn search_path() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .filter(|folder| folder.is_absolute())
@@ -193,25 +200,27 @@ async fn install(prefix: &Path, series: Series) -> Result<()> {
         .kill_on_drop(true);
     let output = tokio::time::timeout(INSTALL_DEADLINE, command.output()).await;
     let output = output.context("the installation did not finish")??;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     anyhow::ensure!(
         output.status.success(),
         "{} failed:\n{}",
         tool.display(),
-        last_lines(&complaint)
+        last_lines(&stderr)
     );
     Ok(())
 }
 
+/// The end of a command's output, without blank lines.
 pub(super) fn last_lines(text: &str) -> String {
     let lines: Vec<_> = text
         .lines()
         .filter(|line| !line.trim().is_empty())
         .collect();
-    lines[lines.len().saturating_sub(12)..].join("\n")
+    lines[lines.len().saturating_sub(LINES_QUOTED)..].join("\n")
 }
 
-/// Waits its turn without blocking, so that a signal is still heard.
+/// Locks a file until the result is dropped. It waits without blocking, so that a signal is still
+/// heard.
 pub(super) async fn lock(path: &Path) -> Result<File> {
     let failed = || format!("cannot lock {}", path.display());
     let file = File::options()

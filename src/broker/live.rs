@@ -1,27 +1,34 @@
-//! Reads a running broker, with GET only. A user with the `management` tag and any permission on the vhost may.
+//! Reads a running broker's topology, with GET only.
+//!
+//! A user with the `management` tag and any permission on the vhost may do that.
 
 use super::api::{Api, segment};
 use crate::{
     error,
     progress::say,
-    text::count,
+    rabbitmq::names,
+    text::{count, shown},
     topology::{Binding, Definitions, Destination, Exchange, Policy, Queue, Topology},
 };
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
+
+/// A vhost's state, such as `running`, by the name of each node.
+pub type NodeStates = BTreeMap<String, String>;
 
 /// A vhost as the broker has it now.
 #[derive(Clone, Default)]
 pub struct Live {
-    /// Sorted. Every queue states its type, and what every vhost has is left out.
+    /// It is sorted, every queue states its type, and what every vhost has is left out.
     pub topology: Topology,
-    pub exclusive: HashSet<String>,
-    /// For each queue, the node that serves it and its state.
-    pub homes: BTreeMap<String, String>,
+    /// By queue name: the node that serves the queue, or its state if it is down.
+    pub placements: BTreeMap<String, String>,
+    exclusive_queues: HashSet<String>,
 }
 
+/// A vhost as the API lists it.
 #[derive(Deserialize)]
 pub struct Vhost {
     pub name: String,
@@ -29,17 +36,25 @@ pub struct Vhost {
     pub tags: Value,
     #[serde(default)]
     pub default_queue_type: Option<String>,
-    /// The vhost's state on each node.
     #[serde(default)]
-    pub cluster_state: BTreeMap<String, String>,
+    pub cluster_state: NodeStates,
 }
 
 #[derive(Deserialize)]
-struct LiveQueue {
+pub struct Versions {
+    #[serde(rename = "rabbitmq_version")]
+    pub rabbitmq: String,
+    #[serde(rename = "erlang_version")]
+    pub erlang: String,
+}
+
+/// A queue as the API lists it.
+#[derive(Deserialize)]
+struct ListedQueue {
     #[serde(flatten)]
     queue: Queue,
     #[serde(rename = "type", default)]
-    kind: Option<String>,
+    queue_type: Option<String>,
     #[serde(default)]
     exclusive: bool,
     #[serde(default)]
@@ -49,153 +64,165 @@ struct LiveQueue {
 }
 
 pub async fn read(api: &Api, vhost: &str) -> Result<Live> {
-    // Statistics are slow to gather and lag by seconds; these lists do neither.
-    let path = |list: &str| format!("{list}/{}?disable_stats=true", segment(vhost));
-    let paths = [
-        "exchanges",
-        "queues",
-        "bindings",
-        "policies",
-        "operator-policies",
-    ]
-    .map(path);
-    let (mut exchanges, queues, mut bindings, mut policies, mut operator_policies) = tokio::try_join!(
-        api.get::<Vec<Exchange>>(&paths[0]),
-        api.get::<Vec<LiveQueue>>(&paths[1]),
-        api.get::<Vec<Binding>>(&paths[2]),
-        api.get::<Vec<Policy>>(&paths[3]),
-        api.get::<Vec<Policy>>(&paths[4]),
+    let (mut exchanges, queues, mut bindings, policies, operator_policies) = tokio::try_join!(
+        list::<Exchange>(api, "exchanges", vhost),
+        list::<ListedQueue>(api, "queues", vhost),
+        list::<Binding>(api, "bindings", vhost),
+        list::<Policy>(api, "policies", vhost),
+        list::<Policy>(api, "operator-policies", vhost),
     )?;
+    // Every vhost has the predeclared exchanges, and the bindings of the default exchange.
     exchanges.retain(|exchange| !exchange.is_predeclared());
-    exchanges.sort_by(|a, b| a.name.cmp(&b.name));
     bindings.retain(|binding| !binding.source.is_empty());
-    bindings.sort_by_cached_key(Binding::to_string);
-    policies.sort_by(|a, b| a.name.cmp(&b.name));
-    operator_policies.sort_by(|a, b| a.name.cmp(&b.name));
-    let (source, vhost) = (api.to_string(), Some(vhost.to_owned()));
-    let topology = Topology {
-        source,
-        vhost,
-        exchanges,
-        bindings,
-        policies,
-        operator_policies,
-        ..Topology::default()
-    };
     let mut live = Live {
-        topology,
+        topology: Topology {
+            source: api.to_string(),
+            vhost: Some(vhost.to_owned()),
+            exchanges,
+            bindings,
+            policies,
+            operator_policies,
+            ..Topology::default()
+        },
         ..Live::default()
     };
-    for LiveQueue {
-        mut queue,
-        kind,
-        exclusive,
-        node,
-        state,
-    } in queues
-    {
-        queue
-            .arguments
-            .extend(kind.map(|kind| ("x-queue-type".to_owned(), kind.into())));
-        live.exclusive.extend(exclusive.then(|| queue.name.clone()));
-        let is_down = matches!(
-            state.as_deref(),
-            Some("down" | "crashed" | "stopped" | "minority")
-        );
-        live.homes.insert(
-            queue.name.clone(),
-            if is_down { state } else { node }.unwrap_or_default(),
-        );
-        live.topology.queues.push(queue);
+    for queue in queues {
+        live.add_queue(queue);
     }
     let location = live.topology.location();
     live.topology.place_all_at(&location);
-    live.topology.queues.sort_by(|a, b| a.name.cmp(&b.name));
+    sort(&mut live.topology);
     Ok(live)
 }
 
+async fn list<T: DeserializeOwned>(api: &Api, kind: &str, vhost: &str) -> Result<Vec<T>> {
+    // Statistics are slow to gather and lag by seconds. Without them a list does neither.
+    let path = format!("{kind}/{}?disable_stats=true", segment(vhost));
+    api.get(&path).await
+}
+
+fn sort(topology: &mut Topology) {
+    topology.exchanges.sort_by(|a, b| a.name.cmp(&b.name));
+    topology.queues.sort_by(|a, b| a.name.cmp(&b.name));
+    topology.bindings.sort_by_cached_key(sort_key);
+    topology.policies.sort_by(|a, b| a.name.cmp(&b.name));
+    topology
+        .operator_policies
+        .sort_by(|a, b| a.name.cmp(&b.name));
+}
+
+/// Evidence files store bindings in the order of this text. It is never shown, and must not follow
+/// a change in how a binding is displayed.
+fn sort_key(binding: &Binding) -> String {
+    let source = shown(&binding.source);
+    let destination = shown(&binding.destination);
+    let key = shown(&binding.routing_key);
+    if binding.arguments.is_empty() {
+        return format!("{source} -> {destination} ({key})");
+    }
+    let arguments = Value::Object(binding.arguments.clone());
+    format!("{source} -> {destination} ({key} {arguments})")
+}
+
 impl Live {
-    /// Leaves out the queues that `unwanted` names, with their bindings, and says how many there were.
-    pub fn leave_out(&mut self, unwanted: impl Fn(&str) -> bool) -> usize {
-        let before = self.topology.queues.len();
-        self.topology.queues.retain(|queue| !unwanted(&queue.name));
-        self.topology
-            .bindings
-            .retain(|b| b.destination_type == Destination::Exchange || !unwanted(&b.destination));
-        self.homes.retain(|queue, _| !unwanted(queue));
-        before - self.topology.queues.len()
+    fn add_queue(&mut self, listed: ListedQueue) {
+        let mut queue = listed.queue;
+        if let Some(queue_type) = listed.queue_type {
+            queue
+                .arguments
+                .insert("x-queue-type".into(), queue_type.into());
+        }
+        if listed.exclusive {
+            self.exclusive_queues.insert(queue.name.clone());
+        }
+        let placement = match listed.state.as_deref() {
+            Some("down" | "crashed" | "stopped" | "minority") => listed.state,
+            _ => listed.node,
+        };
+        self.placements
+            .insert(queue.name.clone(), placement.unwrap_or_default());
+        self.topology.queues.push(queue);
+    }
+
+    /// Leaves out the queues whose name `is_unwanted`, with their bindings, and counts them.
+    pub(super) fn leave_out(&mut self, is_unwanted: impl Fn(&str) -> bool) -> usize {
+        let topology = &mut self.topology;
+        let count_before = topology.queues.len();
+        topology.queues.retain(|queue| !is_unwanted(&queue.name));
+        topology.bindings.retain(|binding| {
+            binding.destination_type == Destination::Exchange || !is_unwanted(&binding.destination)
+        });
+        self.placements.retain(|queue, _| !is_unwanted(queue));
+        count_before - topology.queues.len()
     }
 }
 
-/// Those that this user can see.
+/// The vhosts that this user can see.
 pub async fn vhosts(api: &Api) -> Result<Vec<Vhost>> {
     api.get("vhosts?disable_stats=true&columns=name,tags,default_queue_type,cluster_state")
         .await
 }
 
-/// The `wanted` vhost, or all, without the queues that belong to one connection.
+/// Reads the `wanted` vhost, or every vhost. Any other is listed as empty, so that an error about
+/// a misspelt name can say which exist.
 pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions> {
-    let mut definitions = Definitions {
-        source: api.to_string(),
-        ..Definitions::default()
-    };
     let mut listed = vhosts(api).await?;
     if listed.is_empty() {
-        return Err(error::setup(format!(
-            "this user has no permission on any vhost at {api}"
-        )));
+        let why = format!("this user has no permission on any vhost at {api}");
+        return Err(error::setup(why));
     }
     listed.sort_by(|a, b| a.name.cmp(&b.name));
-    for Vhost {
-        name,
-        default_queue_type,
-        ..
-    } in listed
-    {
-        let mut live = match wanted {
-            Some(wanted) if wanted != name => Live::default(),
-            _ => read(api, &name).await?,
+    let mut topologies = Vec::new();
+    for vhost in listed {
+        let topology = if wanted.is_none_or(|wanted| wanted == vhost.name) {
+            read_shared_objects(api, &vhost.name).await?
+        } else {
+            Topology::default()
         };
-        let mut private = std::mem::take(&mut live.exclusive);
-        private.extend(
-            live.topology
-                .queues
-                .iter()
-                .filter(|queue| queue.is_server_named())
-                .map(|queue| queue.name.clone()),
-        );
-        let left_out = live.leave_out(|queue| private.contains(queue));
-        if left_out > 0 {
-            say(&format!(
-                "{api}, vhost {name}: left out {}",
-                count(left_out, "exclusive or server-named queue")
-            ));
-        }
-        let default_queue_type = default_queue_type.filter(|kind| kind != "undefined");
-        definitions.vhosts.push(Topology {
-            vhost: Some(name),
-            default_queue_type,
-            ..live.topology
+        topologies.push(Topology {
+            vhost: Some(vhost.name),
+            default_queue_type: vhost.default_queue_type.filter(|name| name != "undefined"),
+            ..topology
         });
     }
-    Ok(definitions)
+    Ok(Definitions {
+        source: api.to_string(),
+        vhosts: topologies,
+        ..Definitions::default()
+    })
 }
 
-/// RabbitMQ's and Erlang's.
-pub async fn versions(api: &Api) -> Result<(String, String)> {
-    #[derive(Deserialize)]
-    struct Overview {
-        rabbitmq_version: String,
-        erlang_version: String,
+/// A vhost's topology without the queues that belong to one connection.
+async fn read_shared_objects(api: &Api, vhost: &str) -> Result<Topology> {
+    let mut live = read(api, vhost).await?;
+    let mut private_queues = std::mem::take(&mut live.exclusive_queues);
+    for queue in &live.topology.queues {
+        if names::is_server_named(&queue.name) {
+            private_queues.insert(queue.name.clone());
+        }
     }
-    let overview: Overview = api
-        .get("overview?disable_stats=true&columns=rabbitmq_version,erlang_version")
-        .await?;
-    Ok((overview.rabbitmq_version, overview.erlang_version))
+    let left_out = live.leave_out(|queue| private_queues.contains(queue));
+    if left_out > 0 {
+        let queues = count(left_out, "exclusive or server-named queue");
+        say(&format!("{api}, vhost {vhost}: left out {queues}"));
+    }
+    Ok(live.topology)
 }
 
-/// `None` without the `monitoring` tag, and in a node's first seconds.
+pub async fn read_versions(api: &Api) -> Result<Versions> {
+    api.get("overview?disable_stats=true&columns=rabbitmq_version,erlang_version")
+        .await
+}
+
+// TRANSITIONAL: use `read_versions`.
+pub async fn versions(api: &Api) -> Result<(String, String)> {
+    let versions = read_versions(api).await?;
+    Ok((versions.rabbitmq, versions.erlang))
+}
+
+/// The enabled plugins. `None` without the `monitoring` tag, and in a node's first seconds.
 pub async fn plugins(api: &Api) -> Option<Vec<String>> {
     let nodes: Value = api.get("nodes?columns=enabled_plugins").await.ok()?;
-    serde_json::from_value(nodes.get(0)?.get("enabled_plugins")?.clone()).ok()
+    let plugins = nodes.get(0)?.get("enabled_plugins")?;
+    serde_json::from_value(plugins.clone()).ok()
 }

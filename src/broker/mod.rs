@@ -24,11 +24,14 @@ use api::Api;
 use node::{Node, Settings};
 use std::time::Duration;
 
+/// Where a broker comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// The user gave its address.
     Named,
     /// The node of `broker up`.
     Kept,
+    /// A private node that lasts for one command.
     Throwaway,
 }
 
@@ -36,6 +39,7 @@ pub enum Kind {
 pub struct Broker {
     pub kind: Kind,
     pub address: Address,
+    /// `None` for a named broker whose management API is not known.
     pub api: Option<Api>,
     /// Known for a private node; a named broker is asked.
     plugins: Option<Vec<String>>,
@@ -43,6 +47,7 @@ pub struct Broker {
 
 /// How to come by a broker.
 pub struct Access {
+    /// The broker that the user named, if any.
     pub named: Option<Broker>,
     /// The series that the user asked for, if any.
     pub series: Option<Series>,
@@ -77,18 +82,17 @@ impl Broker {
 
     pub async fn info(&self) -> Result<BrokerInfo> {
         let api = self.api()?;
-        let (rabbitmq_version, erlang_version) = live::versions(api).await?;
+        let versions = live::read_versions(api).await?;
         let plugins = match &self.plugins {
             Some(plugins) => Some(plugins.clone()),
             None => live::plugins(api).await,
         };
-        let (address, private_node) = (self.address.to_string(), self.kind != Kind::Named);
         Ok(BrokerInfo {
-            rabbitmq_version,
-            erlang_version,
+            rabbitmq_version: versions.rabbitmq,
+            erlang_version: versions.erlang,
             plugins,
-            address,
-            private_node,
+            address: self.address.to_string(),
+            private_node: self.kind != Kind::Named,
         })
     }
 }
@@ -102,9 +106,8 @@ impl Access {
         let Some(kept) = node::kept()? else {
             return Ok(None);
         };
-        if let Some(series) = self
-            .series
-            .filter(|series| Series::of_version(&kept.version) != Some(*series))
+        if let Some(series) = self.series
+            && Series::of_version(&kept.version) != Some(series)
         {
             say(&format!(
                 "not using the node of `broker up`: it runs RabbitMQ {}, not {series}",
@@ -117,34 +120,31 @@ impl Access {
 
     /// An existing broker, else a throwaway node, which stops when it is dropped.
     pub async fn any(&self, plugins: &[&str]) -> Result<(Broker, Option<Node>)> {
-        match self.existing()? {
-            Some(broker) => Ok((broker, None)),
-            None => self
-                .throwaway(plugins)
-                .await
-                .map(|(broker, node)| (broker, Some(node))),
+        if let Some(broker) = self.existing()? {
+            return Ok((broker, None));
         }
+        let (broker, node) = self.throwaway(plugins).await?;
+        Ok((broker, Some(node)))
     }
 
+    /// Starts a node with these plugins. The broker is usable until the node is dropped.
     pub async fn throwaway(&self, plugins: &[&str]) -> Result<(Broker, Node)> {
         let node = Node::throwaway(self.series, plugins).await?;
-        Ok((
-            Broker::private(Kind::Throwaway, node.settings(), self.timeout)?,
-            node,
-        ))
+        let broker = Broker::private(Kind::Throwaway, node.settings(), self.timeout)?;
+        Ok((broker, node))
     }
 
     /// Refuses a broker of another series than the one asked for.
     pub fn require_series(&self, info: &BrokerInfo) -> Result<()> {
-        match self
-            .series
-            .filter(|series| Series::of_version(&info.rabbitmq_version) != Some(*series))
+        let version = &info.rabbitmq_version;
+        if let Some(series) = self.series
+            && Series::of_version(version) != Some(series)
         {
-            Some(series) => Err(error::setup(format!(
-                "RabbitMQ {series} was asked for, but the broker at {} runs {}",
-                info.address, info.rabbitmq_version
-            ))),
-            None => Ok(()),
+            return Err(error::setup(format!(
+                "RabbitMQ {series} was asked for, but the broker at {} runs {version}",
+                info.address
+            )));
         }
+        Ok(())
     }
 }

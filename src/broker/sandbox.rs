@@ -2,245 +2,312 @@
 
 use super::{
     Address, Broker, Kind,
-    amqp::{Channel, Connection, NoSuchVhost},
+    amqp::{Channel, Connection, NoSuchVhost, QueueBinding},
     api::{Api, Refusal},
-    import, live,
-    live::Live,
-    vhost,
-    vhost::MARK,
+    import::{self, Import},
+    live::{self, Live, NodeStates},
+    vhost::{self, SANDBOX_TAG},
     witness::{Witness, other_cluster},
 };
 use crate::{error, topology::Topology};
 use anyhow::Result;
 use serde_json::{Value, json};
-use std::{cell::RefCell, collections::BTreeMap};
-use uuid::Uuid;
+use std::cell::RefCell;
+use tracing::debug;
+
+/// How many objects the error about a lent vhost that is not empty names.
+const MAX_OBJECTS_SHOWN: usize = 3;
 
 pub struct Sandbox {
     pub address: Address,
-    pub(super) api: Api,
-    pub(super) is_lent: bool,
-    link: Connection,
+    api: Api,
+    origin: Origin,
+    connection: Connection,
     channel: Channel,
-    /// Shows others that the sandbox is in use.
+    /// It also shows `broker sweep` that the sandbox is in use.
     witness: Witness,
 }
 
-/// What has been created on brokers that outlast the run. It is kept apart from the work, which a signal abandons.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// This run created the vhost.
+    Created,
+    /// The vhost is the user's, and was empty.
+    Lent,
+}
+
+/// What must be removed from brokers that outlast the run. It is kept apart from the work, which a
+/// signal abandons.
 #[derive(Default)]
-pub struct Cleanup(RefCell<Vec<Claim>>);
+pub struct Cleanup {
+    pending: RefCell<Vec<Removal>>,
+}
 
 #[derive(Clone)]
-struct Claim {
+struct Removal {
     api: Api,
     vhost: String,
-    objects: usize,
-    /// In a lent vhost these objects are deleted, and the vhost stays.
-    lent: Option<Topology>,
+    extent: Extent,
+}
+
+#[derive(Clone)]
+enum Extent {
+    WholeVhost {
+        object_count: usize,
+    },
+    /// These objects are deleted from a lent vhost, and the vhost stays.
+    Objects(Box<Topology>),
 }
 
 impl Sandbox {
-    /// A new vhost for `topology`, or the `lent` one if it is empty.
+    /// A new vhost for `topology`, or the lent one if it is empty.
     pub async fn create(
         broker: &Broker,
-        lent: Option<&str>,
+        lent_vhost: Option<&str>,
+        topology: &Topology,
+        cleanup: &Cleanup,
+    ) -> Result<Sandbox> {
+        match lent_vhost {
+            Some(vhost) => Sandbox::in_lent_vhost(broker, vhost, topology, cleanup).await,
+            None => Sandbox::in_new_vhost(broker, topology, cleanup).await,
+        }
+    }
+
+    async fn in_lent_vhost(
+        broker: &Broker,
+        vhost: &str,
+        topology: &Topology,
+        cleanup: &Cleanup,
+    ) -> Result<Sandbox> {
+        debug!(vhost, "using a lent vhost as the sandbox");
+        let api = broker.api()?;
+        let sandbox = Sandbox::enter(broker.address.in_vhost(vhost)?, api, Origin::Lent).await?;
+        if let Err(error) = sandbox.require_empty().await {
+            sandbox.leave().await;
+            return Err(error);
+        }
+        // Only now is it known that whatever has these names in the vhost will be ours.
+        cleanup.add(api, vhost, Extent::Objects(Box::new(topology.clone())));
+        Ok(sandbox)
+    }
+
+    async fn in_new_vhost(
+        broker: &Broker,
         topology: &Topology,
         cleanup: &Cleanup,
     ) -> Result<Sandbox> {
         let api = broker.api()?;
-        let vhost = lent.map_or_else(
-            || format!("{MARK}-{}", Uuid::new_v4().simple()),
-            str::to_owned,
-        );
-        let address = broker.address.in_vhost(&vhost)?;
-        let mut claim = Claim {
-            api: api.clone(),
-            vhost,
-            objects: topology.size(),
-            lent: None,
-        };
-        if lent.is_some() {
-            let sandbox = Sandbox::enter(address, api, true).await?;
-            if let Err(error) = sandbox.require_empty().await {
-                sandbox.leave().await;
-                return Err(error);
-            }
-            claim.lent = Some(topology.clone());
-            cleanup.0.borrow_mut().push(claim);
-            return Ok(sandbox);
+        let name = vhost::new_sandbox_name();
+        let address = broker.address.in_vhost(&name)?;
+        debug!(vhost = name, "creating a sandbox");
+        // The removal is noted first, since a signal can come while the request is under way. A
+        // throwaway node takes its vhosts with it.
+        if broker.kind != Kind::Throwaway {
+            let object_count = topology.size();
+            cleanup.add(api, &name, Extent::WholeVhost { object_count });
         }
-        let kind = topology.default_queue_type.as_deref().unwrap_or("classic");
-        let settings = json!({"tags": MARK, "description": "Disposable; see routeproof broker sweep", "default_queue_type": kind});
-        let is_claimed = broker.kind != Kind::Throwaway;
-        cleanup.0.borrow_mut().extend(is_claimed.then_some(claim));
-        if let Err(error) = vhost::create(api, &address, &settings).await {
-            if Refusal::status(&error) == Some(401) {
-                cleanup.0.borrow_mut().pop_if(|_| is_claimed);
-                let advice = "a sandbox needs the administrator tag, or an empty vhost lent with --sandbox-vhost";
-                return Err(error.context(advice));
+        let settings = json!({
+            "tags": SANDBOX_TAG,
+            "description": "Disposable; see routeproof broker sweep",
+            "default_queue_type": topology.default_queue_type.as_deref().unwrap_or("classic"),
+        });
+        match vhost::create(api, &address, &settings).await {
+            Err(error) if Refusal::status(&error) == Some(401) => {
+                cleanup.forget(&name);
+                return Err(error.context(
+                    "a sandbox needs the administrator tag, \
+                     or an empty vhost lent with --sandbox-vhost",
+                ));
             }
-            return Err(error);
+            created => created?,
         }
-        let entered = Sandbox::enter(address.clone(), api, false).await;
-        entered.map_err(|error| {
-            if error.is::<NoSuchVhost>() {
-                other_cluster(&address, api)
-            } else {
-                error
-            }
-        })
+        match Sandbox::enter(address.clone(), api, Origin::Created).await {
+            Err(error) if error.is::<NoSuchVhost>() => Err(other_cluster(&address, api)),
+            entered => entered,
+        }
     }
 
-    async fn enter(address: Address, api: &Api, is_lent: bool) -> Result<Sandbox> {
-        let link = Connection::open(&address).await?;
-        let channel = link.channel().await?;
+    /// Connects to the vhost, and makes sure that `api` is of the same cluster.
+    async fn enter(address: Address, api: &Api, origin: Origin) -> Result<Sandbox> {
+        let connection = Connection::open(&address).await?;
+        let channel = connection.channel().await?;
         let witness = Witness::declare(&channel).await?;
         let sandbox = Sandbox {
             address,
             api: api.clone(),
-            is_lent,
-            link,
+            origin,
+            connection,
             channel,
             witness,
         };
-        let seen = sandbox.witness.is_seen(api, &sandbox.address).await;
-        if !matches!(seen, Ok(true)) {
-            sandbox.leave().await;
-            return Err(seen
-                .err()
-                .unwrap_or_else(|| other_cluster(&sandbox.address, api)));
-        }
-        Ok(sandbox)
+        let error = match sandbox.witness.is_seen(api, &sandbox.address).await {
+            Ok(true) => return Ok(sandbox),
+            Ok(false) => other_cluster(&sandbox.address, api),
+            Err(error) => error,
+        };
+        sandbox.leave().await;
+        Err(error)
     }
 
     /// Connects again after a restart of the node.
     pub async fn reenter(&mut self) -> Result<()> {
-        *self = Sandbox::enter(self.address.clone(), &self.api, self.is_lent).await?;
+        *self = Sandbox::enter(self.address.clone(), &self.api, self.origin).await?;
         Ok(())
     }
 
     async fn require_empty(&self) -> Result<()> {
-        let vhost = self.address.vhost();
-        // A federation upstream or a shovel would act on the clone. Who may not list them may set no policy either.
-        let parameters: Vec<Value> = match self
-            .api
-            .get("parameters?columns=vhost,component,name")
-            .await
-        {
-            Err(error) if matches!(Refusal::status(&error), Some(401 | 403)) => Vec::new(),
-            listed => listed?,
-        };
-        let parameters = parameters.iter().filter(|parameter| {
-            parameter["vhost"] == vhost && parameter["component"] != "vhost-limits"
-        });
-        let name = |parameter: &Value| {
-            ["component", "name"]
-                .map(|key| parameter[key].as_str().unwrap_or("?"))
-                .join(" ")
-        };
-        let mut held = self
-            .read()
-            .await?
-            .topology
-            .objects()
-            .map(|object| object.to_string())
-            .collect::<Vec<_>>();
-        held.extend(parameters.map(name));
+        let parameters = self.parameter_names().await?;
+        let topology = self.read().await?.topology;
+        let objects = topology.objects().map(|object| object.key().to_string());
+        let held: Vec<_> = objects.chain(parameters).collect();
         if held.is_empty() {
             return Ok(());
         }
-        let shown =
-            held[..held.len().min(3)].join(", ") + if held.len() > 3 { " and more" } else { "" };
+        let shown = if held.len() > MAX_OBJECTS_SHOWN {
+            format!("{} and more", held[..MAX_OBJECTS_SHOWN].join(", "))
+        } else {
+            held.join(", ")
+        };
         Err(error::setup(format!(
-            "the lent vhost `{vhost}` is not empty, and was left as it is: it holds {shown}"
+            "the lent vhost `{}` is not empty, and was left as it is: it holds {shown}",
+            self.address.vhost()
         )))
     }
 
-    /// Imports `topology`, and reads it back. A refusal, open or silent, is a violation.
+    /// The vhost's runtime parameters, apart from its limits. A federation upstream or a shovel
+    /// would act on the clone.
+    async fn parameter_names(&self) -> Result<Vec<String>> {
+        let path = "parameters?columns=vhost,component,name";
+        let parameters: Vec<Value> = match self.api.get(path).await {
+            // A user who may not list them may set no policy either.
+            Err(error) if matches!(Refusal::status(&error), Some(401 | 403)) => Vec::new(),
+            listed => listed?,
+        };
+        let mut names = Vec::new();
+        for parameter in &parameters {
+            let component = parameter["component"].as_str().unwrap_or("?");
+            let name = parameter["name"].as_str().unwrap_or("?");
+            if parameter["vhost"] == self.address.vhost() && component != "vhost-limits" {
+                names.push(format!("{component} {name}"));
+            }
+        }
+        Ok(names)
+    }
+
+    /// Imports `topology`, and reads it back. It fails if the broker refuses an object, whether
+    /// openly or silently.
     pub async fn fill(&self, topology: &Topology) -> Result<Live> {
-        let live = import::import(self, topology).await?;
-        // The node that takes our publishes applies changes in order, so once it has made this one it has every binding.
-        Witness::declare(&self.channel)
-            .await?
-            .remove(&self.channel)
-            .await?;
+        let import = Import {
+            api: &self.api,
+            vhost: self.address.vhost(),
+            witness: &self.witness,
+            topology,
+        };
+        let live = match self.origin {
+            Origin::Created => import.in_bulk().await?,
+            Origin::Lent => import.one_by_one().await?,
+        };
+        // The node that takes our publishes applies changes in order, so once it has made one more
+        // it has every binding.
+        let last_change = Witness::declare(&self.channel).await?;
+        last_change.remove(&self.channel).await?;
         Ok(live)
     }
 
     pub async fn read(&self) -> Result<Live> {
-        let mut live = live::read(&self.api, self.address.vhost()).await?;
-        live.leave_out(|queue| queue == self.witness.name);
-        Ok(live)
+        let vhost = self.address.vhost();
+        self.witness.read_vhost(&self.api, vhost).await
     }
 
     /// The sandbox's state on each running node of the cluster.
-    pub async fn nodes(&self) -> Result<BTreeMap<String, String>> {
-        let vhost = self.address.vhost();
-        // Only an administrator may ask for one vhost, which is much cheaper on a broker that has many.
-        let own = match self.is_lent {
-            true => live::vhosts(&self.api)
-                .await?
-                .into_iter()
-                .find(|listed| listed.name == vhost),
-            false => match self
-                .api
-                .get(&format!("{}?disable_stats=true", vhost::path(vhost)))
-                .await
-            {
-                Err(error) if Refusal::status(&error) == Some(404) => None,
-                found => Some(found?),
-            },
+    pub async fn nodes(&self) -> Result<NodeStates> {
+        let name = self.address.vhost();
+        let found = match self.origin {
+            // Asking for one vhost is much cheaper on a broker that has many, but only an
+            // administrator may.
+            Origin::Created => vhost::read(&self.api, name).await?,
+            Origin::Lent => {
+                let listed = live::vhosts(&self.api).await?;
+                listed.into_iter().find(|vhost| vhost.name == name)
+            }
         };
-        Ok(own
-            .ok_or_else(|| error::interference("the sandbox vhost was deleted during the run"))?
-            .cluster_state)
+        match found {
+            Some(vhost) => Ok(vhost.cluster_state),
+            None => Err(error::interference(
+                "the sandbox vhost was deleted during the run",
+            )),
+        }
     }
 
-    /// Adds or removes the binding of an exchange to a queue with a key.
-    pub async fn set_binding(&self, binding: [&str; 3], bound: bool) -> Result<()> {
-        self.channel.set_binding(binding, bound).await
+    pub async fn bind(&self, binding: QueueBinding<'_>) -> Result<()> {
+        self.channel.bind(binding).await
+    }
+
+    pub async fn unbind(&self, binding: QueueBinding<'_>) -> Result<()> {
+        self.channel.unbind(binding).await
     }
 
     /// Closes our connection. [`Cleanup::run`] does the rest.
     pub async fn leave(&self) {
+        // If this fails, the broker deletes the queue with the connection.
         let _ = self.witness.remove(&self.channel).await;
-        self.link.close().await;
+        self.connection.close().await;
     }
 }
 
 impl Cleanup {
-    /// Deletes what was created, and says what could not be.
+    /// Deletes what was created, and gives a warning for each sandbox that may be left.
     pub async fn run(&self) -> Vec<String> {
-        let mut failures = Vec::new();
-        // A claim is dropped only once it is settled, in case a signal abandons this very call.
-        while let Some(Claim {
-            api,
-            vhost,
-            objects,
-            lent,
-        }) = self.last()
-        {
-            let (removed, remedy) = match lent {
-                Some(topology) => (
-                    import::remove(&api, &vhost, &topology).await,
-                    "empty it by hand",
-                ),
-                None => (
-                    api.delete(&vhost::path(&vhost), objects).await,
-                    "`routeproof broker sweep` removes it",
-                ),
-            };
-            failures.extend(
-                removed.err().map(|error| {
-                    format!("the sandbox {vhost} may be left behind; {remedy}: {error}")
-                }),
-            );
-            self.0.borrow_mut().pop();
+        let mut warnings = Vec::new();
+        while let Some(removal) = self.last() {
+            if let Err(error) = removal.run().await {
+                warnings.push(removal.warning(&error));
+            }
+            // It stays on the list until here, in case a signal abandons this very call.
+            self.pending.borrow_mut().pop();
         }
-        failures
+        warnings
     }
 
-    fn last(&self) -> Option<Claim> {
-        self.0.borrow().last().cloned()
+    fn add(&self, api: &Api, vhost: &str, extent: Extent) {
+        self.pending.borrow_mut().push(Removal {
+            api: api.clone(),
+            vhost: vhost.to_owned(),
+            extent,
+        });
+    }
+
+    fn forget(&self, vhost: &str) {
+        let mut pending = self.pending.borrow_mut();
+        pending.retain(|removal| removal.vhost != vhost);
+    }
+
+    fn last(&self) -> Option<Removal> {
+        self.pending.borrow().last().cloned()
+    }
+}
+
+impl Removal {
+    async fn run(&self) -> Result<()> {
+        let Removal { api, vhost, extent } = self;
+        match extent {
+            Extent::WholeVhost { object_count } => {
+                debug!(vhost, "removing the sandbox");
+                vhost::delete(api, vhost, *object_count).await
+            }
+            Extent::Objects(topology) => {
+                debug!(vhost, "emptying the lent vhost");
+                import::remove(api, vhost, topology).await
+            }
+        }
+    }
+
+    fn warning(&self, error: &anyhow::Error) -> String {
+        let remedy = match self.extent {
+            Extent::WholeVhost { .. } => "`routeproof broker sweep` removes it",
+            Extent::Objects(_) => "empty it by hand",
+        };
+        let vhost = &self.vhost;
+        format!("the sandbox {vhost} may be left behind; {remedy}: {error}")
     }
 }

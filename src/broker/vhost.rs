@@ -1,118 +1,148 @@
-//! Creates vhosts, and sweeps away the sandboxes of killed runs.
+//! Creates and deletes vhosts, and finds the sandboxes that killed runs have left.
 
 use super::{
     Address,
     amqp::{Connection, NoSuchVhost},
     api::{Api, Refusal, segment},
-    live, witness,
-    witness::other_cluster,
+    live::{self, Vhost},
+    witness::{self, other_cluster},
 };
 use anyhow::{Context, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
 use std::time::Duration;
+use tracing::debug;
 use uuid::Uuid;
 
-/// A sandbox carries this as a tag, and its name starts with it.
-pub(super) const MARK: &str = "routeproof-sandbox";
+/// A sandbox carries this tag, and its name starts with it.
+pub(super) const SANDBOX_TAG: &str = "routeproof-sandbox";
 
-/// Creates a vhost on a broker that has just said over AMQP that it has none.
+/// A new sandbox is without its witness queue for a moment. One that still has none after this
+/// long is abandoned.
+const WITNESS_GRACE: Duration = Duration::from_secs(3);
+
+/// Creating a vhost gets as much extra time as creating this many objects.
+const CREATION_COST: usize = 20;
+
+/// A sandbox that no run is using. Only [`find_abandoned`] makes one, so no other vhost can be
+/// deleted through it.
+pub struct AbandonedSandbox {
+    name: String,
+    queue_count: usize,
+}
+
+impl AbandonedSandbox {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub async fn delete(&self, api: &Api) -> Result<()> {
+        debug!(vhost = self.name, "removing an abandoned sandbox");
+        delete(api, &self.name, self.queue_count)
+            .await
+            .with_context(|| format!("cannot delete {}", self.name))
+    }
+}
+
+pub async fn find_abandoned(api: &Api) -> Result<Vec<AbandonedSandbox>> {
+    let vhosts = live::vhosts(api).await?;
+    let sandboxes = vhosts.into_iter().filter(is_sandbox);
+    let candidates = without_witness(api, sandboxes.map(|vhost| vhost.name)).await?;
+    if !candidates.is_empty() {
+        tokio::time::sleep(WITNESS_GRACE).await;
+    }
+    without_witness(api, candidates.into_iter().map(|sandbox| sandbox.name)).await
+}
+
+/// Those of `sandboxes` that still exist, and have no witness queue.
+async fn without_witness(
+    api: &Api,
+    sandboxes: impl Iterator<Item = String>,
+) -> Result<Vec<AbandonedSandbox>> {
+    let is_witness = |queue: &Value| {
+        let name = queue["name"].as_str();
+        name.is_some_and(|name| name.starts_with(witness::PREFIX))
+    };
+    let mut found = Vec::new();
+    for name in sandboxes {
+        let path = format!("queues/{}?disable_stats=true&columns=name", segment(&name));
+        let Some(queues) = api.get_if_exists::<Vec<Value>>(&path).await? else {
+            continue;
+        };
+        if !queues.iter().any(is_witness) {
+            let queue_count = queues.len();
+            found.push(AbandonedSandbox { name, queue_count });
+        }
+    }
+    Ok(found)
+}
+
+pub(super) fn new_sandbox_name() -> String {
+    format!("{SANDBOX_TAG}-{}", Uuid::new_v4().simple())
+}
+
+/// Both the name and the tag must fit, so that a user's vhost is never taken for a sandbox.
+fn is_sandbox(vhost: &Vhost) -> bool {
+    let has_sandbox_name = vhost
+        .name
+        .strip_prefix(SANDBOX_TAG)
+        .and_then(|rest| rest.strip_prefix('-'))
+        .is_some_and(|id| Uuid::try_parse(id).is_ok());
+    let tags = vhost.tags.as_array();
+    has_sandbox_name && tags.is_some_and(|tags| tags.contains(&SANDBOX_TAG.into()))
+}
+
+/// Creates a vhost on a broker that has just said over AMQP that it has none, and connects to it.
 pub async fn create_disposable(
     api: &Api,
     address: &Address,
     description: &str,
 ) -> Result<Connection> {
-    let exists = live::vhosts(api)
-        .await?
-        .iter()
-        .any(|vhost| vhost.name == address.vhost());
-    if exists {
+    let listed = live::vhosts(api).await?;
+    if listed.iter().any(|vhost| vhost.name == address.vhost()) {
         return Err(other_cluster(address, api));
     }
     create(api, address, &json!({"description": description})).await?;
     match Connection::open(address).await {
+        // The vhost has been created on some other broker, where it must not stay.
         Err(error) if error.is::<NoSuchVhost>() => {
-            api.delete(&path(address.vhost()), 0).await?;
+            delete(api, address.vhost(), 0).await?;
             Err(other_cluster(address, api))
         }
-        link => link,
+        connected => connected,
     }
 }
 
-/// The sandboxes that no run is using. With `delete`, they are deleted.
-pub async fn sweep(api: &Api, delete: bool) -> Result<Vec<String>> {
-    let is_sandbox = |vhost: &live::Vhost| {
-        let id = vhost
-            .name
-            .strip_prefix(MARK)
-            .and_then(|rest| rest.strip_prefix('-'));
-        id.is_some_and(|id| Uuid::try_parse(id).is_ok())
-            && vhost
-                .tags
-                .as_array()
-                .is_some_and(|tags| tags.contains(&MARK.into()))
-    };
-    let mut idle: Vec<_> = live::vhosts(api)
-        .await?
-        .into_iter()
-        .filter(is_sandbox)
-        .map(|vhost| (vhost.name, 0))
-        .collect();
-    // A new sandbox is without its witness for a moment, so look twice.
-    for pause in [Duration::ZERO, Duration::from_secs(3)] {
-        if !idle.is_empty() {
-            tokio::time::sleep(pause).await;
-        }
-        for (vhost, _) in std::mem::take(&mut idle) {
-            let path = format!("queues/{}?disable_stats=true&columns=name", segment(&vhost));
-            let queues: Vec<Value> = match api.get(&path).await {
-                Err(error) if Refusal::status(&error) == Some(404) => continue,
-                listed => listed?,
-            };
-            if !queues.iter().any(|queue| {
-                queue["name"]
-                    .as_str()
-                    .is_some_and(|name| name.starts_with(witness::PREFIX))
-            }) {
-                idle.push((vhost, queues.len()));
-            }
-        }
-    }
-    for (vhost, queues) in idle.iter().filter(|_| delete) {
-        api.delete(&path(vhost), *queues)
-            .await
-            .with_context(|| format!("cannot delete {vhost}"))?;
-    }
-    Ok(idle.into_iter().map(|(vhost, _)| vhost).collect())
-}
-
+/// Creates the vhost of `address`, and gives its AMQP user every permission there.
 pub(super) async fn create(api: &Api, address: &Address, settings: &Value) -> Result<()> {
-    api.change(Method::PUT, &path(address.vhost()), settings, 20)
+    let vhost = address.vhost();
+    api.change(Method::PUT, &path(vhost), settings, CREATION_COST)
         .await?;
-    // The API's user has been granted all rights already, and is the only one known if a certificate names the user.
+    // The API's user has been granted all rights already, and is the only user that is known if a
+    // certificate names the AMQP user.
     if address.logs_in_by_certificate() {
         return Ok(());
     }
-    let path = format!(
-        "permissions/{}/{}",
-        segment(address.vhost()),
-        segment(address.user())
-    );
-    match api
-        .change(
-            Method::PUT,
-            &path,
-            &json!({"configure": ".*", "write": ".*", "read": ".*"}),
-            0,
-        )
-        .await
-    {
-        // The AMQP user is unknown here, as one from LDAP is. Connecting shows whether that matters.
+    let path = format!("permissions/{}/{}", segment(vhost), segment(address.user()));
+    let everything = json!({"configure": ".*", "write": ".*", "read": ".*"});
+    match api.change(Method::PUT, &path, &everything, 0).await {
+        // The broker's own database lacks the AMQP user, as it does one from LDAP. Connecting
+        // shows whether that matters.
         Err(error) if Refusal::status(&error) == Some(400) => Ok(()),
         granted => granted,
     }
 }
 
-pub(super) fn path(vhost: &str) -> String {
+/// `None` if there is no such vhost. Only an administrator may ask.
+pub(super) async fn read(api: &Api, vhost: &str) -> Result<Option<Vhost>> {
+    let path = format!("{}?disable_stats=true", path(vhost));
+    api.get_if_exists(&path).await
+}
+
+pub(super) async fn delete(api: &Api, vhost: &str, object_count: usize) -> Result<()> {
+    api.delete(&path(vhost), object_count).await
+}
+
+fn path(vhost: &str) -> String {
     format!("vhosts/{}", segment(vhost))
 }

@@ -5,10 +5,13 @@ use super::{
     output,
 };
 use crate::{
-    broker::{node, node::Settings, vhost},
+    broker::{
+        node::{self, Down, Settings, Up},
+        vhost,
+    },
     engine::until_signalled,
-    error,
-    exit::Exit,
+    error::{self, ErrorKind},
+    exit::{Exit, Status},
     text::count,
 };
 use anyhow::Result;
@@ -30,72 +33,83 @@ pub enum Command {
     },
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SweepMode {
+    List,
+    Delete,
+}
+
 pub async fn run(command: Command, options: &Options) -> Result<Exit> {
     let format = options.format;
     match command {
-        Command::Up => {
-            let (settings, is_new) = until_signalled(node::up(options.rabbitmq)).await?;
-            describe(
-                &settings,
-                if is_new { "is up" } else { "was up already" },
-                format,
-            )?;
-        }
-        Command::Down => {
-            let line = if node::down().await? {
-                "the node is stopped, and its data deleted"
-            } else {
-                "no node was up"
-            };
-            output::lines(&[line.into()], &json!({"running": false}), format)?;
-        }
+        Command::Up => match until_signalled(node::up(options.rabbitmq)).await? {
+            Up::Started(settings) => show_node(&settings, "is up", format)?,
+            Up::AlreadyRunning(settings) => show_node(&settings, "was up already", format)?,
+        },
+        Command::Down => match node::down().await? {
+            Down::Stopped => show_no_node("the node is stopped, and its data deleted", format)?,
+            Down::WasNotRunning => show_no_node("no node was up", format)?,
+        },
         Command::Status => match node::kept()? {
-            Some(settings) => describe(&settings, "is up", format)?,
+            Some(settings) => show_node(&settings, "is up", format)?,
             None => {
-                output::lines(
-                    &["no node is up; `routeproof broker up` starts one".into()],
-                    &json!({"running": false}),
-                    format,
-                )?;
-                return Ok(Exit::Setup);
+                show_no_node("no node is up; `routeproof broker up` starts one", format)?;
+                return Ok(ErrorKind::Setup.into());
             }
         },
-        Command::Sweep { dry_run } => {
-            let broker = options
-                .access()?
-                .existing()?
-                .ok_or_else(|| error::setup("name the broker with --url"))?;
-            let abandoned = vhost::sweep(broker.api()?, !dry_run).await?;
-            let closing = format!(
-                "{} {}",
-                if dry_run { "found" } else { "deleted" },
-                count(abandoned.len(), "abandoned vhost")
-            );
-            let printed = json!({"sandboxes": abandoned, "deleted": !dry_run});
-            output::lines(&[abandoned, vec![closing]].concat(), &printed, format)?;
-        }
+        Command::Sweep { dry_run: true } => sweep(SweepMode::List, options).await?,
+        Command::Sweep { dry_run: false } => sweep(SweepMode::Delete, options).await?,
     }
-    Ok(Exit::Accept)
+    Ok(Status::Pass.into())
 }
 
-fn describe(settings: &Settings, state: &str, format: Format) -> Result<()> {
-    let (url, api_url) = (
-        format!("amqp://127.0.0.1:{}", settings.amqp_port),
-        format!("http://127.0.0.1:{}", settings.api_port),
-    );
+async fn sweep(mode: SweepMode, options: &Options) -> Result<()> {
+    let Some(broker) = options.access()?.existing()? else {
+        return Err(error::setup("name the broker with --url"));
+    };
+    let api = broker.api()?;
+    let abandoned = vhost::find_abandoned(api).await?;
+    if mode == SweepMode::Delete {
+        for sandbox in &abandoned {
+            sandbox.delete(api).await?;
+        }
+    }
+
+    let names: Vec<_> = abandoned
+        .iter()
+        .map(|sandbox| sandbox.name().to_owned())
+        .collect();
+    let json = json!({"sandboxes": names, "deleted": mode == SweepMode::Delete});
+    let total = count(names.len(), "abandoned vhost");
+    let mut lines = names;
+    lines.push(match mode {
+        SweepMode::List => format!("found {total}"),
+        SweepMode::Delete => format!("deleted {total}"),
+    });
+    output::lines(&lines, &json, options.format)
+}
+
+fn show_node(settings: &Settings, state: &str, format: Format) -> Result<()> {
+    let url = format!("amqp://127.0.0.1:{}", settings.amqp_port);
+    let api_url = format!("http://127.0.0.1:{}", settings.api_port);
+    let credentials_file = settings.file().display().to_string();
     let lines = [
         format!("RabbitMQ {} {state}", settings.version),
         format!("AMQP         {url}"),
         format!("management   {api_url}"),
-        format!("credentials  {}", settings.file().display()),
+        format!("credentials  {credentials_file}"),
     ];
-    let printed = json!({
+    let json = json!({
         "running": true,
         "rabbitmq": settings.version,
         "url": url,
         "api_url": api_url,
-        "credentials_file": settings.file().display().to_string(),
+        "credentials_file": credentials_file,
         "pid": settings.pid,
     });
-    output::lines(&lines, &printed, format)
+    output::lines(&lines, &json, format)
+}
+
+fn show_no_node(line: &str, format: Format) -> Result<()> {
+    output::lines(&[line.into()], &json!({"running": false}), format)
 }

@@ -1,152 +1,188 @@
-//! Tests cases against clones of a topology.
+//! Tests cases against clones of a topology, one stage after another.
 
 use super::{
-    Session, journey,
+    IndexedCase, Session,
+    clone::TopologyClone,
+    journey,
+    observer::{DEAD_LETTER_WAIT, Observer},
     publish::Pool,
-    replica::Replica,
-    stage::{Stage, stages},
-    watch::Watch,
+    stage::{self, Stage},
 };
 use crate::{
-    broker::{Broker, amqp::Connection},
+    broker::Broker,
     contract::Case,
     error,
     progress::{bar, spinner},
-    rabbitmq::Series,
+    rabbitmq::{Series, names},
     text::printable,
     topology::{Object, Topology},
 };
 use anyhow::Result;
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
+use tracing::debug;
 
-/// How long nothing must arrive before dead-lettering that no barrier orders is taken to be over.
-pub const DEAD_LETTER_WAIT: Duration = Duration::from_millis(250);
+/// How often the queues are read again while dead letters keep arriving.
 const MAX_PASSES: usize = 40;
+
+/// The label of the marker that is put at the head of each queue before the probes. Whoever purges
+/// a queue, or takes from it and leaves again, takes that marker first.
 const CANARY: &str = "canary";
 
-/// `prefix` tells the stages of one topology from those of another in the same run.
+/// The cases for one topology, and where to test them.
+pub struct Plan<'a> {
+    pub broker: &'a Broker,
+    pub series: Series,
+    /// Tells the stages of this topology from those of another in the same run.
+    pub stage_prefix: &'a str,
+    pub topology: &'a Topology,
+    pub cases: &'a [IndexedCase<'a>],
+}
+
+// TRANSITIONAL: use `Plan::run`.
 pub async fn run(
     session: &Session<'_>,
     (broker, series): (&Broker, Series),
-    prefix: &str,
+    stage_prefix: &str,
     topology: &Topology,
     cases: &[(usize, &Case)],
 ) -> Result<()> {
-    require_reachable_names(topology)?;
-    let mut keeping = HashSet::new();
-    for mut stage in stages(topology, cases, series) {
-        let (name, alterations) = (
-            format!("{prefix}{}", stage.name),
-            std::mem::take(&mut stage.alterations),
-        );
-        let replica = Replica::create(session, broker, &name, &stage.topology, alterations).await?;
-        let (link, mut watch) = tokio::try_join!(
-            Connection::open(&replica.sandbox.address),
-            Watch::open(&replica)
-        )?;
-        let pool = Pool::new(session.journal, &link);
+    let cases: Vec<_> = cases
+        .iter()
+        .map(|&(index, case)| IndexedCase { index, case })
+        .collect();
+    let plan = Plan {
+        broker,
+        series,
+        stage_prefix,
+        topology,
+        cases: &cases,
+    };
+    plan.run(session).await
+}
+
+impl Plan<'_> {
+    pub async fn run(&self, session: &Session<'_>) -> Result<()> {
+        require_usable_names(self.topology)?;
+        // The first stage finds these, and the stages with steps can then consume from them.
+        let mut without_zero_limit = HashSet::new();
+        for stage in stage::split(self.topology, self.cases, self.series) {
+            self.run_stage(session, stage, &mut without_zero_limit)
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn run_stage(
+        &self,
+        session: &Session<'_>,
+        mut stage: Stage<'_>,
+        without_zero_limit: &mut HashSet<String>,
+    ) -> Result<()> {
+        let name = format!("{}{}", self.stage_prefix, stage.kind.name());
+        debug!(stage = name, cases = stage.cases.len(), "starting a stage");
+        let alterations = std::mem::take(&mut stage.alterations);
+        let clone =
+            TopologyClone::create(session, self.broker, &name, &stage.topology, alterations)
+                .await?;
+        let (connection, mut observer) = tokio::try_join!(clone.connect(), Observer::open(&clone))?;
+        let pool = Pool::new(session.journal, &connection);
+
         let work = async {
             if stage.has_steps() {
-                watch
-                    .queues
-                    .iter_mut()
-                    .for_each(|queue| queue.sheds &= !keeping.contains(&queue.name));
-                return journey::walk(&replica, &mut watch, &pool, &stage).await;
+                observer.treat_as_ordinary(without_zero_limit);
+                return journey::run(&clone, &mut observer, &pool, &stage).await;
             }
-            routes(&replica, &mut watch, &pool, &stage).await?;
-            if stage.cases.len() < cases.len() {
-                keeping = watch.scout(DEAD_LETTER_WAIT).await?;
+            test_routes(&clone, &mut observer, &pool, &stage.cases).await?;
+            let has_later_stages = stage.cases.len() < self.cases.len();
+            if has_later_stages {
+                *without_zero_limit = observer
+                    .find_queues_without_zero_limit(DEAD_LETTER_WAIT)
+                    .await?;
             }
             Ok(())
         };
-        let concluded = replica
-            .conclude(
-                work.await,
-                stage.cases.iter().map(|(index, _)| *index).collect(),
-            )
-            .await;
-        let (closed, ()) = tokio::join!(watch.close(), link.close());
-        replica.remove().await;
-        concluded.and(closed)?;
+        let worked = work.await;
+
+        let indices = stage.cases.iter().map(|case| case.index).collect();
+        let concluded = clone.conclude(worked, indices).await;
+        let (closed, ()) = tokio::join!(observer.close(), connection.close());
+        clone.remove().await;
+        debug!(stage = name, is_observed = concluded.is_ok(), "stage ended");
+        concluded.and(closed)
+    }
+}
+
+/// The import takes some names that no client can use, so such an object could not be tested.
+fn require_usable_names(topology: &Topology) -> Result<()> {
+    let is_unusable = |object: &Object| match object {
+        Object::Queue(queue) => !names::is_usable_queue_name(&queue.name),
+        Object::Exchange(exchange) => !names::is_usable_exchange_name(&exchange.name),
+        _ => false,
+    };
+    let Some(object) = topology.objects().find(is_unusable) else {
+        return Ok(());
+    };
+    Err(error::topology_refused(format!(
+        "{}: {}: no client can use a name that is empty or holds a line break",
+        object.location(),
+        printable(&object.key().to_string())
+    )))
+}
+
+/// Publishes cases that have no steps, and reads every queue.
+async fn test_routes(
+    clone: &TopologyClone<'_>,
+    observer: &mut Observer<'_>,
+    pool: &Pool<'_>,
+    cases: &[IndexedCase<'_>],
+) -> Result<()> {
+    if cases.is_empty() {
+        return Ok(());
+    }
+    let queues = observer.ordinary_queues();
+    if let Some(&queue) = observer.send_markers(&queues, CANARY).await?.first() {
+        let name = &observer.queues[queue].name;
+        return Err(error::no_answer(format!("queue {name} refused our marker")));
+    }
+    pool.publish(cases, &bar("publishing", cases.len())).await?;
+    collect(clone, observer).await?;
+    for queue in queues {
+        if !observer.take_marker(queue, CANARY) {
+            let name = &observer.queues[queue].name;
+            let why = format!("somebody took messages from queue {name}");
+            return Err(error::interference(why));
+        }
     }
     Ok(())
 }
 
-/// The import takes these names, but the broker strips line breaks from those that clients give it.
-fn require_reachable_names(topology: &Topology) -> Result<()> {
-    let is_unreachable = |object: &Object| match object {
-        Object::Queue(queue) => queue.name.is_empty() || queue.name.contains(['\n', '\r']),
-        Object::Exchange(exchange) => exchange.name.contains(['\n', '\r']),
-        _ => false,
-    };
-    topology
-        .objects()
-        .find(is_unreachable)
-        .map_or(Ok(()), |object| {
-            let (place, name) = (topology.place(object.line()), object.to_string());
-            let why = "no client can use a name that is empty or holds a line break";
-            Err(error::topology_refused(format!(
-                "{place}: {}: {why}",
-                printable(&name)
-            )))
-        })
-}
-
-async fn routes(
-    replica: &Replica<'_>,
-    watch: &mut Watch<'_>,
-    pool: &Pool<'_>,
-    stage: &Stage<'_>,
-) -> Result<()> {
-    if stage.cases.is_empty() {
-        return Ok(());
-    }
-    // Whoever purges a queue, or takes from it and leaves again, takes the canary at its head first.
-    let guarded = watch.those(|queue| !queue.sheds);
-    if let Some(&queue) = watch.mark(&guarded, CANARY).await?.first() {
-        return Err(error::no_answer(format!(
-            "queue {} refused our marker",
-            watch.queues[queue].name
-        )));
-    }
-    pool.publish(&stage.cases, &bar("publishing", stage.cases.len()))
-        .await?;
-    collect(replica, watch).await?;
-    match guarded.into_iter().find(|queue| !watch.saw(*queue, CANARY)) {
-        Some(queue) => Err(error::interference(format!(
-            "somebody took messages from queue {}",
-            watch.queues[queue].name
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// Empties every queue, once every publish has had its answer.
-pub async fn collect(replica: &Replica<'_>, watch: &mut Watch<'_>) -> Result<()> {
+/// Empties every queue. Every publish must have had its answer.
+pub(super) async fn collect(clone: &TopologyClone<'_>, observer: &mut Observer<'_>) -> Result<()> {
     let _spinner = spinner("collecting from every queue");
-    let (keeping, shedding) = (
-        watch.those(|queue| !queue.sheds),
-        watch.those(|queue| queue.sheds),
-    );
-    watch.require_no_intruder(|_| 0).await?;
-    watch.attach(&keeping).await?;
-    watch.barrier(&keeping).await?;
-    if shedding.is_empty() {
-        return watch.settle().await;
+    let ordinary_queues = observer.ordinary_queues();
+    let zero_limit_queues = observer.zero_limit_queues();
+    observer.require_no_foreign_consumer(|_| 0).await?;
+    observer.start_consumers(&ordinary_queues).await?;
+    observer.barrier(&ordinary_queues).await?;
+    if zero_limit_queues.is_empty() {
+        return observer.record_and_ack().await;
     }
-    let journal = replica.session.journal;
+
+    let journal = clone.session.journal;
     journal.note(format!(
         "A queue with a limit of zero can dead-letter after the confirm. \
          The queues were read until nothing had arrived for {DEAD_LETTER_WAIT:?}."
     ));
     for _ in 0..MAX_PASSES {
-        watch.settle().await?;
-        let recorded = journal.history().records.len();
+        observer.record_and_ack().await?;
+        let records_before = journal.history().records.len();
         tokio::time::sleep(DEAD_LETTER_WAIT).await;
-        watch.sweep(&shedding).await?;
-        watch.barrier(&keeping).await?;
-        if watch.arrived.is_empty() && journal.history().records.len() == recorded {
-            return watch.settle().await;
+        observer.drain(&zero_limit_queues).await?;
+        observer.barrier(&ordinary_queues).await?;
+        // The observer records by itself when a consumer's prefetch is used up.
+        let has_new_records = journal.history().records.len() != records_before;
+        if observer.unrecorded.is_empty() && !has_new_records {
+            return observer.record_and_ack().await;
         }
     }
     Err(error::no_answer(

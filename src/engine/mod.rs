@@ -1,16 +1,21 @@
-//! Runs plans on a real broker, and writes down what happens. Verdicts are the judge's.
+//! Runs cases on a real broker, and writes down what happens. Verdicts are the judge's.
+//!
+//! `gate` sorts cases into stages. Each `stage` gets a `clone` of the topology in a sandbox. There
+//! `publish` sends the probes, `journey` takes the `then` steps, and the `observer` reads every
+//! queue. A `drill` uses the same parts, with a fault injected.
 
+mod clone;
 pub mod drill;
 pub mod gate;
 mod journey;
+mod observer;
 pub mod publish;
-mod replica;
-mod shedding;
 mod stage;
-mod watch;
 
 use crate::{
     broker::{Access, Broker, sandbox::Cleanup},
+    contract::Case,
+    error::ErrorKind,
     evidence::Journal,
     exit::Exit,
     history::Record,
@@ -21,44 +26,49 @@ use crate::{
 use anyhow::Result;
 use std::time::Duration;
 
+/// How long clean-up ignores signals. One Ctrl-C can arrive twice, through a wrapper, so only a
+/// later signal gives up on a stalled broker.
+const CLEANUP_GRACE: Duration = Duration::from_secs(5);
+
+/// A case, with the index by which the records of its run refer to it.
+#[derive(Clone, Copy)]
+pub struct IndexedCase<'a> {
+    pub index: usize,
+    pub case: &'a Case,
+}
+
 /// One run that uses sandboxes.
 pub struct Session<'a> {
     pub journal: &'a Journal,
     pub access: Access,
     /// An empty vhost to use in place of new ones.
-    lent: Option<String>,
+    lent_vhost: Option<String>,
     cleanup: Cleanup,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(journal: &'a Journal, access: Access, lent: Option<String>) -> Session<'a> {
+    pub fn new(journal: &'a Journal, access: Access, lent_vhost: Option<String>) -> Session<'a> {
         Session {
             journal,
             access,
-            lent,
+            lent_vhost,
             cleanup: Cleanup::default(),
         }
     }
 
-    /// Runs `work` until it ends, fails or is signalled, and cleans up. It fails only if the evidence cannot be written.
+    /// Runs `work` until it ends, fails or is signalled, and then cleans up. An error of `work` is
+    /// recorded as a problem of the run, so this fails only if the evidence cannot be written.
     pub async fn run_and_clean_up(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
         self.journal.sync()?;
         if let Err(error) = until_signalled(work).await {
-            self.journal.problem(Exit::of(&error), format!("{error:#}"));
+            self.record_problem(&error);
         }
         let closed = self
             .journal
             .close_unresolved("the run stopped before an answer came");
-        // One Ctrl-C can arrive twice, through a wrapper, so only a later signal gives up on a stalled broker.
-        let impatience = async {
-            tokio::time::sleep(Duration::from_secs(5)).await;
-            until_signalled(std::future::pending::<Result<()>>()).await
-        };
-        tokio::select! {
-            () = self.clean_up() => {}
-            _ = impatience => say("warning: clean-up was abandoned; `routeproof broker sweep` removes what is left"),
-        }
-        closed.and_then(|_| self.journal.sync())
+        self.clean_up_unless_signalled().await;
+        closed?;
+        self.journal.sync()
     }
 
     /// Records which broker this is, and gives its series.
@@ -68,6 +78,24 @@ impl<'a> Session<'a> {
         let series = Series::of_version(&info.rabbitmq_version).unwrap_or(Series::DEFAULT);
         self.journal.record(Record::Broker(info));
         Ok(series)
+    }
+
+    fn record_problem(&self, error: &anyhow::Error) {
+        let exit = Exit::from(ErrorKind::of(error));
+        self.journal.problem(exit, format!("{error:#}"));
+    }
+
+    async fn clean_up_unless_signalled(&self) {
+        let later_signal = async {
+            tokio::time::sleep(CLEANUP_GRACE).await;
+            until_signalled(std::future::pending::<Result<()>>()).await
+        };
+        let warning = "warning: clean-up was abandoned; \
+                       `routeproof broker sweep` removes what is left";
+        tokio::select! {
+            () = self.clean_up() => {}
+            _ = later_signal => say(warning),
+        }
     }
 
     async fn clean_up(&self) {
@@ -81,9 +109,10 @@ impl<'a> Session<'a> {
 /// Abandons `work` at the first SIGINT or SIGTERM. From then on neither ends the process.
 pub async fn until_signalled<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let signal = unix::stop_signal()?;
+    let stopped = |number| ErrorKind::Signal(number).because(format!("stopped by signal {number}"));
     tokio::select! {
         biased;
-        number = signal => Err(crate::error::ErrorKind::Signal(number).because(format!("stopped by signal {number}"))),
+        number = signal => Err(stopped(number)),
         done = work => done,
     }
 }

@@ -1,8 +1,9 @@
 //! Publishes cases through a pool of channels, with one message in flight on each.
 
+use super::IndexedCase;
 use crate::{
     broker::amqp::{Connection, Publisher},
-    contract::{Case, Message},
+    contract::Message,
     evidence::{Journal, OnDisk},
     history::{Answer, Attempt, AttemptId, Intent, MessageId},
 };
@@ -11,42 +12,42 @@ use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use std::cell::{Cell, RefCell};
 
+/// How the body of every probe starts. A probe is the message that is published for a case.
 pub const PROBE_PREFIX: &str = r#"{"routeproof":"#;
-const CHANNELS: usize = 64;
+const MAX_CHANNELS: usize = 64;
 const INTENTS_PER_FSYNC: usize = 4000;
 
 pub struct Pool<'a> {
     journal: &'a Journal,
-    link: &'a Connection,
+    connection: &'a Connection,
     idle: RefCell<Vec<Publisher>>,
-    /// After one unknown answer the rest would only wait out their deadlines too.
+    /// Set by the first publish that gets no answer. The rest are not sent, since they would only
+    /// wait out their deadlines too.
     has_failed: Cell<bool>,
 }
 
-/// A probe's body is unique to its case, and smaller than a marker's.
+/// The intent to publish a case's probe. Its body is unique to the case, and smaller than a
+/// marker's.
 pub fn probe(index: usize, message: &Message) -> Intent {
-    Intent::new(
-        MessageId(format!("case-{index}")),
-        format!("{PROBE_PREFIX}{index}}}"),
-        message,
-        Some(index),
-    )
+    let id = MessageId(format!("case-{index}"));
+    let body = format!("{PROBE_PREFIX}{index}}}");
+    Intent::new(id, body, message, Some(index))
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(journal: &'a Journal, link: &'a Connection) -> Pool<'a> {
+    pub fn new(journal: &'a Journal, connection: &'a Connection) -> Pool<'a> {
         Pool {
             journal,
-            link,
+            connection,
             idle: RefCell::default(),
             has_failed: Cell::new(false),
         }
     }
 
-    /// Returns the attempt ids, in the order of `cases`, as far as publishing got.
+    /// Gives the attempt ids, in the order of `cases`, as far as publishing got.
     pub async fn publish(
         &self,
-        cases: &[(usize, &Case)],
+        cases: &[IndexedCase<'_>],
         progress: &ProgressBar,
     ) -> Result<Vec<AttemptId>> {
         let mut ids = Vec::with_capacity(cases.len());
@@ -54,33 +55,45 @@ impl<'a> Pool<'a> {
             if self.has_failed.get() {
                 break;
             }
-            let intents = self.journal.intend_all(
-                batch
-                    .iter()
-                    .map(|(index, case)| probe(*index, &case.message))
-                    .collect(),
-            )?;
+            let probes = batch
+                .iter()
+                .map(|indexed| probe(indexed.index, &indexed.case.message));
+            let intents = self.journal.intend_all(probes.collect())?;
             ids.extend(intents.iter().map(|intent| intent.publish_attempt_id));
-            let waiting = RefCell::new(intents.into_iter().zip(batch));
-            let next = || waiting.borrow_mut().next();
-            let worker = async || {
-                while let Some((intent, (_, case))) = next() {
-                    self.journal
-                        .finish(self.attempt(intent, &case.message).await);
-                    progress.inc(1);
-                }
-            };
-            join_all((0..self.link.channels(CHANNELS).min(batch.len())).map(|_| worker())).await;
+            self.publish_batch(intents, batch, progress).await;
         }
-        self.journal.sync().map(|()| ids)
+        self.journal.sync()?;
+        Ok(ids)
     }
 
-    /// Every publish of the lab, the gate and the drills goes through here. The caller writes the row.
+    /// Runs a worker for each channel. Each takes the next waiting probe until none is left.
+    async fn publish_batch(
+        &self,
+        intents: Vec<OnDisk<Intent>>,
+        batch: &[IndexedCase<'_>],
+        progress: &ProgressBar,
+    ) {
+        let waiting = RefCell::new(intents.into_iter().zip(batch));
+        let take_next = || waiting.borrow_mut().next();
+        let worker = async || {
+            while let Some((intent, indexed)) = take_next() {
+                let attempt = self.attempt(intent, &indexed.case.message).await;
+                self.journal.finish(attempt);
+                progress.inc(1);
+            }
+        };
+        let worker_count = self.connection.channels(MAX_CHANNELS).min(batch.len());
+        join_all((0..worker_count).map(|_| worker())).await;
+    }
+
+    /// Makes one attempt. Every probe goes through here, and the caller writes its ledger row.
     pub async fn attempt(&self, intent: OnDisk<Intent>, message: &Message) -> Attempt {
-        let answer = match self.take().await {
+        let answer = match self.take_publisher().await {
             Ok(publisher) => {
-                let (answer, publisher) = publisher.publish(&intent, message).await;
-                self.idle.borrow_mut().extend(publisher);
+                let (answer, reusable) = publisher.publish(&intent, message).await;
+                if let Some(publisher) = reusable {
+                    self.idle.borrow_mut().push(publisher);
+                }
                 answer
             }
             Err(error) => Answer::NotSent(error.to_string()),
@@ -91,12 +104,12 @@ impl<'a> Pool<'a> {
         Attempt::new(intent.into_inner(), answer)
     }
 
-    async fn take(&self) -> Result<Publisher> {
+    async fn take_publisher(&self) -> Result<Publisher> {
         anyhow::ensure!(!self.has_failed.get(), "an earlier publish had no answer");
         let idle = self.idle.borrow_mut().pop();
         match idle {
             Some(publisher) => Ok(publisher),
-            None => self.link.publisher().await,
+            None => self.connection.publisher().await,
         }
     }
 }

@@ -1,10 +1,9 @@
-//! A channel for looking into queues, and for the few declarations that routeproof makes over AMQP.
+//! A channel for reading queues, and for the few declarations that routeproof makes over AMQP.
 
-use super::{Connection, Deadline, short, soft_error, value};
+use super::{Connection, Deadline, NOT_FOUND, channel_error, short_string, value};
 use crate::{
     evidence::OnDisk,
     history::{AttemptId, Death},
-    topology::Table,
 };
 use anyhow::Result;
 use futures_util::{Stream, StreamExt, stream};
@@ -18,7 +17,8 @@ use std::pin::Pin;
 /// The most that a consumer holds unacknowledged.
 pub const PREFETCH: u16 = 2000;
 
-/// The length of a marker's body. A queue whose length limit is lowered holds one marker and no more.
+/// The length of a marker's body. A queue whose length limit has been lowered holds one marker
+/// and no more.
 pub const MARKER_BYTES: usize = 256;
 
 pub struct Channel {
@@ -26,6 +26,15 @@ pub struct Channel {
     deadline: Deadline,
 }
 
+/// A binding of a queue to an exchange, without arguments.
+#[derive(Clone, Copy)]
+pub struct QueueBinding<'a> {
+    pub exchange: &'a str,
+    pub queue: &'a str,
+    pub key: &'a str,
+}
+
+/// What a passive declare says about a queue.
 #[derive(Clone, Copy)]
 pub struct Depth {
     pub messages: u32,
@@ -35,6 +44,7 @@ pub struct Depth {
 pub struct Delivery {
     pub tag: u64,
     pub redelivered: bool,
+    /// The routing key.
     pub key: String,
     pub message_id: Option<String>,
     pub attempt: Option<AttemptId>,
@@ -42,7 +52,7 @@ pub struct Delivery {
     pub deaths: Vec<Death>,
 }
 
-/// Its last item is an error that says why it ended.
+/// The deliveries to one consumer. The last item is an error that says why it ended.
 pub type Consumer = Pin<Box<dyn Stream<Item = Result<Delivery, String>>>>;
 
 impl From<lapin::message::Delivery> for Delivery {
@@ -66,12 +76,8 @@ impl From<lapin::message::Delivery> for Delivery {
 impl Connection {
     pub async fn channel(&self) -> Result<Channel> {
         let channel = self.open_channel().await?;
-        self.deadline
-            .run(
-                "set a prefetch",
-                channel.basic_qos(PREFETCH, Default::default()),
-            )
-            .await?;
+        let set_prefetch = channel.basic_qos(PREFETCH, Default::default());
+        self.deadline.run("set a prefetch", set_prefetch).await?;
         Ok(Channel {
             channel,
             deadline: self.deadline.clone(),
@@ -83,7 +89,7 @@ impl Channel {
     /// `None` if there is no such queue, which also closes the channel.
     pub async fn depth(&self, queue: &str) -> Result<Option<Depth>> {
         let declare = self.channel.queue_declare(
-            short(queue)?,
+            short_string(queue)?,
             QueueDeclareOptions::default().passive(),
             no_arguments(),
         );
@@ -93,7 +99,11 @@ impl Channel {
                     messages: found.message_count(),
                     consumers: found.consumer_count(),
                 })),
-                Err(error) if soft_error(&error).is_some_and(|(code, _)| code == 404) => Ok(None),
+                Err(error)
+                    if channel_error(&error).is_some_and(|closed| closed.code == NOT_FOUND) =>
+                {
+                    Ok(None)
+                }
                 Err(error) => Err(error),
             }
         };
@@ -103,66 +113,70 @@ impl Channel {
     }
 
     pub async fn get(&self, queue: &str) -> Result<Option<Delivery>> {
-        let get = self
-            .channel
-            .basic_get(short(queue)?, BasicGetOptions { no_ack: false });
-        Ok(self
+        let options = BasicGetOptions { no_ack: false };
+        let get = self.channel.basic_get(short_string(queue)?, options);
+        let message = self
             .deadline
             .run(&format!("read queue {queue}"), get)
-            .await?
-            .map(|message| message.delivery.into()))
+            .await?;
+        Ok(message.map(|message| message.delivery.into()))
     }
 
-    pub async fn consume(&self, queue: &str, tag: &str, is_stream: bool) -> Result<Consumer> {
-        let mut arguments = no_arguments();
-        if is_stream {
-            arguments.insert(
-                "x-stream-offset".into(),
-                AMQPValue::LongString("first".into()),
-            );
-        }
-        let consume =
-            self.channel
-                .basic_consume(short(queue)?, short(tag)?, Default::default(), arguments);
-        let consumer = self
-            .deadline
-            .run(&format!("consume from queue {queue}"), consume)
-            .await?;
-        let deliveries = consumer.map(|delivery| {
-            delivery
-                .map(Delivery::from)
-                .map_err(|error| error.to_string())
+    pub async fn consume(&self, queue: &str, tag: &str) -> Result<Consumer> {
+        self.consume_with(queue, tag, no_arguments()).await
+    }
+
+    /// Reads a stream from its first message. By default a consumer would get only new ones.
+    pub async fn consume_stream(&self, queue: &str, tag: &str) -> Result<Consumer> {
+        let from_start = one_argument("x-stream-offset", "first");
+        self.consume_with(queue, tag, from_start).await
+    }
+
+    async fn consume_with(
+        &self,
+        queue: &str,
+        tag: &str,
+        arguments: FieldTable,
+    ) -> Result<Consumer> {
+        let options = BasicConsumeOptions::default();
+        let consume = self.channel.basic_consume(
+            short_string(queue)?,
+            short_string(tag)?,
+            options,
+            arguments,
+        );
+        let doing = format!("consume from queue {queue}");
+        let consumer = self.deadline.run(&doing, consume).await?;
+        let deliveries = consumer.map(|delivery| match delivery {
+            Ok(delivery) => Ok(Delivery::from(delivery)),
+            Err(error) => Err(error.to_string()),
         });
-        Ok(Box::pin(deliveries.chain(stream::iter([Err(
-            "its consumer was cancelled".to_owned(),
-        )]))))
+        let end = stream::iter([Err("its consumer was cancelled".to_owned())]);
+        Ok(Box::pin(deliveries.chain(end)))
     }
 
     pub async fn cancel(&self, tag: &str) -> Result<()> {
-        self.deadline
-            .run(
-                "cancel a consumer",
-                self.channel.basic_cancel(short(tag)?, Default::default()),
-            )
-            .await
+        let cancel = self
+            .channel
+            .basic_cancel(short_string(tag)?, Default::default());
+        self.deadline.run("cancel a consumer", cancel).await
     }
 
-    /// Sends a helper message straight to `queue`. The future that it returns says whether the queue took it.
-    pub async fn mark(
+    /// Sends a marker straight to `queue`, with `label` as its message id. It returns once the
+    /// marker is sent, with a future that says whether the queue took it.
+    pub async fn send_marker(
         &self,
         queue: &str,
-        marker: &OnDisk<AttemptId>,
+        marker_id: &OnDisk<AttemptId>,
         label: &str,
     ) -> Result<impl Future<Output = Result<bool>> + use<>> {
-        let properties = value::properties(label, **marker, &Table::new(), false)?;
-        let (deadline, doing) = (
-            self.deadline.clone(),
-            format!("send a marker to queue {queue}"),
-        );
+        let properties = value::marker_properties(label, **marker_id)?;
+        let deadline = self.deadline.clone();
+        let doing = format!("send a marker to queue {queue}");
         let body = [b' '; MARKER_BYTES];
         let publish = self.channel.basic_publish(
             "".into(),
-            short(queue)?,
+            short_string(queue)?,
             Default::default(),
             &body,
             properties,
@@ -171,83 +185,103 @@ impl Channel {
         Ok(async move { Ok(deadline.run(&doing, confirm).await?.is_ack()) })
     }
 
-    /// With `and_earlier`, everything up to `tag` that is still unacknowledged.
-    pub async fn ack(&self, tag: u64, and_earlier: bool) -> Result<()> {
-        let ack = self.channel.basic_ack(
-            tag,
-            BasicAckOptions {
-                multiple: and_earlier,
-            },
-        );
+    pub async fn ack_one(&self, tag: u64) -> Result<()> {
+        self.ack_with(tag, BasicAckOptions { multiple: false })
+            .await
+    }
+
+    /// Acknowledges `tag`, and every earlier delivery on this channel.
+    pub async fn ack_up_to(&self, tag: u64) -> Result<()> {
+        self.ack_with(tag, BasicAckOptions { multiple: true }).await
+    }
+
+    async fn ack_with(&self, tag: u64, options: BasicAckOptions) -> Result<()> {
+        let ack = self.channel.basic_ack(tag, options);
         self.deadline.run("acknowledge a message", ack).await
     }
 
-    pub async fn reject(&self, tag: u64, requeue: bool) -> Result<()> {
-        self.deadline
-            .run(
-                "reject a message",
-                self.channel
-                    .basic_reject(tag, BasicRejectOptions { requeue }),
-            )
+    /// Gives a message back to its queue.
+    pub async fn requeue(&self, tag: u64) -> Result<()> {
+        self.reject_with(tag, BasicRejectOptions { requeue: true })
             .await
     }
 
-    /// An empty queue that lasts as long as the connection.
-    pub(in crate::broker) async fn declare_exclusive(&self, queue: &str) -> Result<()> {
-        let declare =
-            self.channel
-                .queue_declare(short(queue)?, QueueDeclareOptions::exclusive(), classic());
-        self.deadline
-            .run("declare a queue", declare)
+    /// The queue dead-letters the message, or drops it.
+    pub async fn reject_without_requeue(&self, tag: u64) -> Result<()> {
+        self.reject_with(tag, BasicRejectOptions { requeue: false })
             .await
-            .map(drop)
+    }
+
+    async fn reject_with(&self, tag: u64, options: BasicRejectOptions) -> Result<()> {
+        let reject = self.channel.basic_reject(tag, options);
+        self.deadline.run("reject a message", reject).await
+    }
+
+    // TRANSITIONAL: use `ack_one` or `ack_up_to`.
+    pub async fn ack(&self, tag: u64, multiple: bool) -> Result<()> {
+        self.ack_with(tag, BasicAckOptions { multiple }).await
+    }
+
+    // TRANSITIONAL: use `requeue` or `reject_without_requeue`.
+    pub async fn reject(&self, tag: u64, requeue: bool) -> Result<()> {
+        self.reject_with(tag, BasicRejectOptions { requeue }).await
+    }
+
+    /// Declares a queue that lasts as long as the connection.
+    pub(in crate::broker) async fn declare_exclusive(&self, queue: &str) -> Result<()> {
+        let options = QueueDeclareOptions::exclusive();
+        let declare = self
+            .channel
+            .queue_declare(short_string(queue)?, options, classic());
+        self.deadline.run("declare a queue", declare).await?;
+        Ok(())
     }
 
     pub(in crate::broker) async fn delete_queue(&self, queue: &str) -> Result<()> {
-        let delete = self.channel.queue_delete(short(queue)?, Default::default());
+        let delete = self
+            .channel
+            .queue_delete(short_string(queue)?, Default::default());
         self.deadline
             .run(&format!("delete queue {queue}"), delete)
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
-    pub(in crate::broker) async fn set_binding(
-        &self,
-        [exchange, queue, key]: [&str; 3],
-        bound: bool,
-    ) -> Result<()> {
-        let (exchange, queue, key) = (short(exchange)?, short(queue)?, short(key)?);
-        if bound {
-            let bind =
-                self.channel
-                    .queue_bind(queue, exchange, key, Default::default(), no_arguments());
-            self.deadline.run("add a binding", bind).await
-        } else {
-            self.deadline
-                .run(
-                    "remove a binding",
-                    self.channel
-                        .queue_unbind(queue, exchange, key, no_arguments()),
-                )
-                .await
-        }
+    pub(in crate::broker) async fn bind(&self, binding: QueueBinding<'_>) -> Result<()> {
+        let bind = self.channel.queue_bind(
+            short_string(binding.queue)?,
+            short_string(binding.exchange)?,
+            short_string(binding.key)?,
+            Default::default(),
+            no_arguments(),
+        );
+        self.deadline.run("add a binding", bind).await
     }
 
-    /// Deletes and declares a queue and a direct exchange, and binds them. The names are `'static`, so that none can come from a user's input.
+    pub(in crate::broker) async fn unbind(&self, binding: QueueBinding<'_>) -> Result<()> {
+        let unbind = self.channel.queue_unbind(
+            short_string(binding.queue)?,
+            short_string(binding.exchange)?,
+            short_string(binding.key)?,
+            no_arguments(),
+        );
+        self.deadline.run("remove a binding", unbind).await
+    }
+
+    /// Deletes a queue and a direct exchange, declares them again, and binds them. The names are
+    /// `'static`, so that none can come from a user's input.
     pub async fn rebuild(
         &self,
         exchange: &'static str,
         queue: &'static str,
         key: &'static str,
     ) -> Result<()> {
-        let (channel, durable) = (
-            &self.channel,
-            ExchangeDeclareOptions {
-                durable: true,
-                ..Default::default()
-            },
-        );
         self.delete_queue(queue).await?;
+        let channel = &self.channel;
+        let durable = ExchangeDeclareOptions {
+            durable: true,
+            ..Default::default()
+        };
         let declare = async {
             channel
                 .exchange_delete(exchange.into(), Default::default())
@@ -267,7 +301,12 @@ impl Channel {
         self.deadline
             .run("declare the lab's fixture", declare)
             .await?;
-        self.set_binding([exchange, queue, key], true).await
+        self.bind(QueueBinding {
+            exchange,
+            queue,
+            key,
+        })
+        .await
     }
 }
 
@@ -275,11 +314,13 @@ fn no_arguments() -> FieldTable {
     FieldTable::default()
 }
 
+/// The arguments of a classic queue, whatever the vhost's default type is.
 fn classic() -> FieldTable {
+    one_argument("x-queue-type", "classic")
+}
+
+fn one_argument(name: &'static str, text: &str) -> FieldTable {
     let mut arguments = no_arguments();
-    arguments.insert(
-        "x-queue-type".into(),
-        AMQPValue::LongString("classic".into()),
-    );
+    arguments.insert(name.into(), AMQPValue::LongString(text.into()));
     arguments
 }

@@ -4,11 +4,11 @@ mod channel;
 mod publisher;
 mod value;
 
-pub use channel::{Channel, Delivery, Depth, MARKER_BYTES, PREFETCH};
+pub use channel::{Channel, Delivery, Depth, MARKER_BYTES, PREFETCH, QueueBinding};
 pub use publisher::Publisher;
 
 use super::{Address, tls};
-use crate::error;
+use crate::{error, rabbitmq::MAX_NAME};
 use anyhow::Result;
 use futures_util::StreamExt;
 use lapin::{ConnectionProperties, ErrorKind, Event, types::ShortString, uri::AMQPScheme};
@@ -18,12 +18,23 @@ use std::{
 };
 use tokio::time::timeout;
 
+/// What stands before the broker's reason in the error of a wait on a blocked connection.
+pub const BLOCKED_BECAUSE: &str = "the broker blocked the connection: ";
+
+/// AMQP's reply codes.
+const REPLY_SUCCESS: u16 = 200;
+const ACCESS_REFUSED: u16 = 403;
+const NOT_FOUND: u16 = 404;
+
+const CLOSE_DEADLINE: Duration = Duration::from_secs(2);
+
 /// A connection. It is never recovered, since recovery would replay publishes.
 pub struct Connection {
     connection: lapin::Connection,
     deadline: Deadline,
 }
 
+/// Limits each wait on one connection, and explains a wait that fails.
 #[derive(Clone)]
 struct Deadline {
     limit: Duration,
@@ -32,8 +43,18 @@ struct Deadline {
 }
 
 /// The broker took the login, and has no such vhost.
-#[derive(Debug)]
-pub struct NoSuchVhost(String);
+#[derive(Debug, thiserror::Error)]
+#[error("the broker at {address} has no vhost `{vhost}`")]
+pub struct NoSuchVhost {
+    address: String,
+    vhost: String,
+}
+
+/// What the broker said when it closed a channel, and left the connection open.
+struct ChannelError {
+    code: u16,
+    text: String,
+}
 
 impl Connection {
     pub async fn open(address: &Address) -> Result<Connection> {
@@ -50,7 +71,7 @@ impl Connection {
             properties,
         );
         let connection = match timeout(address.timeout, connecting).await {
-            Ok(connected) => connected.map_err(|error| refusal(address, &error))?,
+            Ok(connected) => connected.map_err(|error| explain_failed_connect(address, &error))?,
             Err(_) => {
                 let why = format!(
                     "no answer from {address} within {:?}: the port is silent or not AMQP",
@@ -61,26 +82,15 @@ impl Connection {
         };
         let deadline = Deadline {
             limit: address.timeout,
-            blocked: Arc::default(),
+            blocked: listen_for_block(&connection),
         };
-        let (mut events, blocked) = (
-            Box::pin(connection.events_listener()),
-            deadline.blocked.clone(),
-        );
-        tokio::spawn(async move {
-            while let Some(event) = events.next().await {
-                if let Event::ConnectionBlocked(reason) = event {
-                    blocked.get_or_init(|| reason);
-                }
-            }
-        });
         Ok(Connection {
             connection,
             deadline,
         })
     }
 
-    /// A channel in confirm mode.
+    /// Opens a channel in confirm mode.
     async fn open_channel(&self) -> Result<lapin::Channel> {
         let open = async {
             let channel = self.connection.create_channel().await?;
@@ -94,101 +104,112 @@ impl Connection {
 
     /// How many of `wanted` channels the broker allows.
     pub fn channels(&self, wanted: usize) -> usize {
-        // Closing a failed channel can overlap with opening the next.
-        wanted
-            .min(usize::from(
-                self.connection.configuration().channel_max() / 2,
-            ))
-            .max(1)
+        // Half are kept in reserve: closing a failed channel can overlap with opening the next.
+        let allowed = usize::from(self.connection.configuration().channel_max() / 2);
+        wanted.min(allowed).max(1)
     }
 
-    /// Does not wait for long: under a resource alarm a close is never answered.
+    /// It does not wait for long, because under a resource alarm a close is never answered.
     pub async fn close(&self) {
         if !self.connection.status().blocked() {
-            let _ = timeout(
-                self.deadline.limit.min(Duration::from_secs(2)),
-                self.connection.close(200, "".into()),
-            )
-            .await;
+            let limit = self.deadline.limit.min(CLOSE_DEADLINE);
+            let _ = timeout(limit, self.connection.close(REPLY_SUCCESS, "".into())).await;
         }
     }
 }
 
+/// Gives a cell that gets the broker's reason when it first blocks the connection.
+fn listen_for_block(connection: &lapin::Connection) -> Arc<OnceLock<String>> {
+    let blocked = Arc::new(OnceLock::new());
+    let cell = blocked.clone();
+    let mut events = Box::pin(connection.events_listener());
+    tokio::spawn(async move {
+        while let Some(event) = events.next().await {
+            if let Event::ConnectionBlocked(reason) = event {
+                cell.get_or_init(|| reason);
+            }
+        }
+    });
+    blocked
+}
+
 impl Deadline {
-    /// What cannot be finished leaves the state of the broker unknown.
+    /// `doing` completes the sentence "could not ...". Work that cannot be finished leaves the
+    /// state of the broker unknown, unless it failed for the lack of a right.
     async fn run<T>(&self, doing: &str, work: impl Future<Output = lapin::Result<T>>) -> Result<T> {
         let why = match timeout(self.limit, work).await {
             Ok(Ok(done)) => return Ok(done),
-            Ok(Err(error)) => match soft_error(&error) {
-                Some((403, text)) => {
+            Ok(Err(error)) => match channel_error(&error) {
+                Some(ChannelError {
+                    code: ACCESS_REFUSED,
+                    text,
+                }) => {
                     return Err(error::setup(format!("no right to {doing}: {text}")));
                 }
-                Some((_, text)) => text,
+                Some(closed) => closed.text,
                 None => error.to_string(),
             },
-            Err(_) => self.passed(),
+            Err(_) => self.explain_timeout(),
         };
         Err(error::no_answer(format!("could not {doing}: {why}")))
     }
 
-    fn passed(&self) -> String {
-        let blocked = self
-            .blocked
-            .get()
-            .map(|reason| format!("; the broker blocked the connection: {reason}"));
-        format!(
-            "no answer within {:?}{}",
-            self.limit,
-            blocked.unwrap_or_default()
-        )
+    fn explain_timeout(&self) -> String {
+        let limit = self.limit;
+        match self.blocked.get() {
+            Some(reason) => format!("no answer within {limit:?}; {BLOCKED_BECAUSE}{reason}"),
+            None => format!("no answer within {limit:?}"),
+        }
     }
 }
 
-/// The code and text with which the broker closed a channel.
-fn soft_error(error: &lapin::Error) -> Option<(u16, String)> {
+fn channel_error(error: &lapin::Error) -> Option<ChannelError> {
     match error.kind() {
-        ErrorKind::ProtocolError(e) if error.is_amqp_soft_error() => {
-            Some((e.get_id(), e.get_message().to_string()))
-        }
+        ErrorKind::ProtocolError(reply) if error.is_amqp_soft_error() => Some(ChannelError {
+            code: reply.get_id(),
+            text: reply.get_message().to_string(),
+        }),
         _ => None,
     }
 }
 
-fn refusal(address: &Address, error: &lapin::Error) -> anyhow::Error {
-    let (user, vhost) = (address.user(), address.vhost());
-    error::setup(match error.kind() {
-        ErrorKind::ProtocolError(e) if e.get_id() == 403 => {
-            format!(
+fn explain_failed_connect(address: &Address, error: &lapin::Error) -> anyhow::Error {
+    let user = address.user();
+    let vhost = address.vhost();
+    if let ErrorKind::ProtocolError(reply) = error.kind() {
+        if reply.get_id() == ACCESS_REFUSED {
+            return error::setup(format!(
                 "the broker at {address} refused the login of `{user}`: wrong user name or password"
-            )
+            ));
         }
-        ErrorKind::ProtocolError(e) if e.get_message().as_str().ends_with("not found") => {
-            return anyhow::Error::new(NoSuchVhost(format!(
-                "the broker at {address} has no vhost `{vhost}`"
-            )));
+        // A missing vhost and a missing permission have the same code, so only the text tells.
+        let text = reply.get_message().as_str();
+        if text.ends_with("not found") {
+            return anyhow::Error::new(NoSuchVhost {
+                address: address.to_string(),
+                vhost: vhost.to_owned(),
+            });
         }
-        ErrorKind::ProtocolError(e) if e.get_message().as_str().contains("refused for user") => {
-            format!("user `{user}` has no permission on the vhost `{vhost}` at {address}")
+        if text.contains("refused for user") {
+            return error::setup(format!(
+                "user `{user}` has no permission on the vhost `{vhost}` at {address}"
+            ));
         }
-        ErrorKind::IOError(e) if e.kind() == std::io::ErrorKind::ConnectionRefused => {
-            format!("connection refused: nothing listens on {address}")
-        }
-        _ => format!(
-            "no AMQP connection to {address}: {error}{}",
-            tls::advice(&error.to_string(), address.uri.scheme == AMQPScheme::AMQPS)
-        ),
-    })
-}
-
-fn short(text: &str) -> Result<ShortString> {
-    ShortString::try_new(text)
-        .map_err(|_| error::bad_input(format!("`{text}` is longer than AMQP's 255 bytes")))
-}
-
-impl std::fmt::Display for NoSuchVhost {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
     }
+    if let ErrorKind::IOError(cause) = error.kind()
+        && cause.kind() == std::io::ErrorKind::ConnectionRefused
+    {
+        return error::setup(format!("connection refused: nothing listens on {address}"));
+    }
+    let advice = match address.uri.scheme {
+        AMQPScheme::AMQPS => tls::advice(&error.to_string()),
+        AMQPScheme::AMQP => "",
+    };
+    error::setup(format!("no AMQP connection to {address}: {error}{advice}"))
 }
 
-impl std::error::Error for NoSuchVhost {}
+/// A name or a key as AMQP carries it.
+fn short_string(text: &str) -> Result<ShortString> {
+    ShortString::try_new(text)
+        .map_err(|_| error::bad_input(format!("`{text}` is longer than AMQP's {MAX_NAME} bytes")))
+}

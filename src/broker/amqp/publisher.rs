@@ -1,18 +1,18 @@
 //! The one path by which a probe is published.
 
-use super::{Connection, Deadline, short, soft_error, value};
+use super::{Connection, Deadline, channel_error, short_string, value};
 use crate::{
     contract::Message,
     evidence::OnDisk,
-    history::{Answer, Intent, Returned, sha256},
+    history::{Answer, AttemptId, Intent, Returned, sha256},
 };
 use anyhow::Result;
 use lapin::{Confirmation, message::BasicReturnMessage, options::BasicPublishOptions};
 
 /// A channel with nothing in flight.
 ///
-/// lapin attaches a return to whichever confirm completes next. With two publishes in flight an unroutable one can look
-/// cleanly confirmed, so a publish owns its channel until it resolves.
+/// lapin attaches a return to whichever confirm completes next. With two publishes in flight an
+/// unroutable one can look cleanly confirmed, so a publish owns its channel until it resolves.
 pub struct Publisher {
     channel: lapin::Channel,
     deadline: Deadline,
@@ -28,7 +28,7 @@ impl Connection {
 }
 
 impl Publisher {
-    /// Gives the channel back only after a clean answer.
+    /// Gives the broker's answer, and this publisher if its channel can be used again.
     pub async fn publish(
         self,
         intent: &OnDisk<Intent>,
@@ -47,14 +47,9 @@ impl Publisher {
 
     /// An error means that no frame has left.
     async fn send(&self, intent: &Intent, message: &Message) -> Result<Answer> {
-        let (exchange, key) = (short(&intent.exchange)?, short(&intent.routing_key)?);
-        let id = intent.publish_attempt_id;
-        let properties = value::properties(
-            &intent.logical_message_id.0,
-            id,
-            &message.headers,
-            message.persistent,
-        )?;
+        let exchange = short_string(&intent.exchange)?;
+        let key = short_string(&intent.routing_key)?;
+        let properties = value::probe_properties(intent, message)?;
         anyhow::ensure!(self.channel.status().connected(), "the channel had closed");
         let options = BasicPublishOptions {
             mandatory: intent.mandatory,
@@ -67,25 +62,31 @@ impl Publisher {
                 .await?
                 .await
         };
-        Ok(
-            match tokio::time::timeout(self.deadline.limit, publish).await {
-                Ok(Ok(Confirmation::Ack(None))) => Answer::Confirmed,
-                Ok(Ok(Confirmation::Ack(Some(back))))
-                    if value::attempt_id(&back.delivery.properties) == Some(id) =>
-                {
-                    Answer::Returned(Box::new(returned(&back)))
-                }
-                Ok(Ok(Confirmation::Nack(_))) => Answer::Nacked,
-                Ok(Ok(_)) => {
-                    Answer::Unknown("the broker's answer does not belong to this attempt".into())
-                }
-                Ok(Err(error)) => match soft_error(&error) {
-                    Some((code, text)) => Answer::ChannelClosed { code, text },
-                    None => Answer::Unknown(format!("the connection failed: {error}")),
+        let answer = match tokio::time::timeout(self.deadline.limit, publish).await {
+            Ok(Ok(confirmation)) => answer_in(confirmation, intent.publish_attempt_id),
+            Ok(Err(error)) => match channel_error(&error) {
+                Some(closed) => Answer::ChannelClosed {
+                    code: closed.code,
+                    text: closed.text,
                 },
-                Err(_) => Answer::Unknown(self.deadline.passed()),
+                None => Answer::Unknown(format!("the connection failed: {error}")),
             },
-        )
+            Err(_) => Answer::Unknown(self.deadline.explain_timeout()),
+        };
+        Ok(answer)
+    }
+}
+
+fn answer_in(confirmation: Confirmation, attempt: AttemptId) -> Answer {
+    match confirmation {
+        Confirmation::Ack(None) => Answer::Confirmed,
+        Confirmation::Ack(Some(back))
+            if value::attempt_id(&back.delivery.properties) == Some(attempt) =>
+        {
+            Answer::Returned(Box::new(returned(&back)))
+        }
+        Confirmation::Nack(_) => Answer::Nacked,
+        _ => Answer::Unknown("the broker's answer does not belong to this attempt".into()),
     }
 }
 

@@ -1,9 +1,9 @@
-//! Headers, between JSON values and AMQP's.
+//! Message properties and headers: from JSON values to AMQP's, and what is read back from them.
 
-use super::short;
+use super::short_string;
 use crate::{
-    contract::ATTEMPT_HEADER,
-    history::{AttemptId, Death},
+    contract::{ATTEMPT_HEADER, Message},
+    history::{AttemptId, Death, Intent},
     topology::Table,
 };
 use anyhow::Result;
@@ -13,12 +13,26 @@ use lapin::{
 };
 use serde_json::Value;
 
-pub fn properties(
-    message_id: &str,
-    attempt: AttemptId,
-    headers: &Table,
-    persistent: bool,
-) -> Result<BasicProperties> {
+/// The values of `delivery_mode`.
+const TRANSIENT: u8 = 1;
+const PERSISTENT: u8 = 2;
+
+pub fn probe_properties(intent: &Intent, message: &Message) -> Result<BasicProperties> {
+    let mode = if message.persistent {
+        PERSISTENT
+    } else {
+        TRANSIENT
+    };
+    let message_id = &intent.logical_message_id.0;
+    let properties = properties(message_id, intent.publish_attempt_id, &message.headers)?;
+    Ok(properties.with_delivery_mode(mode))
+}
+
+pub fn marker_properties(label: &str, marker_id: AttemptId) -> Result<BasicProperties> {
+    Ok(properties(label, marker_id, &Table::new())?.with_delivery_mode(TRANSIENT))
+}
+
+fn properties(message_id: &str, attempt: AttemptId, headers: &Table) -> Result<BasicProperties> {
     let mut headers = table(headers)?;
     headers.insert(
         ATTEMPT_HEADER.into(),
@@ -26,15 +40,14 @@ pub fn properties(
     );
     Ok(BasicProperties::default()
         .with_content_type("application/json".into())
-        .with_delivery_mode(if persistent { 2 } else { 1 })
-        .with_message_id(short(message_id)?)
+        .with_message_id(short_string(message_id)?)
         .with_headers(headers))
 }
 
-pub fn table(table: &Table) -> Result<FieldTable> {
+fn table(table: &Table) -> Result<FieldTable> {
     let mut fields = FieldTable::default();
     for (name, json) in table {
-        fields.insert(short(name)?, value(json)?);
+        fields.insert(short_string(name)?, value(json)?);
     }
     Ok(fields)
 }
@@ -56,6 +69,7 @@ fn value(json: &Value) -> Result<AMQPValue> {
     })
 }
 
+/// `None` for a message that routeproof did not send.
 pub fn attempt_id(properties: &BasicProperties) -> Option<AttemptId> {
     text(properties.headers().as_ref()?, ATTEMPT_HEADER)?
         .parse()
@@ -63,6 +77,7 @@ pub fn attempt_id(properties: &BasicProperties) -> Option<AttemptId> {
         .map(AttemptId)
 }
 
+/// The entries of the `x-death` header.
 pub fn deaths(properties: &BasicProperties) -> Vec<Death> {
     let header = properties
         .headers()
@@ -84,7 +99,6 @@ pub fn deaths(properties: &BasicProperties) -> Vec<Death> {
 }
 
 fn text(table: &FieldTable, name: &str) -> Option<String> {
-    Some(
-        String::from_utf8_lossy(table.inner().get(name)?.as_long_string()?.as_bytes()).into_owned(),
-    )
+    let bytes = table.inner().get(name)?.as_long_string()?.as_bytes();
+    Some(String::from_utf8_lossy(bytes).into_owned())
 }

@@ -1,13 +1,13 @@
 //! Starts and stops private RabbitMQ nodes.
 //!
-//! Two locks say who is alive, and the kernel releases both however a process ends. The owner of a throwaway node locks
-//! its folder. Every process of a node inherits a lock on its log.
+//! A throwaway node lasts for one command. The kept node lasts from `broker up` to `broker down`.
 
+mod folders;
 mod settings;
 
 pub use settings::Settings;
 
-use super::install::{Installation, home, last_lines, lock};
+use super::install::{Installation, last_lines};
 use crate::{
     error,
     progress::spinner,
@@ -16,37 +16,57 @@ use crate::{
 };
 use anyhow::{Context, Result, bail};
 use std::{
-    fs,
-    fs::File,
-    path::{Path, PathBuf},
+    fs::{self, File},
+    path::Path,
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
 };
+use tracing::debug;
 
 /// The vhost that a private node starts with.
 pub const DEFAULT_VHOST: &str = "routeproof-lab";
-const LOG: &str = "node.log";
-const KEPT: &str = "kept";
+
 const BOOT_DEADLINE: Duration = Duration::from_secs(120);
 
-/// Stops, and takes its folder with it, when it is dropped.
+/// How often a node is started. Another process can take a port between our finding it free and
+/// the node's opening it.
+const MAX_STARTS: usize = 3;
+
+/// What a node or its epmd writes to the log when a port is taken.
+const PORT_TAKEN_MESSAGES: [&str; 4] = [
+    "eaddrinuse",
+    "already in use",
+    "in use by",
+    "epmd already running",
+];
+
+/// A running node. When it is dropped it stops, and its folder is deleted.
 pub struct Node {
     settings: Settings,
+    /// The shell that runs `supervise.sh`, and leads the node's process group.
     supervisor: Option<Child>,
-    /// The lock on a throwaway's folder. The node of `broker up` has no owner.
-    owner: Option<File>,
+    /// The lock on a throwaway's folder.
+    owner_lock: Option<File>,
+    /// Set for the kept node once it has started, so that dropping it leaves it running.
     outlives_us: bool,
+}
+
+/// What [`up`] did.
+pub enum Up {
+    Started(Settings),
+    AlreadyRunning(Settings),
+}
+
+/// What [`down`] did.
+pub enum Down {
+    Stopped,
+    WasNotRunning,
 }
 
 impl Node {
     pub async fn throwaway(series: Option<Series>, plugins: &[&str]) -> Result<Node> {
         let installation = Installation::find(series).await?;
-        Node::start(
-            &installation,
-            plugins,
-            &uuid::Uuid::new_v4().simple().to_string()[..12],
-        )
-        .await
+        Node::start(&installation, plugins, &folders::new_throwaway_name()).await
     }
 
     pub fn settings(&self) -> &Settings {
@@ -55,102 +75,121 @@ impl Node {
 
     async fn start(installation: &Installation, plugins: &[&str], name: &str) -> Result<Node> {
         let _spinner = spinner(&format!("starting RabbitMQ {}", installation.version));
-        let mut tries = 1..3;
+        let mut starts = 0;
         loop {
-            let (folder, owner) = claim(name).await?;
-            let settings = Settings::create(&folder, installation, plugins)?;
+            let folder = folders::create(name).await?;
             let mut node = Node {
-                settings,
+                settings: Settings::create(&folder.path, installation, plugins)?,
                 supervisor: None,
-                owner,
+                owner_lock: folder.owner_lock,
                 outlives_us: false,
             };
+            starts += 1;
             match node.boot().await {
-                // Another process took a port between our finding it free and the node's opening it.
-                Err(error) if is_port_taken(&error.to_string()) && tries.next().is_some() => {}
-                booted => return booted.map(|()| node),
+                Ok(()) => return Ok(node),
+                Err(error) if starts < MAX_STARTS && says_port_is_taken(&error.to_string()) => {
+                    debug!("a port was taken, so the node gets new ones");
+                }
+                Err(error) => return Err(error),
             }
         }
     }
 
+    /// Starts the node's processes, and waits until its log says that it is ready.
     async fn boot(&mut self) -> Result<()> {
-        let path = self.settings.folder.join(LOG);
-        let _ = fs::remove_file(&path);
-        let log = File::options().append(true).create(true).open(&path)?;
-        log.lock()?;
-        unix::adopt_orphans();
-        let mut command = unix::detached_shell(include_str!("supervise.sh"));
-        self.settings.isolate(&mut command)?;
-        command
-            .arg(self.settings.scripts.join("rabbitmq-server"))
-            .args(self.owner.as_ref().map(|_| "tied"));
-        command
-            .stdin(Stdio::piped())
-            .stdout(log.try_clone()?)
-            .stderr(log);
-        let supervisor = self
-            .supervisor
-            .insert(command.spawn().context("cannot start RabbitMQ")?);
-        drop(command);
+        debug!(
+            version = self.settings.version,
+            folder = %self.settings.folder.display(),
+            amqp_port = self.settings.amqp_port,
+            api_port = self.settings.api_port,
+            "starting a node"
+        );
+        let log_path = self.settings.folder.join(folders::LOG);
+        let supervisor = self.spawn_supervisor(&log_path)?;
+        let supervisor = self.supervisor.insert(supervisor);
         self.settings.pid = supervisor.id();
         self.settings.save()?;
         let started = Instant::now();
         loop {
+            // The log is read second, so that it is complete if the node has ended.
             let has_ended = supervisor.try_wait()?.is_some();
-            let log = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
+            let log = String::from_utf8_lossy(&fs::read(&log_path)?).into_owned();
             if has_ended || started.elapsed() > BOOT_DEADLINE {
-                let cause = log
-                    .lines()
-                    .find(|line| is_port_taken(line))
-                    .map_or_else(|| last_lines(&log), str::to_owned);
-                bail!("RabbitMQ {} did not start:\n{cause}", self.settings.version);
+                let version = &self.settings.version;
+                bail!("RabbitMQ {version} did not start:\n{}", failure_in(&log));
             }
             if log.contains("Server startup complete") {
+                debug!(pid = self.settings.pid, "the node is up");
                 return Ok(());
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
 
-    fn kill(&mut self) {
-        if let Some(mut supervisor) = self.supervisor.take() {
-            // It is our child, so until it is reaped its id cannot pass to another process.
-            if matches!(supervisor.try_wait(), Ok(None)) {
-                unix::kill_group(supervisor.id());
-            }
-            kill(&self.settings.folder, supervisor.id());
-            unix::reap_group(supervisor.id());
+    /// Our handles on the log are closed when this returns, so only the node holds the lock on it.
+    fn spawn_supervisor(&self, log_path: &Path) -> Result<Child> {
+        let _ = fs::remove_file(log_path);
+        let log = File::options().append(true).create(true).open(log_path)?;
+        log.lock()?;
+        unix::adopt_orphans();
+        let mut command = unix::detached_shell(include_str!("supervise.sh"));
+        self.settings.isolate(&mut command)?;
+        command.arg(self.settings.scripts.join("rabbitmq-server"));
+        // A throwaway ends when its stdin closes, which also happens if we are killed.
+        if self.owner_lock.is_some() {
+            command.arg("tied");
         }
+        command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn()
+            .context("cannot start RabbitMQ")
     }
 
-    /// `kill -9`, and a new start on the same data.
+    fn kill(&mut self) {
+        let Some(mut supervisor) = self.supervisor.take() else {
+            return;
+        };
+        // It is our child, so until it is reaped its id cannot pass to another process.
+        if matches!(supervisor.try_wait(), Ok(None)) {
+            unix::kill_group(supervisor.id());
+        }
+        folders::kill_node(&self.settings.folder, supervisor.id());
+        unix::reap_group(supervisor.id());
+    }
+
+    /// Ends the node with `kill -9`, and starts it again on the same data.
     pub async fn crash_and_restart(&mut self) -> Result<()> {
         let _spinner = spinner("restarting RabbitMQ");
         self.kill();
         self.boot().await
     }
 
-    /// Raises the memory alarm, or clears it.
-    pub async fn set_memory_alarm(&self, raised: bool) -> Result<()> {
+    pub async fn raise_memory_alarm(&self) -> Result<()> {
+        self.set_memory_watermark("0.0").await
+    }
+
+    pub async fn clear_memory_alarm(&self) -> Result<()> {
+        self.set_memory_watermark("0.6").await
+    }
+
+    async fn set_memory_watermark(&self, fraction: &str) -> Result<()> {
         let mut command = Command::new(self.settings.scripts.join("rabbitmqctl"));
         self.settings.isolate(&mut command)?;
-        command
-            .args([
-                "set_vm_memory_high_watermark",
-                if raised { "0.0" } else { "0.6" },
-            ])
-            .stdin(Stdio::null());
         let mut command = tokio::process::Command::from(command);
-        let output = tokio::time::timeout(BOOT_DEADLINE, command.kill_on_drop(true).output()).await;
-        let output = output
+        command
+            .args(["set_vm_memory_high_watermark", fraction])
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        let output = tokio::time::timeout(BOOT_DEADLINE, command.output())
+            .await
             .context("rabbitmqctl did not finish")?
             .context("cannot run rabbitmqctl")?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        anyhow::ensure!(
-            output.status.success(),
-            "rabbitmqctl failed:\n{}",
-            last_lines(&complaint)
-        );
+        if !output.status.success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            bail!("rabbitmqctl failed:\n{}", last_lines(&stderr));
+        }
         Ok(())
     }
 }
@@ -164,122 +203,64 @@ impl Drop for Node {
     }
 }
 
-/// The node of `broker up`, if it runs.
+/// The kept node, if it runs.
 pub fn kept() -> Result<Option<Settings>> {
-    let folder = home()?.join("nodes").join(KEPT);
-    Ok(Settings::load(&folder).filter(|_| is_locked(&folder.join(LOG))))
+    let folder = folders::kept()?;
+    match Settings::load(&folder) {
+        Some(settings) if folders::is_running(&folder) => Ok(Some(settings)),
+        _ => Ok(None),
+    }
 }
 
-/// Starts the kept node unless it runs, and says whether it is new.
-pub async fn up(series: Option<Series>) -> Result<(Settings, bool)> {
-    let _turn = lock(&nodes()?.join("kept.lock")).await?;
+/// Starts the kept node unless it runs. It gets every plugin, since it may serve any topology.
+pub async fn up(series: Option<Series>) -> Result<Up> {
+    let _lock = folders::lock_kept().await?;
     if let Some(running) = kept()? {
-        if let Some(series) =
-            series.filter(|series| Series::of_version(&running.version) != Some(*series))
+        let version = &running.version;
+        if let Some(series) = series
+            && Series::of_version(version) != Some(series)
         {
-            let why = format!(
-                "RabbitMQ {} is up, not {series}; run `routeproof broker down` first",
-                running.version
-            );
-            return Err(error::setup(why));
+            return Err(error::setup(format!(
+                "RabbitMQ {version} is up, not {series}; run `routeproof broker down` first"
+            )));
         }
-        return Ok((running, false));
+        return Ok(Up::AlreadyRunning(running));
     }
-    let mut node = Node::start(
-        &Installation::find(series).await?,
-        &PLUGINS.map(|plugin| plugin.name),
-        KEPT,
-    )
-    .await?;
+    let installation = Installation::find(series).await?;
+    let plugins = PLUGINS.map(|plugin| plugin.name);
+    let mut node = Node::start(&installation, &plugins, folders::KEPT).await?;
     node.outlives_us = true;
-    Ok((node.settings.clone(), true))
+    Ok(Up::Started(node.settings.clone()))
 }
 
-/// Stops the kept node and deletes its data, and says whether it was running.
-pub async fn down() -> Result<bool> {
-    let nodes = nodes()?;
-    let _turn = lock(&nodes.join("kept.lock")).await?;
-    let (folder, running) = (nodes.join(KEPT), kept()?);
-    running
-        .iter()
-        .for_each(|settings| kill(&folder, settings.pid));
-    anyhow::ensure!(
-        !is_locked(&folder.join(LOG)),
-        "the node in {} did not stop",
-        folder.display()
-    );
-    let _sweeping = lock(&nodes.join("folders.lock")).await?;
-    clear_abandoned(&nodes);
-    if folder.exists() {
-        fs::remove_dir_all(&folder)
-            .with_context(|| format!("cannot delete {}", folder.display()))?;
-    }
-    Ok(running.is_some())
-}
-
-fn nodes() -> Result<PathBuf> {
-    let nodes = home()?.join("nodes");
-    unix::create_private_folder(&nodes)
-        .with_context(|| format!("cannot create {}", nodes.display()))?;
-    Ok(nodes)
-}
-
-/// An empty folder for a node, and the owner's lock on it if it is a throwaway's.
-async fn claim(name: &str) -> Result<(PathBuf, Option<File>)> {
-    let nodes = nodes()?;
-    let _sweeping = lock(&nodes.join("folders.lock")).await?;
-    clear_abandoned(&nodes);
-    let folder = nodes.join(name);
-    let _ = fs::remove_dir_all(&folder);
-    unix::create_private_folder(&folder)
-        .with_context(|| format!("cannot create {}", folder.display()))?;
-    let owner = unix::open_folder(&folder)?;
-    owner.lock()?;
-    Ok((folder, (name != KEPT).then_some(owner)))
-}
-
-/// Deletes the folders of throwaway nodes whose owner was killed.
-fn clear_abandoned(nodes: &Path) {
-    for entry in fs::read_dir(nodes).into_iter().flatten().flatten() {
-        let (name, folder) = (
-            entry.file_name().to_string_lossy().into_owned(),
-            entry.path(),
-        );
-        if name.len() == 12
-            && name.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && !is_locked(&folder)
-        {
-            Settings::load(&folder)
-                .iter()
-                .for_each(|settings| kill(&folder, settings.pid));
-            let _ = fs::remove_dir_all(&folder);
+/// Stops the kept node, and deletes its data.
+pub async fn down() -> Result<Down> {
+    let _lock = folders::lock_kept().await?;
+    let folder = folders::kept()?;
+    let done = match kept()? {
+        Some(running) => {
+            folders::kill_node(&folder, running.pid);
+            Down::Stopped
         }
+        None => Down::WasNotRunning,
+    };
+    if folders::is_running(&folder) {
+        bail!("the node in {} did not stop", folder.display());
+    }
+    folders::delete_kept().await?;
+    Ok(done)
+}
+
+/// The part of a node's log that says best why it did not start.
+fn failure_in(log: &str) -> String {
+    match log.lines().find(|line| says_port_is_taken(line)) {
+        Some(line) => line.to_owned(),
+        None => last_lines(log),
     }
 }
 
-/// While the log is locked the group has members, so its id cannot have passed to another process.
-fn kill(folder: &Path, leader: u32) {
-    let (log, started) = (folder.join(LOG), Instant::now());
-    if is_locked(&log) {
-        unix::kill_group(leader);
-    }
-    while is_locked(&log) && started.elapsed() < Duration::from_secs(10) {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-}
-
-fn is_locked(path: &Path) -> bool {
-    File::open(path)
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
-}
-
-fn is_port_taken(text: &str) -> bool {
-    [
-        "eaddrinuse",
-        "already in use",
-        "in use by",
-        "epmd already running",
-    ]
-    .iter()
-    .any(|sign| text.contains(sign))
+fn says_port_is_taken(text: &str) -> bool {
+    PORT_TAKEN_MESSAGES
+        .iter()
+        .any(|message| text.contains(message))
 }

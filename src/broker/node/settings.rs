@@ -17,17 +17,21 @@ use uuid::Uuid;
 const FILE: &str = "node.json";
 const USER: &str = "routeproof";
 
+/// It is saved in the node's folder, so that later commands find the node.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub folder: PathBuf,
     pub version: String,
+    /// The folder of `rabbitmq-server` and `rabbitmqctl`.
     pub scripts: PathBuf,
+    /// The folder of `erl`, if it is not on `PATH`.
     pub erlang: Option<PathBuf>,
     pub plugins: Vec<String>,
     pub amqp_port: u16,
     pub api_port: u16,
     distribution_port: u16,
     epmd_port: u16,
+    /// The Erlang node name.
     name: String,
     /// Both addresses hold the password.
     pub(in crate::broker) url: String,
@@ -48,7 +52,7 @@ impl Settings {
             .chain(plugins)
             .filter(|plugin| installation.has_plugin(plugin));
         let [amqp_port, api_port, distribution_port, epmd_port] = free_ports()?;
-        let (password, vhost) = (Uuid::new_v4().simple(), super::DEFAULT_VHOST);
+        let password = Uuid::new_v4().simple().to_string();
         let settings = Settings {
             folder: folder.to_owned(),
             version: installation.version.clone(),
@@ -64,19 +68,27 @@ impl Settings {
             api_url: format!("http://{USER}:{password}@127.0.0.1:{api_port}"),
             pid: 0,
         };
-        let configuration = format!(
-            r#"[{{rabbit, [{{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}}, {{default_vhost, <<"{vhost}">>}},
-  {{default_user, <<"{USER}">>}}, {{default_pass, <<"{password}">>}}]}},
- {{rabbitmq_management, [{{tcp_config, [{{ip, "127.0.0.1"}}, {{port, {api_port}}}]}}]}}].
-"#
-        );
-        settings.write("rabbitmq.config", &configuration)?;
-        settings.write(
-            "enabled_plugins",
-            &format!("[{}].\n", settings.plugins.join(", ")),
-        )?;
-        settings.write(".erlang.cookie", &Uuid::new_v4().simple().to_string())?;
+        settings.write_configuration(&password)?;
         Ok(settings)
+    }
+
+    fn write_configuration(&self, password: &str) -> Result<()> {
+        let configuration = format!(
+            r#"[{{rabbit, [
+   {{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}},
+   {{default_vhost, <<"{vhost}">>}},
+   {{default_user, <<"{USER}">>}},
+   {{default_pass, <<"{password}">>}}]}},
+ {{rabbitmq_management, [{{tcp_config, [{{ip, "127.0.0.1"}}, {{port, {api_port}}}]}}]}}].
+"#,
+            amqp_port = self.amqp_port,
+            api_port = self.api_port,
+            vhost = super::DEFAULT_VHOST,
+        );
+        self.write("rabbitmq.config", &configuration)?;
+        let plugins = format!("[{}].\n", self.plugins.join(", "));
+        self.write("enabled_plugins", &plugins)?;
+        self.write(".erlang.cookie", &Uuid::new_v4().simple().to_string())
     }
 
     pub fn load(folder: &Path) -> Option<Settings> {
@@ -98,7 +110,7 @@ impl Settings {
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Leaves `command` nothing of the user's environment or of a system broker's configuration.
+    /// Gives `command` this node's environment, and nothing of the user's or a system broker's.
     pub fn isolate(&self, command: &mut Command) -> Result<()> {
         let path = env::join_paths(
             self.erlang
@@ -131,7 +143,8 @@ impl Settings {
             ("ERL_EPMD_ADDRESS", "127.0.0.1"),
             ("ERL_CRASH_DUMP_SECONDS", "0"),
             ("RABBITMQ_LOGS", "-"),
-            // With this the start script becomes the Erlang VM, and so stays in the supervisor's process group.
+            // With this the start script becomes the Erlang VM, and so stays in the supervisor's
+            // process group.
             ("RABBITMQ_ALLOW_INPUT", "1"),
             // Schedulers that spin while idle would starve routeproof on a small machine.
             (
@@ -144,7 +157,8 @@ impl Settings {
     }
 }
 
-/// Below the range that the kernel gives to outgoing connections, so that none takes a port while the node boots.
+/// Four free ports. They are below the range that the kernel gives to outgoing connections, so that
+/// no such connection takes one while the node boots.
 fn free_ports() -> Result<[u16; 4]> {
     let free = (0..1000)
         .filter_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(20_000..32_000))).ok());

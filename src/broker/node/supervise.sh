@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Runs one RabbitMQ node and its epmd as a process group that ends as a whole.
-# $1 is rabbitmq-server. If $2 is "tied", the group also ends when stdin closes, as it does when its owner is killed.
+# $1 is rabbitmq-server. If $2 is "tied", the group also ends when stdin closes,
+# as it does when its owner is killed.
 exec 3<&0 </dev/null
 (
   epmd 3<&-

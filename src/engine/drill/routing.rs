@@ -1,159 +1,180 @@
 //! Drills whose fault lies in the topology.
 
 use super::{
-    Exercise,
-    catalog::{Drill, EXCHANGE, case},
+    DrillRun,
+    catalog::{EXCHANGE, case},
 };
 use crate::{
-    contract::Step,
-    engine::{gate::DEAD_LETTER_WAIT, journey, publish::Pool, stage::Stage, watch::Watch},
-    history::Record,
+    broker::amqp::QueueBinding,
+    contract::{Case, Step},
+    engine::{
+        IndexedCase, journey,
+        observer::{DEAD_LETTER_WAIT, Observer},
+        publish::Pool,
+        stage::Stage,
+    },
+    evidence::{Journal, LEDGER},
+    history::{Attempt, AttemptId, Decision, History, Record},
     judge::may_republish,
     rabbitmq::{Action, Outcome},
 };
-use anyhow::Result;
+use anyhow::{Context, Result};
+use std::fs;
 
-const RETRY_CAP: usize = 3;
+/// How often the poison message is rejected before it is parked.
+const RETRY_CAP: i64 = 3;
 
-pub async fn nack(exercise: &mut Exercise<'_>) -> Result<()> {
-    let link = exercise.connect().await?;
-    exercise
-        .publish(
-            &link,
-            &case("the queue fills up", "full", Outcome::Confirmed, &["full"]),
-            None,
-        )
-        .await?;
-    let refused = match exercise.drill {
-        Drill::Nack => case("the full queue refuses", "full", Outcome::Nacked, &[]),
-        _ => case(
-            "one of two queues refuses",
-            "both",
-            Outcome::Nacked,
-            &["healthy"],
-        ),
-    };
-    let attempt = exercise.publish(&link, &refused, None).await?;
-    exercise.fact("decision", "hold", attempt.decision.name());
-    // A nack does not wait for the other queue, so it is no barrier.
+pub async fn nack(run: &mut DrillRun<'_>) -> Result<()> {
+    let refused = case("the full queue refuses", "full", Outcome::Nacked, &[]);
+    fill_queue_and_publish(run, &refused).await
+}
+
+pub async fn partial_nack(run: &mut DrillRun<'_>) -> Result<()> {
+    let name = "one of two queues refuses";
+    let refused = case(name, "both", Outcome::Nacked, &["healthy"]);
+    fill_queue_and_publish(run, &refused).await
+}
+
+async fn fill_queue_and_publish(run: &mut DrillRun<'_>, refused: &Case) -> Result<()> {
+    let connection = run.clone.connect().await?;
+    let filling = case("the queue fills up", "full", Outcome::Confirmed, &["full"]);
+    run.publish(&connection, &filling).await?;
+    let attempt = run.publish(&connection, refused).await?;
+    run.record_decision(Decision::Hold, &attempt);
+    // A nack does not wait for the other queue, so that queue may not have its copy yet.
     tokio::time::sleep(DEAD_LETTER_WAIT).await;
-    link.close().await;
+    connection.close().await;
     Ok(())
 }
 
-pub async fn removed_binding(exercise: &mut Exercise<'_>) -> Result<()> {
-    let (link, binding) = (exercise.connect().await?, [EXCHANGE, "work", "work"]);
-    let first = exercise
-        .publish(
-            &link,
-            &case("with the binding", "work", Outcome::Confirmed, &["work"]),
-            None,
-        )
-        .await?;
-    exercise.fact("decision", "accept", first.decision.name());
+pub async fn removed_binding(run: &mut DrillRun<'_>) -> Result<()> {
+    let binding = QueueBinding {
+        exchange: EXCHANGE,
+        queue: "work",
+        key: "work",
+    };
+    let connection = run.clone.connect().await?;
+    let routed = case("with the binding", "work", Outcome::Confirmed, &["work"]);
+    let first = run.publish(&connection, &routed).await?;
+    run.record_decision(Decision::Accept, &first);
 
-    exercise.replica.sandbox.set_binding(binding, false).await?;
-    let failed = exercise
-        .publish(
-            &link,
-            &case("without it", "work", Outcome::Returned, &[]),
-            None,
-        )
-        .await?;
-    exercise.fact("decision", "repair", failed.decision.name());
+    run.clone.sandbox.unbind(binding).await?;
+    let unroutable = case("without it", "work", Outcome::Returned, &[]);
+    let returned = run.publish(&connection, &unroutable).await?;
+    run.record_decision(Decision::Repair, &returned);
 
-    exercise.replica.sandbox.set_binding(binding, true).await?;
-    let journal = exercise.replica.session.journal;
-    let is_allowed = may_republish(&journal.history(), &failed).is_ok();
-    exercise.fact("republish is allowed", true, is_allowed);
-    let repaired = case(
-        "republished after the repair",
-        "work",
-        Outcome::Confirmed,
-        &["work"],
-    );
-    let last = exercise
-        .publish(&link, &repaired, Some(&failed.intent))
+    run.clone.sandbox.bind(binding).await?;
+    let is_allowed = may_republish(&run.journal().history(), &returned).is_ok();
+    run.record_fact("republish is allowed", true, is_allowed);
+    let name = "republished after the repair";
+    let repaired = case(name, "work", Outcome::Confirmed, &["work"]);
+    let last = run
+        .republish(&connection, &repaired, &returned.intent)
         .await?;
-    exercise.fact("decision", "accept", last.decision.name());
-    let kept = journal
-        .history()
-        .attempts
-        .iter()
-        .filter(|row| [first.id(), failed.id(), last.id()].contains(&row.id()))
-        .count();
-    exercise.fact("attempts in the ledger", 3, kept);
-    link.close().await;
+    run.record_decision(Decision::Accept, &last);
+
+    let ids = [first.id(), returned.id(), last.id()];
+    let rows = count_rows_on_disk(run.journal(), &ids)?;
+    run.record_fact("attempts in the ledger", ids.len(), rows);
+    connection.close().await;
     Ok(())
 }
 
-/// Plays a consumer that rejects a message until `x-death` says that it has been rejected often enough, then parks it.
-pub async fn retry_cap(exercise: &mut Exercise<'_>) -> Result<()> {
-    let step = |action, from: &str, to: &str| Step::new(action, from, vec![to.into()]);
-    let lap = [
-        step(Action::Reject, "work", "wait"),
-        step(Action::Expire, "wait", "work"),
-    ];
-    let mut poison = case(
-        "a poison message goes round",
-        "work",
-        Outcome::Confirmed,
-        &["work"],
-    );
-    poison.then = std::iter::repeat_n(lap, RETRY_CAP).flatten().collect();
-    let stage = Stage::untuned(vec![(exercise.plan(&poison), &poison)]);
-    let (journal, link) = (exercise.replica.session.journal, exercise.connect().await?);
-    let mut watch = Watch::open(&exercise.replica).await?;
-    journey::walk(
-        &exercise.replica,
-        &mut watch,
-        &Pool::new(journal, &link),
-        &stage,
-    )
-    .await?;
-    watch.close().await?;
+/// How many rows of the ledger file are about one of `ids`. The file is read, and not the history
+/// in memory, which would have the rows even if they had never been written.
+fn count_rows_on_disk(journal: &Journal, ids: &[AttemptId]) -> Result<usize> {
+    let path = journal.folder().join(LEDGER);
+    let ledger = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let rows = ledger
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice::<Attempt>(line).ok());
+    Ok(rows.filter(|row| ids.contains(&row.id())).count())
+}
 
-    let Some(sent) = journal
-        .history()
-        .attempts
-        .last()
-        .map(|attempt| attempt.intent.clone())
-    else {
+/// Plays a consumer that rejects a message until `x-death` says that it has been rejected often
+/// enough, and then parks it.
+pub async fn retry_cap(run: &mut DrillRun<'_>) -> Result<()> {
+    let journal = run.journal();
+    let poison = poison_case();
+    let stage = Stage::in_existing_clone(vec![IndexedCase {
+        index: run.add_case(&poison),
+        case: &poison,
+    }]);
+    let connection = run.clone.connect().await?;
+    let mut observer = Observer::open(&run.clone).await?;
+    let pool = Pool::new(journal, &connection);
+    journey::run(&run.clone, &mut observer, &pool, &stage).await?;
+    observer.close().await?;
+
+    let Some(sent) = journal.history().attempts.last().cloned() else {
         return Ok(());
     };
-    let counts: Vec<_> = {
-        let history = journal.history();
-        let receipts = history.records.iter().filter_map(Record::receipt);
-        let back = receipts
-            .filter(|r| r.publish_attempt_id == Some(sent.publish_attempt_id) && r.queue == "work");
-        back.filter_map(|receipt| {
-            Some(
-                receipt
-                    .deaths
-                    .iter()
-                    .find(|death| death.queue == "work")?
-                    .count,
-            )
-        })
-        .collect()
-    };
-    exercise.fact(
+    let counts = death_counts(&journal.history(), sent.id(), "work");
+    let expected: Vec<_> = (1..=RETRY_CAP).collect();
+    run.record_fact(
         "x-death count at each return",
-        format!("{:?}", Vec::from_iter(1..=RETRY_CAP)),
+        format!("{expected:?}"),
         format!("{counts:?}"),
     );
-    if counts
-        .last()
-        .is_some_and(|count| *count >= RETRY_CAP as i64)
-    {
-        let parked = case(
-            "at the cap it is parked, once",
-            "parked",
-            Outcome::Confirmed,
-            &["parked"],
-        );
-        exercise.publish(&link, &parked, Some(&sent)).await?;
+    if counts.last().is_some_and(|count| *count >= RETRY_CAP) {
+        let name = "at the cap it is parked, once";
+        let parked = case(name, "parked", Outcome::Confirmed, &["parked"]);
+        run.republish(&connection, &parked, &sent.intent).await?;
     }
-    link.close().await;
+    connection.close().await;
     Ok(())
+}
+
+/// A message that goes from `work` to `wait` and back, as often as the cap allows.
+fn poison_case() -> Case {
+    let name = "a poison message goes round";
+    let mut poison = case(name, "work", Outcome::Confirmed, &["work"]);
+    for _ in 0..RETRY_CAP {
+        poison.then.extend([
+            Step::new(Action::Reject, "work", vec!["wait".into()]),
+            Step::new(Action::Expire, "wait", vec!["work".into()]),
+        ]);
+    }
+    poison
+}
+
+/// The count that `x-death` had for `queue`, each time that the message came back to that queue.
+fn death_counts(history: &History, attempt: AttemptId, queue: &str) -> Vec<i64> {
+    history
+        .records
+        .iter()
+        .filter_map(Record::receipt)
+        .filter(|receipt| receipt.publish_attempt_id == Some(attempt) && receipt.queue == queue)
+        .filter_map(|receipt| receipt.deaths.iter().find(|death| death.queue == queue))
+        .map(|death| death.count)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{contract::Message, engine::publish::probe, history::Answer};
+
+    #[test]
+    fn only_whole_rows_in_the_ledger_file_are_counted() {
+        let artifacts = tempfile::tempdir().unwrap();
+        let journal = Journal::run(artifacts.path()).unwrap();
+        let add_row = |index| {
+            let intent = probe(index, &Message::new(EXCHANGE, "work"));
+            let id = intent.publish_attempt_id;
+            journal.finish(Attempt::new(intent, Answer::Confirmed));
+            id
+        };
+        let _of_another_drill = add_row(0);
+        let ids = [add_row(1), add_row(2)];
+        assert_eq!(count_rows_on_disk(&journal, &ids).unwrap(), 0);
+
+        journal.sync().unwrap();
+        assert_eq!(count_rows_on_disk(&journal, &ids).unwrap(), 2);
+
+        let path = journal.folder().join(LEDGER);
+        let whole = fs::read(&path).unwrap();
+        fs::write(&path, &whole[..whole.len() - 10]).unwrap();
+        assert_eq!(count_rows_on_disk(&journal, &ids).unwrap(), 1);
+    }
 }

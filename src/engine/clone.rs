@@ -1,0 +1,167 @@
+//! One clone of a topology in a sandbox, read back before and after it is used.
+
+use super::Session;
+use crate::{
+    broker::{
+        Broker, Kind,
+        amqp::Connection,
+        live::{Live, NodeStates},
+        sandbox::Sandbox,
+    },
+    error::{self, ErrorKind},
+    history::{Alteration, Record, Stage},
+    progress::spinner,
+    topology::Topology,
+};
+use anyhow::Result;
+
+const MAX_CHANGES_SHOWN: usize = 10;
+
+pub struct TopologyClone<'a> {
+    pub session: &'a Session<'a>,
+    pub sandbox: Sandbox,
+    /// What the broker had after the import, and must still have at the end.
+    pub baseline: Live,
+    nodes_before: NodeStates,
+    stage_name: String,
+}
+
+impl<'a> TopologyClone<'a> {
+    /// `alterations` says how `topology` differs from the user's, and is only recorded.
+    pub async fn create(
+        session: &'a Session<'a>,
+        broker: &Broker,
+        stage_name: &str,
+        topology: &Topology,
+        alterations: Vec<Alteration>,
+    ) -> Result<TopologyClone<'a>> {
+        let _spinner = spinner("cloning the topology");
+        save_topology(session, stage_name, "tested", topology)?;
+        let lent_vhost = match broker.kind {
+            // The vhost that the user lent is on another broker.
+            Kind::Throwaway => None,
+            Kind::Named | Kind::Kept => session.lent_vhost.as_deref(),
+        };
+        let sandbox = Sandbox::create(broker, lent_vhost, topology, &session.cleanup).await?;
+        session.journal.record(Record::Stage(Stage {
+            name: stage_name.into(),
+            vhost: sandbox.address.vhost().to_owned(),
+            alterations,
+        }));
+        session.journal.sync()?;
+
+        let nodes_before = sandbox.nodes().await?;
+        let baseline = match sandbox.fill(topology).await {
+            Ok(baseline) => baseline,
+            Err(import_error) => {
+                // A node that fails during the import makes the broker refuse objects that are
+                // sound, so a change in the cluster is reported in place of the refusal.
+                let nodes_now = sandbox.nodes().await;
+                sandbox.leave().await;
+                require_same_nodes(&nodes_before, &nodes_now?)?;
+                return Err(import_error);
+            }
+        };
+        save_topology(session, stage_name, "before", &baseline.topology)?;
+        require_same_topology(topology, &baseline.topology)?;
+        Ok(TopologyClone {
+            session,
+            sandbox,
+            baseline,
+            nodes_before,
+            stage_name: stage_name.into(),
+        })
+    }
+
+    pub async fn connect(&self) -> Result<Connection> {
+        Connection::open(&self.sandbox.address).await
+    }
+
+    pub fn is_clustered(&self) -> bool {
+        self.nodes_before.len() > 1
+    }
+
+    /// Records `cases` as observed, but only if `work` succeeded and no object, node or leader has
+    /// changed under it. A lost node can nack or drop a message that the topology routes well.
+    pub async fn conclude(&self, work: Result<()>, cases: Vec<usize>) -> Result<()> {
+        if let Err(disturbance) = self.require_undisturbed().await {
+            // Only one error can be returned, so the other is recorded here.
+            if let Err(error) = &work {
+                self.session.record_problem(error);
+            }
+            return Err(disturbance);
+        }
+        work?;
+        self.session.journal.record(Record::Observed { cases });
+        self.session.journal.sync()
+    }
+
+    async fn require_undisturbed(&self) -> Result<()> {
+        let nodes_now = self.sandbox.nodes().await.map_err(cannot_read_again)?;
+        let now = self.sandbox.read().await.map_err(cannot_read_again)?;
+        save_topology(self.session, &self.stage_name, "after", &now.topology)?;
+        require_same_nodes(&self.nodes_before, &nodes_now)?;
+        require_same_topology(&self.baseline.topology, &now.topology)?;
+        for (queue, placement) in &now.placements {
+            if self.baseline.placements.get(queue) != Some(placement) {
+                return Err(error::no_answer(format!(
+                    "queue {queue} moved or failed during the run; now: {placement}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn remove(self) {
+        let _spinner = spinner("removing the sandbox");
+        self.sandbox.leave().await;
+        self.session.clean_up().await;
+    }
+}
+
+/// Adds `topology.STAGE.SUFFIX.json` to the evidence.
+fn save_topology(session: &Session, stage: &str, suffix: &str, topology: &Topology) -> Result<()> {
+    let file_name = format!("topology.{stage}.{suffix}.json");
+    session.journal.attach(&file_name, |file| {
+        serde_json::to_writer_pretty(&mut *file, topology)?;
+        Ok(file.write_all(b"\n")?)
+    })
+}
+
+fn cannot_read_again(error: anyhow::Error) -> anyhow::Error {
+    match ErrorKind::of(&error) {
+        ErrorKind::Interference => error,
+        _ => error::no_answer(format!("the topology could not be read again: {error:#}")),
+    }
+}
+
+fn require_same_nodes(before: &NodeStates, now: &NodeStates) -> Result<()> {
+    for node in before.keys().chain(now.keys()) {
+        if before.get(node) != now.get(node) {
+            let state = now.get(node).map_or("gone", String::as_str);
+            return Err(error::no_answer(format!(
+                "the cluster changed during the run: node {node} is now {state}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn require_same_topology(before: &Topology, after: &Topology) -> Result<()> {
+    let removed = before
+        .not_in(after)
+        .into_iter()
+        .map(|object| format!("{} was removed or changed", object.key()));
+    let added = after
+        .not_in(before)
+        .into_iter()
+        .map(|object| format!("{} appeared", object.key()));
+    let changes: Vec<_> = removed.chain(added).take(MAX_CHANGES_SHOWN).collect();
+    if changes.is_empty() {
+        return Ok(());
+    }
+    Err(error::interference(format!(
+        "the topology changed during the run: {}",
+        changes.join("; ")
+    )))
+}

@@ -1,0 +1,174 @@
+//! Sorts cases into stages. The cases of one stage share one clone of the topology.
+//!
+//! A step can need a setting lowered, such as a TTL that would otherwise take an hour to pass.
+//! That would disturb cases that need the setting out of their way, so those get another stage.
+
+mod alter;
+
+use super::IndexedCase;
+use crate::{
+    contract::Case,
+    history::Alteration,
+    rabbitmq::{Action, Series, settings::AT_LEAST_ONCE},
+    topology::Topology,
+};
+use alter::Steps;
+use std::time::Duration;
+
+/// What a TTL is lowered to for an `expire` step.
+pub const SHORT_TTL_MS: u64 = 50;
+/// What it is lowered to where a copy must outlast other steps first.
+const LONGER_TTL_MS: u64 = 1000;
+
+/// A consumer that falls 200 messages behind is paused. A copy would then wait in its queue and
+/// expire there, so this stays well below that.
+const MAX_CONCURRENT_JOURNEYS: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StageKind {
+    /// Cases without steps.
+    Routes,
+    /// Cases whose steps only reject or expire.
+    Journeys,
+    /// Cases that run into a length limit or a delivery limit, and do not expire.
+    Limits,
+    /// Cases that both run into a limit and expire.
+    Mixed,
+}
+
+pub struct Stage<'a> {
+    pub kind: StageKind,
+    pub cases: Vec<IndexedCase<'a>>,
+    /// The topology to clone, with `alterations` made.
+    pub topology: Topology,
+    pub alterations: Vec<Alteration>,
+    /// What TTLs were lowered to.
+    pub ttl: Duration,
+    /// Whether a copy that waits for an overflow or a delivery limit could expire first.
+    pub ttl_may_come_first: bool,
+}
+
+/// The stages that `cases` need, in the order in which they run. The first runs even if it has no
+/// cases, since it tests the import.
+pub fn split<'a>(
+    topology: &Topology,
+    cases: &[IndexedCase<'a>],
+    series: Series,
+) -> impl Iterator<Item = Stage<'a>> {
+    StageKind::ALL.into_iter().filter_map(move |kind| {
+        let own_cases: Vec<_> = cases
+            .iter()
+            .copied()
+            .filter(|indexed| StageKind::of(indexed.case) == kind)
+            .collect();
+        if own_cases.is_empty() && kind != StageKind::Routes {
+            return None;
+        }
+        Some(Stage::new(kind, own_cases, topology.clone(), series))
+    })
+}
+
+impl StageKind {
+    const ALL: [StageKind; 4] = [
+        StageKind::Routes,
+        StageKind::Journeys,
+        StageKind::Limits,
+        StageKind::Mixed,
+    ];
+
+    fn of(case: &Case) -> StageKind {
+        let meets_a_limit = has_step(case, Action::Overflow) || has_step(case, Action::Exhaust);
+        if case.then.is_empty() {
+            StageKind::Routes
+        } else if !meets_a_limit {
+            StageKind::Journeys
+        } else if has_step(case, Action::Expire) {
+            StageKind::Mixed
+        } else {
+            StageKind::Limits
+        }
+    }
+
+    /// As records and the names of evidence files spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            StageKind::Routes => "routes",
+            StageKind::Journeys => "journeys",
+            StageKind::Limits => "limits",
+            StageKind::Mixed => "mixed",
+        }
+    }
+}
+
+impl<'a> Stage<'a> {
+    fn new(
+        kind: StageKind,
+        cases: Vec<IndexedCase<'a>>,
+        mut topology: Topology,
+        series: Series,
+    ) -> Stage<'a> {
+        let steps = Steps::of(&cases);
+        let ttl_may_come_first = steps.ttl_may_come_first(&topology);
+        let ttl_ms = if ttl_may_come_first {
+            LONGER_TTL_MS
+        } else {
+            SHORT_TTL_MS
+        };
+        let alterations = alter::for_steps(&mut topology, &steps, ttl_ms, series);
+        Stage {
+            kind,
+            cases,
+            topology,
+            alterations,
+            ttl: Duration::from_millis(ttl_ms),
+            ttl_may_come_first,
+        }
+    }
+
+    /// A stage for journeys through a clone that exists already, and whose TTLs are
+    /// [`SHORT_TTL_MS`].
+    pub fn in_existing_clone(cases: Vec<IndexedCase<'a>>) -> Stage<'a> {
+        let nothing_to_clone = Topology::default();
+        Stage::new(
+            StageKind::Journeys,
+            cases,
+            nothing_to_clone,
+            Series::DEFAULT,
+        )
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.kind != StageKind::Routes
+    }
+
+    /// Whether any queue may use the `at-least-once` strategy. Such a queue dead-letters through a
+    /// process of its own, in its own time.
+    pub fn dead_letters_at_least_once(&self) -> bool {
+        let arguments = self.topology.queues.iter().map(|queue| &queue.arguments);
+        let definitions = self
+            .topology
+            .all_policies()
+            .map(|policy| &policy.definition);
+        arguments
+            .chain(definitions)
+            .flat_map(|settings| settings.values())
+            .any(|value| value == AT_LEAST_ONCE)
+    }
+
+    /// How many journeys can be under way together without disturbing each other.
+    pub fn concurrent_journeys(&self) -> usize {
+        let has_overflow = self
+            .cases
+            .iter()
+            .any(|indexed| has_step(indexed.case, Action::Overflow));
+        if has_overflow || self.ttl_may_come_first {
+            1
+        } else {
+            MAX_CONCURRENT_JOURNEYS
+        }
+    }
+}
+
+fn has_step(case: &Case, action: Action) -> bool {
+    case.then.iter().any(|step| step.action == action)
+}
