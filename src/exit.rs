@@ -1,6 +1,6 @@
 //! The one place where exit codes are chosen.
 //!
-//! A command ends with a [`Status`], the answer to a single publish, or an error of some kind.
+//! A command ends with a [`Status`], a [`PublishResult`], or an error of some kind.
 //! Each is turned into an [`Exit`] here. `docs/exit-codes.md` explains the codes to users.
 
 use crate::error::ErrorKind;
@@ -15,6 +15,20 @@ pub enum Status {
     #[default]
     Hold,
     Fail,
+}
+
+/// How a single publish ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PublishResult {
+    Confirmed,
+    Returned,
+    Nacked,
+    ChannelClosed,
+    NoAnswer,
+    /// Somebody else was using the queue, so not even a confirm means anything.
+    Disturbed,
+    /// The exchange or the queue was not ready, and nothing was sent.
+    NotReady,
 }
 
 /// How a command ends. Scripts depend on the numbers, and stored ledgers on the names.
@@ -96,6 +110,20 @@ impl From<Status> for Exit {
             Status::Pass => Exit::Accept,
             Status::Hold => Exit::Unknown,
             Status::Fail => Exit::Violated,
+        }
+    }
+}
+
+impl From<PublishResult> for Exit {
+    fn from(result: PublishResult) -> Exit {
+        match result {
+            PublishResult::Confirmed => Exit::Accept,
+            PublishResult::Returned => Exit::Unroutable,
+            PublishResult::Nacked => Exit::Nack,
+            PublishResult::ChannelClosed => Exit::ChannelError,
+            PublishResult::NoAnswer => Exit::Unknown,
+            PublishResult::Disturbed => Exit::Interference,
+            PublishResult::NotReady => Exit::Setup,
         }
     }
 }

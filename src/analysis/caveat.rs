@@ -96,10 +96,3 @@ fn of_queue(model: &Model, queue: QueueId) -> Option<Uncertainty> {
         .or_else(|| model.departure(queue, Action::Reject).err())
         .or_else(|| model.departure(queue, Action::Expire).err())
 }
-
-impl Model<'_> {
-    // TRANSITIONAL: use analysis::caveat::uncertainties.
-    pub fn uncertainties(&self) -> impl Iterator<Item = Uncertainty> {
-        uncertainties(self)
-    }
-}

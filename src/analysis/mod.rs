@@ -9,4 +9,3 @@ pub mod explain;
 pub mod lint;
 #[cfg(test)]
 mod tests;
-mod transitional;

@@ -214,12 +214,6 @@ pub async fn read_versions(api: &Api) -> Result<Versions> {
         .await
 }
 
-// TRANSITIONAL: use `read_versions`.
-pub async fn versions(api: &Api) -> Result<(String, String)> {
-    let versions = read_versions(api).await?;
-    Ok((versions.rabbitmq, versions.erlang))
-}
-
 /// The enabled plugins. `None` without the `monitoring` tag, and in a node's first seconds.
 pub async fn plugins(api: &Api) -> Option<Vec<String>> {
     let nodes: Value = api.get("nodes?columns=enabled_plugins").await.ok()?;

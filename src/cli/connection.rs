@@ -76,13 +76,6 @@ pub struct Lending {
     pub sandbox_vhost: Option<String>,
 }
 
-impl Lending {
-    // TRANSITIONAL: a workflow calls `workflow::inputs::lent_vhost`.
-    pub fn vhost(&self, access: &Access) -> Result<Option<String>> {
-        crate::workflow::inputs::lent_vhost(self.sandbox_vhost.as_deref(), access)
-    }
-}
-
 impl Options {
     /// How to come by a broker: the one that the user named, or else a private node.
     pub fn access(&self) -> Result<Access> {
@@ -114,11 +107,6 @@ impl Options {
             tls: self.tls_files(),
             timeout: self.timeout,
         }
-    }
-
-    // TRANSITIONAL: use `TopologyReader::api`.
-    pub fn source_api(&self, url: &str) -> Result<Api> {
-        self.topology_reader().api(url)
     }
 
     /// `broker`, addressed to the lab's vhost.

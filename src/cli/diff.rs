@@ -2,9 +2,9 @@
 
 use super::{
     conclusion,
+    connection::Lending,
     options::{Format, Options},
     output,
-    prove::Proving,
 };
 use crate::{
     analysis::diff::{Diff, Sides},
@@ -31,8 +31,11 @@ pub struct Args {
     /// Which changes fail the command
     #[arg(long, value_enum, default_value = "change")]
     fail_on: FailOn,
+    /// Publishes each example against both topologies on a real broker, and seals the evidence
+    #[arg(long)]
+    prove: bool,
     #[command(flatten)]
-    proving: Proving,
+    lending: Lending,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -58,9 +61,9 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
             FailOn::Change => diff::FailOn::Change,
             FailOn::Loss => diff::FailOn::Loss,
         },
-        proof: args.proving.prove.then_some(ProofRequest {
+        proof: args.prove.then_some(ProofRequest {
             access: &access,
-            sandbox_vhost: args.proving.lending.sandbox_vhost.as_deref(),
+            sandbox_vhost: args.lending.sandbox_vhost.as_deref(),
             artifacts: &options.artifacts,
         }),
     };

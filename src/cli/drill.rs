@@ -39,16 +39,16 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
 }
 
 fn list(drills: &[Drill], format: Format) -> Result<()> {
-    let descriptions = drills.iter().map(|drill| drill.describe());
+    let descriptions = drills.iter().map(|drill| drill.description());
     if format == Format::Json {
         let entries: Vec<_> = descriptions
-            .map(|[name, fault, shows]| json!({"name": name, "fault": fault, "shows": shows}))
+            .map(|drill| json!({"name": drill.name, "fault": drill.fault, "shows": drill.shows}))
             .collect();
         return output::json(&json!({"drills": entries}));
     }
     let mut rows = vec![["drill", "fault", "must show"].map(String::from)];
-    for description in descriptions {
-        rows.push(description.map(String::from));
+    for drill in descriptions {
+        rows.push([drill.name, drill.fault, drill.shows].map(String::from));
     }
     output::table(&rows, format)
 }

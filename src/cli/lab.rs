@@ -91,7 +91,7 @@ async fn publish_and_show(
     say(&report::attempt_line(&published.attempt));
     show_and_record(journal, &published.interference)?;
     // The attempt's own exit already takes the interference into account.
-    Ok(published.attempt.exit())
+    Ok(Exit::from(&published.attempt))
 }
 
 pub async fn inspect(phase: &str, options: &Options) -> Result<Exit> {

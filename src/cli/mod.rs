@@ -15,13 +15,11 @@ mod evidence;
 mod explain;
 mod help;
 mod init;
-mod input;
 mod lab;
 mod lint;
 mod matrix;
 mod options;
 mod output;
-mod prove;
 
 use crate::{error::ErrorKind, exit::Exit, logging, progress::say, text::without_logins, unix};
 use anyhow::Result;

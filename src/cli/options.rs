@@ -37,13 +37,6 @@ pub struct Options {
     pub(super) connection: Connection,
 }
 
-impl Options {
-    // TRANSITIONAL: a workflow calls `workflow::inputs::series_to_predict`.
-    pub fn model_series(&self) -> Series {
-        crate::workflow::inputs::series_to_predict(self.rabbitmq)
-    }
-}
-
 /// A name or a routing key, which AMQP limits in length.
 pub fn short_string(text: &str) -> Result<String, String> {
     if text.len() <= MAX_NAME {

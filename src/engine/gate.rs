@@ -38,28 +38,6 @@ pub struct Plan<'a> {
     pub cases: &'a [IndexedCase<'a>],
 }
 
-// TRANSITIONAL: use `Plan::run`.
-pub async fn run(
-    session: &Session<'_>,
-    (broker, series): (&Broker, Series),
-    stage_prefix: &str,
-    topology: &Topology,
-    cases: &[(usize, &Case)],
-) -> Result<()> {
-    let cases: Vec<_> = cases
-        .iter()
-        .map(|&(index, case)| IndexedCase { index, case })
-        .collect();
-    let plan = Plan {
-        broker,
-        series,
-        stage_prefix,
-        topology,
-        cases: &cases,
-    };
-    plan.run(session).await
-}
-
 impl Plan<'_> {
     pub async fn run(&self, session: &Session<'_>) -> Result<()> {
         require_usable_names(self.topology)?;

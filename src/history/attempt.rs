@@ -1,7 +1,10 @@
 //! One publish: what was meant, what the broker answered, and the ledger row that joins them.
 
-use super::{AttemptId, LabFields, MessageId, now, publish_result::PublishResult};
-use crate::{exit::Exit, rabbitmq::Outcome};
+use super::{AttemptId, LabFields, MessageId, now};
+use crate::{
+    exit::{Exit, PublishResult},
+    rabbitmq::Outcome,
+};
 use serde::{Deserialize, Serialize};
 
 /// A publish that is about to happen. It is on disk before the message is sent.
@@ -190,11 +193,6 @@ impl Attempt {
             ApiOutcome::UnknownTransportOrConnectionOutcome => PublishResult::NoAnswer,
             ApiOutcome::FixtureNotReady => PublishResult::NotReady,
         }
-    }
-
-    // TRANSITIONAL: use Exit::from(&attempt).
-    pub fn exit(&self) -> Exit {
-        Exit::from(self)
     }
 
     /// What the publisher saw, in words.

@@ -10,7 +10,6 @@ mod ids;
 mod lab;
 mod observation;
 mod prediction;
-mod publish_result;
 mod record;
 mod run;
 
@@ -61,12 +60,4 @@ pub fn now() -> String {
 /// A digest as records store it: 64 lower-case hexadecimal digits.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
-}
-
-// TRANSITIONAL: use Located::new, and only outside analysis/.
-pub fn at(line: usize, text: impl Into<String>) -> Located {
-    Located {
-        text: text.into(),
-        line,
-    }
 }

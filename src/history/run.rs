@@ -123,27 +123,6 @@ impl fmt::Display for Command {
     }
 }
 
-// TRANSITIONAL: use Run::new with a variant of Command.
-impl From<&str> for Command {
-    fn from(name: &str) -> Command {
-        Command::from(name.to_owned())
-    }
-}
-
-// TRANSITIONAL: compare with a variant of Command.
-impl PartialEq<&str> for Command {
-    fn eq(&self, name: &&str) -> bool {
-        self.name() == *name
-    }
-}
-
-// TRANSITIONAL: use `to_string`. This hides `Clone::clone` from evidence/bundle.rs.
-impl Command {
-    pub fn clone(&self) -> String {
-        self.to_string()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::Command;

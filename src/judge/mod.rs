@@ -27,9 +27,6 @@ pub use verdict::Verdict;
 use crate::history::History;
 use receipts::Receipts;
 
-// TRANSITIONAL: use history::Command::DiffProve.
-pub const PROOF: &str = "diff --prove";
-
 /// Judges a run in disposable vhosts, where any message that the run did not send is interference.
 pub fn judge(history: &History) -> Verdict<'_> {
     let receipts = Receipts::of(history);

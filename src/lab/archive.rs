@@ -1,14 +1,11 @@
 //! `archive`: seals a copy of the lab's ledgers into a bundle, and leaves the ledgers in use.
 
-use super::{
-    judge::{ARCHIVE_COMMAND, judge_archive},
-    ledgers,
-};
+use super::{judge::judge_archive, ledgers};
 use crate::{
     error,
     evidence::{Journal, LEDGER},
     exit::Status,
-    history::{Record, Run, now},
+    history::{Command, Record, Run},
     report::verdict::{Sealed, tally},
     workflow::sealing,
 };
@@ -29,11 +26,7 @@ pub fn archive(artifacts: &Path, named_folder: Option<&Path>) -> Result<Archived
         Some(folder) if has_ledger(folder) => copy_ledgers(folder, None)?,
         target => copy_ledgers(artifacts, target)?,
     };
-    journal.record(Record::Run(Run {
-        ts: now(),
-        command: ARCHIVE_COMMAND.into(),
-        ..Run::default()
-    }));
+    journal.record(Record::Run(Run::new(Command::Archive)));
     let history = journal.history();
     let verdict = judge_archive(&history);
     Ok(Archived {

@@ -90,7 +90,7 @@ async fn take_messages(session: &Session<'_>, limit: u32) -> Result<Vec<Receipt>
             session.journal.record(Record::Receipt(receipt.clone()));
             receipts.push(receipt);
             session.journal.sync()?;
-            session.channel.ack(delivery.tag, false).await?;
+            session.channel.ack_one(delivery.tag).await?;
         } else {
             let receipt = foreign_receipt(&delivery);
             session.journal.record(Record::Receipt(receipt.clone()));
@@ -99,7 +99,7 @@ async fn take_messages(session: &Session<'_>, limit: u32) -> Result<Vec<Receipt>
         }
     }
     for tag in foreign_tags {
-        session.channel.reject(tag, true).await?;
+        session.channel.requeue(tag).await?;
     }
     Ok(receipts)
 }

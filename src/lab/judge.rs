@@ -4,14 +4,11 @@ use super::fixture;
 use crate::{
     contract::{Case, Message},
     exit::Status,
-    history::{Attempt, AttemptId, Decision, History, Receipt, Record},
+    history::{Attempt, AttemptId, Command, Decision, History, Receipt, Record},
     judge::{self, Verdict},
     rabbitmq::Outcome,
 };
 use std::collections::HashMap;
-
-/// The command in the `run` record of an archive, by which its bundle is told from a run's.
-pub const ARCHIVE_COMMAND: &str = "archive";
 
 /// What became of an attempt that `publish` or `republish` made. `report.rs` has the sentence for
 /// each.
@@ -61,7 +58,7 @@ pub fn judge_bundle(history: &History) -> Verdict<'_> {
     let is_archive = history
         .records
         .iter()
-        .any(|record| matches!(record, Record::Run(run) if run.command == ARCHIVE_COMMAND));
+        .any(|record| matches!(record, Record::Run(run) if run.command == Command::Archive));
     if is_archive {
         judge_archive(history)
     } else {

@@ -161,7 +161,7 @@ async fn publish_with_answer(
 ) -> Result<Published> {
     let intent = fixture::intent(&case.message, Some(index));
     let published = publish(session, intent, &case.message).await?;
-    if published.attempt.exit() == Exit::Unknown {
+    if Exit::from(&published.attempt) == Exit::Unknown {
         return Err(error::no_answer(format!(
             "scenario {}: {}",
             case.name,
@@ -183,7 +183,7 @@ struct Observed {
 
 fn compare(scenario: &Scenario, observed: Observed) -> ScenarioResult {
     let case = &scenario.case;
-    let exit = observed.attempt.exit();
+    let exit = Exit::from(&observed.attempt);
     let expected_messages = case.queues.len();
     let is_met = exit == scenario.expected_exit
         && observed.queued as usize == expected_messages

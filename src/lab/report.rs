@@ -185,7 +185,10 @@ fn scenario_row(scenario: &ScenarioResult) -> [String; 6] {
         format!("{} <- {}", summary.exchange, summary.routing_key),
         mandatory.into(),
         answer_and_count(scenario.expected_exit, summary.expected_received_count),
-        answer_and_count(scenario.attempt.exit(), summary.predrain_message_count),
+        answer_and_count(
+            Exit::from(&scenario.attempt),
+            summary.predrain_message_count,
+        ),
         result.into(),
     ]
 }

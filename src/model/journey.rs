@@ -125,11 +125,6 @@ impl<'t> Model<'t> {
         }
     }
 
-    // TRANSITIONAL: use report::phrases::uncertainty_with_place.
-    pub fn old_placed(&self, uncertainty: &Uncertainty) -> String {
-        crate::report::phrases::uncertainty_with_place(uncertainty)
-    }
-
     /// The hop by names, so that it can be shown, or compared with one of another model.
     pub fn predicted_hop(&self, hop: &Hop) -> PredictedHop {
         let mut copies: Vec<_> = hop

@@ -288,11 +288,6 @@ impl<'t> ExchangeNode<'t> {
     pub fn is_in_use(&self) -> bool {
         self.declared.is_some() || !self.outgoing.is_empty()
     }
-
-    // TRANSITIONAL: use `location`.
-    pub fn old_line(&self) -> usize {
-        self.declared.map_or(0, |exchange| exchange.line)
-    }
 }
 
 impl Target {

@@ -103,18 +103,6 @@ impl<'t> Origin<'t> {
     pub fn policy_name(&self) -> Option<String> {
         self.policy.map(|policy| policy.name.clone())
     }
-
-    // TRANSITIONAL: use report::phrases::set_by_policy.
-    pub fn old_clause(&self) -> String {
-        self.policy
-            .map(|policy| format!(" ({policy})"))
-            .unwrap_or_default()
-    }
-
-    // TRANSITIONAL: use `location`.
-    pub fn old_line(&self) -> usize {
-        self.location.line.unwrap_or(0)
-    }
 }
 
 /// The three places in which a queue's setting can stand. A setting is named as its argument.
@@ -275,12 +263,6 @@ impl<'t> OnArrival<'t> {
     pub fn keeps(&self) -> bool {
         !self.nacks && self.drops.is_none()
     }
-
-    // TRANSITIONAL: use `drops`.
-    pub fn old_sheds(&self) -> Option<(Action, Option<DeadLetter<'t>>)> {
-        self.drops
-            .map(|dropped| (dropped.action, dropped.dead_letter))
-    }
 }
 
 impl<'t> ExchangeNode<'t> {
@@ -367,16 +349,6 @@ impl<'t> Model<'t> {
             .agreed(self.queues[queue].name, |settings| {
                 settings.departure(action)
             })
-    }
-
-    // TRANSITIONAL: use `departure`.
-    pub fn old_departure(
-        &self,
-        queue: QueueId,
-        action: Action,
-    ) -> Result<Option<Option<DeadLetter<'t>>>, Uncertainty> {
-        self.departure(queue, action)
-            .map(|departure| (departure != Departure::Stays).then(|| departure.dead_letter()))
     }
 
     /// The queue's dead-letter route under each policy that ties, each route once, with the

@@ -61,14 +61,3 @@ pub fn keep_gravest(kept: &mut Option<Uncertainty>, new: Uncertainty) {
         *kept = Some(new);
     }
 }
-
-// TRANSITIONAL: use the fields, and report::phrases.
-impl Uncertainty {
-    pub fn old_reason(&self) -> String {
-        crate::report::phrases::uncertainty(self)
-    }
-
-    pub fn old_line(&self) -> usize {
-        crate::history::stored_line(self.location.as_ref())
-    }
-}

@@ -5,8 +5,6 @@ use crate::source::Location;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Deviation {
-    /// TRANSITIONAL: use `location`.
-    pub line: usize,
     pub location: Location,
     pub object: ObjectKey,
     pub kind: DeviationKind,

@@ -63,15 +63,6 @@ impl Topology {
         Location::of_file(&self.source)
     }
 
-    /// TRANSITIONAL: use a `Location`.
-    pub fn place(&self, line: usize) -> String {
-        if line == 0 {
-            self.source.clone()
-        } else {
-            format!("{}:{line}", self.source)
-        }
-    }
-
     /// Every object, in an order in which they can be created.
     pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
         let exchanges = self.exchanges.iter().map(Object::Exchange);

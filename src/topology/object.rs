@@ -20,9 +20,6 @@ pub struct Exchange {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
-    /// TRANSITIONAL: use `location`.
-    #[serde(skip)]
-    pub line: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,9 +30,6 @@ pub struct Queue {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
-    /// TRANSITIONAL: use `location`.
-    #[serde(skip)]
-    pub line: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,9 +41,6 @@ pub struct Binding {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
-    /// TRANSITIONAL: use `location`.
-    #[serde(skip)]
-    pub line: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -69,9 +60,6 @@ pub struct Policy {
     pub definition: Table,
     #[serde(skip)]
     pub location: Location,
-    /// TRANSITIONAL: use `location`.
-    #[serde(skip)]
-    pub line: usize,
 }
 
 /// Any one object of a topology.
@@ -103,16 +91,6 @@ impl<'a> Object<'a> {
             Object::Policy(policy) | Object::OperatorPolicy(policy) => &policy.location,
             Object::Queue(queue) => &queue.location,
             Object::Binding(binding) => &binding.location,
-        }
-    }
-
-    /// TRANSITIONAL: use `location`.
-    pub fn line(&self) -> usize {
-        match self {
-            Object::Exchange(exchange) => exchange.line,
-            Object::Policy(policy) | Object::OperatorPolicy(policy) => policy.line,
-            Object::Queue(queue) => queue.line,
-            Object::Binding(binding) => binding.line,
         }
     }
 }

@@ -32,7 +32,7 @@ pub async fn run(
         ));
     }
     let api = reader.api(address)?;
-    let (version, _) = live::versions(&api).await?;
+    let version = live::read_versions(&api).await?.rabbitmq;
     let series = chosen_series
         .or(Series::of_version(&version))
         .unwrap_or(Series::DEFAULT);

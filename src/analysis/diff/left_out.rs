@@ -1,6 +1,7 @@
 //! What a comparison could not cover, so that it may have missed a change.
 
 use super::{differences::Differences, sides::Sides};
+use crate::analysis::caveat::uncertainties;
 use crate::{
     analysis::lint::{Finding, import_refusals},
     model::{ExchangeKind, Model, Uncertainty, headers::Condition},
@@ -61,7 +62,7 @@ pub fn before_the_search(differences: &Differences) -> Vec<LeftOut> {
 /// What both sides have is listed once, with its place on the new side.
 fn unpredictable(models: Sides<&Model>) -> Vec<LeftOut> {
     let mut seen = HashSet::new();
-    let all = models.new.uncertainties().chain(models.old.uncertainties());
+    let all = uncertainties(models.new).chain(uncertainties(models.old));
     all.filter(|uncertainty| seen.insert(uncertainty.cause.clone()))
         .map(LeftOut::Unpredictable)
         .collect()

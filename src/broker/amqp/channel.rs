@@ -217,16 +217,6 @@ impl Channel {
         self.deadline.run("reject a message", reject).await
     }
 
-    // TRANSITIONAL: use `ack_one` or `ack_up_to`.
-    pub async fn ack(&self, tag: u64, multiple: bool) -> Result<()> {
-        self.ack_with(tag, BasicAckOptions { multiple }).await
-    }
-
-    // TRANSITIONAL: use `requeue` or `reject_without_requeue`.
-    pub async fn reject(&self, tag: u64, requeue: bool) -> Result<()> {
-        self.reject_with(tag, BasicRejectOptions { requeue }).await
-    }
-
     /// Declares a queue that lasts as long as the connection.
     pub(in crate::broker) async fn declare_exclusive(&self, queue: &str) -> Result<()> {
         let options = QueueDeclareOptions::exclusive();

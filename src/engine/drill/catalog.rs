@@ -35,12 +35,6 @@ pub struct Description {
 }
 
 impl Drill {
-    // TRANSITIONAL: use `description`.
-    pub fn describe(self) -> [&'static str; 3] {
-        let Description { name, fault, shows } = self.description();
-        [name, fault, shows]
-    }
-
     pub fn description(self) -> Description {
         match self {
             Drill::CutBeforePublish => Description {

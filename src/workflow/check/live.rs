@@ -7,7 +7,7 @@ use super::{
 use crate::{
     broker::{Access, plugins_for},
     contract::Case,
-    engine::{Session, gate},
+    engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
     exit::Status,
     history::{Explanation, Planned, Record},
@@ -84,11 +84,22 @@ impl Check {
         cases: &[(usize, &Case)],
     ) -> Result<Series> {
         let mut series = self.series().unwrap_or(Series::DEFAULT);
+        let cases: Vec<_> = cases
+            .iter()
+            .map(|&(index, case)| IndexedCase { index, case })
+            .collect();
         let work = async {
             // A private node runs for as long as `_node` lives.
             let (broker, _node) = session.access.any(&plugins_for(&self.topology)).await?;
             series = session.record_broker(&broker).await?;
-            gate::run(session, (&broker, series), "", &self.topology, cases).await
+            let plan = Plan {
+                broker: &broker,
+                series,
+                stage_prefix: "",
+                topology: &self.topology,
+                cases: &cases,
+            };
+            plan.run(session).await
         };
         session.run_and_clean_up(work).await?;
         Ok(series)

@@ -4,11 +4,11 @@ use crate::{
     analysis::diff::{ComparedVhost, Diff, Example, Side, Sides},
     broker::{Access, plugins_for},
     contract::Case,
-    engine::{Session, gate},
+    engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
     exit::Exit,
-    history::{Record, Run, now},
-    judge::{PROOF, judge},
+    history::{Command, Record, Run},
+    judge::judge,
     rabbitmq::{Fate, Series},
     report::verdict::Sealed,
     topology::Topology,
@@ -87,10 +87,8 @@ fn judge_and_seal(journal: Journal, sources: Sides<&str>) -> Result<Proof> {
 fn start_journal(artifacts: &Path, sources: Sides<&str>) -> Result<Journal> {
     let journal = Journal::run(artifacts)?;
     journal.record(Record::Run(Run {
-        ts: now(),
-        command: PROOF.into(),
         definitions: Some(format!("{} and {}", sources.old, sources.new)),
-        ..Run::default()
+        ..Run::new(Command::DiffProve)
     }));
     journal.note(
         "The broker was shown examples of each change. \
@@ -166,16 +164,19 @@ async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Resul
         let cases: Vec<_> = clone
             .cases
             .iter()
-            .map(|(index, case)| (*index, case))
+            .map(|(index, case)| IndexedCase {
+                index: *index,
+                case,
+            })
             .collect();
-        gate::run(
-            session,
-            (&broker, series),
-            &clone.prefix,
-            clone.topology,
-            &cases,
-        )
-        .await?;
+        let plan = Plan {
+            broker: &broker,
+            series,
+            stage_prefix: &clone.prefix,
+            topology: clone.topology,
+            cases: &cases,
+        };
+        plan.run(session).await?;
     }
     Ok(())
 }

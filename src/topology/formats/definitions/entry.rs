@@ -74,7 +74,6 @@ impl Entry {
             internal: self.flag("internal")?.unwrap_or(false),
             arguments: self.table("arguments")?,
             location: self.location.clone(),
-            line: self.location.line.unwrap_or(0), // TRANSITIONAL
         })
     }
 
@@ -90,7 +89,6 @@ impl Entry {
             auto_delete: self.flag("auto_delete")?.unwrap_or(false),
             arguments: self.table("arguments")?,
             location: self.location.clone(),
-            line: self.location.line.unwrap_or(0), // TRANSITIONAL
         })
     }
 
@@ -103,7 +101,6 @@ impl Entry {
             routing_key: self.text("routing_key")?.unwrap_or_default(),
             arguments: self.table("arguments")?,
             location: self.location.clone(),
-            line: self.location.line.unwrap_or(0), // TRANSITIONAL
         })
     }
 
@@ -115,7 +112,6 @@ impl Entry {
             priority: self.whole_number("priority")?.unwrap_or(0),
             definition: self.table("definition")?,
             location: self.location.clone(),
-            line: self.location.line.unwrap_or(0), // TRANSITIONAL
         })
     }
 
@@ -134,7 +130,6 @@ impl Entry {
     pub fn finish(self, topology: &mut Topology, key: impl Fn() -> ObjectKey) {
         for kind in self.deviations {
             topology.deviations.push(Deviation {
-                line: self.location.line.unwrap_or(0), // TRANSITIONAL
                 location: self.location.clone(),
                 object: key(),
                 kind,
