@@ -3,6 +3,13 @@
 //! `ROUTEPROOF_TEST_SERIES` chooses the series. If there is no way to get a broker, the tests
 //! fail. None is ever skipped.
 
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by a panic"
+)]
+
 #[path = "../common/mod.rs"]
 mod common;
 mod support;
