@@ -3,6 +3,13 @@
 //! A module may import from its own floor and from those below, as long as no modules form a
 //! cycle. Unit tests count like any other code.
 
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by a panic"
+)]
+
 #[path = "layering/imports.rs"]
 mod imports;
 

@@ -6,7 +6,6 @@ use super::api::{Api, segment};
 use crate::{
     error,
     progress::say,
-    rabbitmq::names,
     text::{count, shown},
     topology::{Binding, Definitions, Destination, Exchange, Policy, Queue, Topology},
 };
@@ -197,7 +196,7 @@ async fn read_shared_objects(api: &Api, vhost: &str) -> Result<Topology> {
     let mut live = read(api, vhost).await?;
     let mut private_queues = std::mem::take(&mut live.exclusive_queues);
     for queue in &live.topology.queues {
-        if names::is_server_named(&queue.name) {
+        if queue.is_server_named() {
             private_queues.insert(queue.name.clone());
         }
     }

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     broker::Broker,
-    contract::Case,
     error,
     progress::{bar, spinner},
     rabbitmq::{Series, names},

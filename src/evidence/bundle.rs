@@ -132,7 +132,7 @@ pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Res
     let mut manifest = Manifest {
         format_version: FORMAT_VERSION,
         sealed_at: now(),
-        command: verdict.run.command.clone(),
+        command: verdict.run.command.to_string(),
         tool: Tool::this(),
         os: unix::os(),
         broker: verdict.brokers.first().copied().cloned(),

@@ -30,9 +30,9 @@ fn a_hand_written_file_is_read_with_its_lines() {
     assert_eq!(
         (
             topology.exchanges[0].name.as_str(),
-            topology.exchanges[0].line
+            topology.exchanges[0].location.line
         ),
-        ("x//y", 5)
+        ("x//y", Some(5))
     );
     assert_eq!(topology.queues[0].name, "a\"b.q");
     assert_eq!(topology.queues[0].arguments["x-message-ttl"], 5);

@@ -96,3 +96,22 @@ fn an_api_of_another_cluster_is_refused_and_left_as_it_was() {
     }
     assert_eq!(items(&other.broker.get("vhosts")).len(), 1);
 }
+
+#[test]
+fn the_log_tells_of_a_run_and_shows_no_password_at_any_level() {
+    let check = Workspace::shop()
+        .with_env("ROUTEPROOF_LOG", "trace")
+        .run("check")
+        .exits(0)
+        .prints("DEBUG routeproof::broker::api")
+        .never_prints(&shared_broker().password())
+        .never_prints("lapin")
+        .never_prints("Basic ");
+    assert!(!check.stdout.contains("DEBUG"));
+
+    Workspace::shop()
+        .with_env("ROUTEPROOF_LOG", "everything")
+        .run("check")
+        .exits(2)
+        .prints("ROUTEPROOF_LOG must be one of");
+}

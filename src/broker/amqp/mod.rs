@@ -4,7 +4,7 @@ mod channel;
 mod publisher;
 mod value;
 
-pub use channel::{Channel, Delivery, Depth, MARKER_BYTES, PREFETCH, QueueBinding};
+pub use channel::{Channel, Delivery, MARKER_BYTES, PREFETCH, QueueBinding};
 pub use publisher::Publisher;
 
 use super::{Address, tls};

@@ -201,7 +201,7 @@ impl Editor<'_> {
         // If a binding names such a queue, the import fails on that binding, as it would anywhere.
         let server_named = topology
             .queues
-            .extract_if(.., |queue| names::is_server_named(&queue.name));
+            .extract_if(.., |queue| queue.is_server_named());
         for queue in server_named {
             let key = ObjectKey::Queue(queue.name);
             self.note(&key, &queue.location, NOT_CLONED.into());

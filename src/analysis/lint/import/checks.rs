@@ -131,7 +131,7 @@ impl ObjectCheck<'_, '_> {
 
     fn queue(&mut self, queue: &Queue) {
         let model = self.model;
-        if names::is_server_named(&queue.name) {
+        if queue.is_server_named() {
             self.report(ImportProblem::ServerNamedQueue);
             return;
         }
