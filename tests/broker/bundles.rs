@@ -56,7 +56,8 @@ fn damaged_versions(text: &str) -> [String; 5] {
     let without_last_line = lines[..lines.len() - 1].concat();
     lines.swap(1, 2);
     let with_swapped_lines = lines.concat();
-    let with_one_letter_changed = text.replacen("ing", "ong", 1);
+    let (before, after) = text.rsplit_once('e').unwrap();
+    let with_one_letter_changed = format!("{before}a{after}");
     let cut_in_half = text[..text.len() / 2].to_owned();
     let with_a_line_added = format!("{text}\n");
     [
