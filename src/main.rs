@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod evidence;
 mod exit;
+mod glob;
 mod history;
 mod judge;
 mod lab;

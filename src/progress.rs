@@ -1,6 +1,6 @@
 //! What goes to stderr: messages, and progress when that is a terminal.
 
-use crate::text::printable;
+use crate::text::{printable, without_workflow_commands};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use std::{io::Write, sync::LazyLock, time::Duration};
 
@@ -9,7 +9,18 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// Tells the person at the terminal. If stderr is closed there is nobody to tell.
 pub fn say(message: &str) {
     let lines: Vec<_> = message.split('\n').map(printable).collect();
-    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{}", lines.join("\n")));
+    let _ = BARS.suspend(|| {
+        writeln!(
+            std::io::stderr(),
+            "{}",
+            without_workflow_commands(&lines.join("\n"))
+        )
+    });
+}
+
+/// Gives a command to GitHub Actions. The caller has escaped the users' text in it.
+pub fn workflow_command(command: &str) {
+    let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{command}"));
 }
 
 /// A bar that vanishes when it is dropped.

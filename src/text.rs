@@ -5,6 +5,8 @@ use std::borrow::Cow;
 /// How many names [`some_of`] spells out.
 const MAX_NAMES_SHOWN: usize = 8;
 
+const MAX_COMPARED_BYTES: usize = 255;
+
 /// Spells out the characters that a terminal would obey or XML would refuse, line breaks included.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
@@ -26,6 +28,25 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 pub fn is_unprintable(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Keeps a CI runner from obeying users' text. GitHub takes a line that starts with `::` for a command,
+/// and `##[` anywhere. One character of each is spelled as an escape, which JSON and TOML read back.
+pub fn without_workflow_commands(text: &str) -> Cow<'_, str> {
+    if !text.contains("::") && !text.contains("##[") {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        // Colour is stripped on the way to a log.
+        let uncoloured = anstream::adapter::strip_str(line).to_string();
+        if uncoloured.trim_start().starts_with("::") {
+            safe.push_str(&line.replacen(':', "\\u003a", 1));
+        } else {
+            safe.push_str(line);
+        }
+    }
+    Cow::Owned(safe.replace("##[", "#\\u0023["))
 }
 
 /// `text` as inline Markdown that shows exactly that text, in a table cell too, and mentions or
@@ -83,9 +104,14 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The candidate of which `word` is probably a misspelling.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing costs the product of the lengths, and no name that AMQP can carry is longer.
+    if word.len() > MAX_COMPARED_BYTES {
+        return None;
+    }
     let most_edits = 2.min(word.len() / 2);
     let (edits, candidate) = candidates
         .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * most_edits)
         .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
         .min()?;
     (edits <= most_edits).then_some(candidate)

@@ -23,7 +23,7 @@ use std::{
 /// The top-level modules on each floor, from floor 0 up. A new module needs a place here.
 const FLOORS: [&[&str]; 8] = [
     &[
-        "damage", "error", "exit", "logging", "progress", "text", "unix",
+        "damage", "error", "exit", "glob", "logging", "progress", "text", "unix",
     ],
     &["rabbitmq", "source"],
     &["contract", "topology"],

@@ -7,5 +7,7 @@ pub mod diff;
 pub mod draft;
 pub mod explain;
 pub mod lint;
+pub mod picture;
+pub mod prediction;
 #[cfg(test)]
 mod tests;

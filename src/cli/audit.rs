@@ -30,6 +30,6 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         &args.findings.levels(),
     )
     .await?;
-    args.findings.print(&linted.listing, options.format)?;
+    args.findings.print(&linted.listing, options.format())?;
     Ok(linted.status.into())
 }

@@ -40,7 +40,7 @@ enum SweepMode {
 }
 
 pub async fn run(command: Command, options: &Options) -> Result<Exit> {
-    let format = options.format;
+    let format = options.format();
     match command {
         Command::Up => match until_signalled(node::up(options.rabbitmq)).await? {
             Up::Started(settings) => show_node(&settings, "is up", format)?,
@@ -86,7 +86,7 @@ async fn sweep(mode: SweepMode, options: &Options) -> Result<()> {
         SweepMode::List => format!("found {total}"),
         SweepMode::Delete => format!("deleted {total}"),
     });
-    output::lines(&lines, &json, options.format)
+    output::lines(&lines, &json, options.format())
 }
 
 fn show_node(settings: &Settings, state: &str, format: Format) -> Result<()> {

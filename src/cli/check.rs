@@ -3,7 +3,8 @@
 use super::{conclusion, connection::Lending, options::Options};
 use crate::{
     exit::Exit,
-    workflow::check::{Check, Request, Shard},
+    workflow::check::{Check, Choice, Losses, Request, Shard},
+    workflow::inputs::DEFAULT_CONTRACT,
 };
 use anyhow::Result;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 pub struct Args {
     /// The cases to test
-    #[arg(default_value = "routes.toml")]
+    #[arg(default_value = DEFAULT_CONTRACT)]
     contract: PathBuf,
     /// Overrides the contract's: a definitions file, - for stdin, or the address of a management API
     #[arg(long, value_name = "TOPOLOGY")]
@@ -28,21 +29,47 @@ pub struct Args {
     /// Tests every Nth case, starting with the Ith
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
+    /// Tests only the cases whose name matches; * stands for any text
+    #[arg(long = "case", value_name = "GLOB")]
+    cases: Vec<String>,
+    /// Tests only the cases of this owner
+    #[arg(long = "owner", value_name = "NAME")]
+    owners: Vec<String>,
+    /// Fails if RabbitMQ would refuse the definitions as they are written
+    #[arg(long)]
+    strict: bool,
+    /// Rewrites the failed cases to expect what was found
+    #[arg(long)]
+    update: bool,
+    /// Lets --update remove a queue or a step, or expect a publish to fail
+    #[arg(long, requires = "update")]
+    accept_loss: bool,
     #[command(flatten)]
     lending: Lending,
 }
 
 pub async fn run(args: Args, options: Options) -> Result<Exit> {
+    let losses = if args.accept_loss {
+        Losses::Accepted
+    } else {
+        Losses::Refused
+    };
     let request = Request {
         contract: args.contract,
         definitions: args.definitions,
         series: options.rabbitmq,
         junit: args.junit,
         min_coverage: args.min_coverage,
-        shard: args.shard.unwrap_or(Shard::WHOLE),
+        choice: Choice {
+            names: args.cases,
+            owners: args.owners,
+            shard: args.shard,
+        },
+        strict: args.strict,
+        update: args.update.then_some(losses),
     };
     let check = Check::prepare(request, options.topology_reader()).await?;
-    let show = conclusion::show_as(options.format);
+    let show = conclusion::show_as(&options);
     if args.offline {
         return check.predict(show);
     }

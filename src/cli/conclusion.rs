@@ -1,25 +1,36 @@
 //! Prints the verdict of `check`, `drill` or `diff --prove`, and where its evidence is.
 
-use super::{options::Format, output};
+use super::{
+    annotate,
+    options::{Format, Options},
+    output,
+};
 use crate::{
     exit::Exit,
     judge::Verdict,
     progress::say,
-    report::verdict::{Sealed, github, json, markdown, sentences::problem_text, terminal},
+    report::{
+        Conclusion,
+        update::Update,
+        verdict::{
+            Sealed, annotations::annotations, json, markdown, sentences::problem_text, terminal,
+        },
+    },
 };
 use anyhow::Result;
 
 /// The function that a workflow calls with its verdict. It prints that, and gives the run's exit.
-pub fn show_as(format: Format) -> impl FnOnce(&Verdict, Option<&Sealed>) -> Result<Exit> {
-    move |verdict, sealed| {
+pub fn show_as(options: &Options) -> impl FnOnce(Conclusion) -> Result<Exit> {
+    move |conclusion| {
+        let verdict = conclusion.verdict;
         say_errors(verdict);
-        print(verdict, sealed, format)?;
-        if is_in_github_actions() {
-            for annotation in github::annotations(verdict) {
-                say(&annotation);
-            }
+        print(conclusion, options)?;
+        let exit = conclusion.update.map_or(verdict.exit, |update| update.exit);
+        // After an update that mended everything, nothing is left to point at.
+        if exit == verdict.exit {
+            annotate::for_github(|| annotations(verdict));
         }
-        Ok(verdict.exit)
+        Ok(exit)
     }
 }
 
@@ -43,19 +54,37 @@ pub fn say_errors(verdict: &Verdict) {
     }
 }
 
-fn print(verdict: &Verdict, sealed: Option<&Sealed>, format: Format) -> Result<()> {
-    match format {
-        // This view ends by pointing to the evidence itself.
-        Format::Human => return output::print(&terminal::render(verdict, sealed)),
-        Format::Json => output::json(&json::report(verdict, sealed))?,
-        Format::Markdown => output::print(&markdown::render(verdict, sealed))?,
+fn print(conclusion: Conclusion, options: &Options) -> Result<()> {
+    let Conclusion {
+        verdict,
+        sealed,
+        update,
+    } = conclusion;
+    match options.format() {
+        // This view points to the evidence itself.
+        Format::Human => {
+            let update = update.map(Update::human).unwrap_or_default();
+            return output::print(&(terminal::render(verdict, sealed) + &update));
+        }
+        Format::Markdown => {
+            let update = update.map(Update::markdown).unwrap_or_default();
+            output::print(&(markdown::render(verdict, sealed) + &update))?;
+        }
+        Format::Json if options.wants_sarif() => annotate::print_sarif(annotations(verdict))?,
+        Format::Json => print_json(conclusion)?,
     }
     match sealed {
-        Some(sealed) => point_to(sealed, format),
+        Some(sealed) => point_to(sealed, options.format()),
         None => Ok(()),
     }
 }
 
-fn is_in_github_actions() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+fn print_json(conclusion: Conclusion) -> Result<()> {
+    let report = json::report(conclusion.verdict, conclusion.sealed);
+    let Some(update) = conclusion.update else {
+        return output::json(&report);
+    };
+    let mut report = serde_json::to_value(report)?;
+    update.add_to(&mut report);
+    output::json(&report)
 }

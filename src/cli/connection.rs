@@ -102,7 +102,7 @@ impl Options {
         };
         TopologyReader {
             vhost: self.vhost.clone(),
-            vars: self.vars.iter().cloned().collect(),
+            vars: self.vars(),
             api_login,
             tls: self.tls_files(),
             timeout: self.timeout,

@@ -69,8 +69,8 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     };
     let result = diff::run(&request).await?;
     match &result.proof {
-        Some(proof) => print_with_proof(&result.diff, proof, options.format)?,
-        None => print(&result.diff, None, options.format)?,
+        Some(proof) => print_with_proof(&result.diff, proof, options.format())?,
+        None => print(&result.diff, None, options.format())?,
     }
     Ok(result.exit())
 }

@@ -29,12 +29,12 @@ pub struct Args {
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let drills = drill::chosen(&args.names);
     if args.list {
-        list(&drills, options.format)?;
+        list(&drills, options.format())?;
         return Ok(Status::Pass.into());
     }
     let access = options.access()?;
     let sandbox_vhost = args.lending.sandbox_vhost.as_deref();
-    let show = conclusion::show_as(options.format);
+    let show = conclusion::show_as(options);
     drill::run(&drills, access, sandbox_vhost, &options.artifacts, show).await
 }
 

@@ -63,7 +63,7 @@ pub fn archive(args: Archive, options: &Options) -> Result<Exit> {
     output::lines(
         &lab::report::archive_lines(&archived),
         &lab::report::archive_json(&archived),
-        options.format,
+        options.format(),
     )?;
     Ok(Status::Pass.into())
 }
@@ -82,7 +82,7 @@ pub fn verify(args: Verify, options: &Options) -> Result<Exit> {
     output::lines(
         &verification::lines(&verified.verification),
         &verification::json(&verified.verification),
-        options.format,
+        options.format(),
     )?;
     Ok(verified.exit)
 }
@@ -91,6 +91,6 @@ pub fn sign(args: Sign, options: &Options) -> Result<Exit> {
     let signed = evidence::sign(&args.folder, args.role, &args.key, judge_bundle)?;
     let line = verification::signed_line(args.role, &signed.file, signed.verdict);
     let json = verification::signed_json(args.role, &signed.file, signed.verdict);
-    output::lines(&[line], &json, options.format)?;
+    output::lines(&[line], &json, options.format())?;
     Ok(Status::Pass.into())
 }

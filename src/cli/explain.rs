@@ -14,8 +14,8 @@ use serde_json::Value;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, - for stdin, or the address of a management API
-    topology: String,
+    /// A definitions file, a contract, - for stdin, or the address of a management API [default: routes.toml]
+    topology: Option<String>,
     /// The exchange to publish to; '' is the default exchange
     #[arg(long, value_name = "NAME", value_parser = short_string)]
     exchange: String,
@@ -39,7 +39,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         message,
     };
     let answer = explain::run(request, &options.topology_reader()).await?;
-    match options.format {
+    match options.format() {
         Format::Human => output::print(&answer.view.human())?,
         Format::Json => output::json(&answer.view.json())?,
         Format::Markdown => output::print(&answer.view.markdown())?,

@@ -25,12 +25,12 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         topology: args.topology,
         output: args.output,
         series: options.rabbitmq,
-        vars: options.vars.clone(),
+        vars: options.vars().into_iter().collect(),
     };
     let answer = init::run(request, &options.topology_reader()).await?;
     match answer.contract {
         Delivery::ForStdout(text) => output::print(&text)?,
-        Delivery::Written(summary) => match options.format {
+        Delivery::Written(summary) => match options.format() {
             Format::Human => output::print(&summary.human())?,
             Format::Json => output::json(&summary.json())?,
             Format::Markdown => output::print(&summary.markdown())?,

@@ -43,7 +43,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         &args.findings.levels(),
     )
     .await?;
-    args.findings.print(&linted.listing, options.format)?;
+    args.findings.print(&linted.listing, options.format())?;
     Ok(linted.status.into())
 }
 

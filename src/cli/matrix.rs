@@ -24,7 +24,7 @@ pub async fn run(options: &Options) -> Result<Exit> {
     for line in report::matrix_interference_lines(&matrix) {
         say(&line);
     }
-    match options.format {
+    match options.format() {
         Format::Json => output::json(&report::matrix_json(&matrix))?,
         Format::Human | Format::Markdown => print_table(&matrix, options)?,
     }
@@ -32,9 +32,9 @@ pub async fn run(options: &Options) -> Result<Exit> {
 }
 
 fn print_table(matrix: &Matrix, options: &Options) -> Result<()> {
-    output::table(&report::matrix_rows(matrix), options.format)?;
+    output::table(&report::matrix_rows(matrix), options.format())?;
     let conclusion = report::matrix_conclusion(matrix, &options.artifacts.join(LEDGER));
-    let escaped = if options.format == Format::Markdown {
+    let escaped = if options.format() == Format::Markdown {
         markdown(&conclusion)
     } else {
         printable(&conclusion).into_owned()

@@ -3,6 +3,7 @@
 //! Each command, or small family of commands, has a file of its own. The decisions are made in
 //! `workflow/` and `lab/`.
 
+mod annotate;
 mod audit;
 mod broker;
 mod check;
@@ -13,6 +14,7 @@ mod drill;
 mod env;
 mod evidence;
 mod explain;
+mod graph;
 mod help;
 mod init;
 mod lab;
@@ -21,7 +23,14 @@ mod matrix;
 mod options;
 mod output;
 
-use crate::{error::ErrorKind, exit::Exit, logging, progress::say, text::without_logins, unix};
+use crate::{
+    error::{self, ErrorKind},
+    exit::Exit,
+    logging,
+    progress::say,
+    text::without_logins,
+    unix,
+};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use options::Options;
@@ -127,6 +136,16 @@ fn run_to_completion(cli: Cli) -> Result<Exit> {
 
 async fn run(Cli { command, options }: Cli) -> Result<Exit> {
     unix::survive_file_size_limit()?;
+    options.require_well_formed_vars()?;
+    let offers_sarif = matches!(
+        command,
+        Command::Lint(_) | Command::Audit(_) | Command::Check(_) | Command::Diff(_)
+    );
+    if options.wants_sarif() && !offers_sarif {
+        return Err(error::bad_input(
+            "--format sarif is for lint, audit, check and diff",
+        ));
+    }
     match command {
         Command::Init(args) => init::run(args, &options).await,
         Command::Check(args) => check::run(args, options).await,

@@ -2,22 +2,32 @@
 
 use super::connection::Connection;
 use crate::rabbitmq::{MAX_NAME, Series};
+use crate::{error, topology::Vars};
 use clap::{Args, ValueEnum};
 use std::{path::PathBuf, time::Duration};
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Human,
     Json,
     Markdown,
 }
 
+// The values of `--format`. clap would show doc comments as help.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum FormatName {
+    Human,
+    Json,
+    Markdown,
+    Sarif,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
-    /// How to print the result
+    /// How to print the result; sarif is for lint, audit, check and diff
     #[arg(long, global = true, value_enum, default_value = "human")]
-    pub format: Format,
+    format: FormatName,
     /// The folder for ledgers and run folders
     #[arg(long, global = true, value_name = "DIR", default_value = "artifacts")]
     pub artifacts: PathBuf,
@@ -28,13 +38,51 @@ pub struct Options {
     #[arg(long, global = true, value_name = "SERIES")]
     pub rabbitmq: Option<Series>,
     /// Fills ${NAME} in a definitions file
-    #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = name_and_value)]
-    pub vars: Vec<(String, String)>,
+    #[arg(long = "var", global = true, value_name = "NAME=VALUE")]
+    // These stay strings, since clap would quote one that it failed to parse, and it may be a secret.
+    vars: Vec<String>,
     /// How long to wait for each answer from a broker
     #[arg(long, global = true, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     pub timeout: Duration,
     #[command(flatten)]
     pub(super) connection: Connection,
+}
+
+impl Options {
+    /// SARIF is JSON, so a command that offers it asks [`Options::wants_sarif`] as well.
+    pub fn format(&self) -> Format {
+        match self.format {
+            FormatName::Human => Format::Human,
+            FormatName::Json | FormatName::Sarif => Format::Json,
+            FormatName::Markdown => Format::Markdown,
+        }
+    }
+
+    pub fn wants_sarif(&self) -> bool {
+        self.format == FormatName::Sarif
+    }
+
+    /// The values of `--var`, by name.
+    pub fn vars(&self) -> Vars {
+        self.vars
+            .iter()
+            .filter_map(|text| name_and_value(text).ok())
+            .collect()
+    }
+
+    pub fn require_well_formed_vars(&self) -> anyhow::Result<()> {
+        match self
+            .vars
+            .iter()
+            .position(|text| name_and_value(text).is_err())
+        {
+            Some(position) => Err(error::bad_input(format!(
+                "--var number {} is not of the form NAME=VALUE",
+                position + 1
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 /// A name or a routing key, which AMQP limits in length.

@@ -4,7 +4,7 @@ use super::options::Format;
 use crate::{
     progress::say,
     report,
-    text::{markdown, printable, without_logins},
+    text::{markdown, printable, without_logins, without_workflow_commands},
 };
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
@@ -14,7 +14,7 @@ use std::io::{ErrorKind, Write};
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout
-        .write_all(text.as_bytes())
+        .write_all(without_workflow_commands(text).as_bytes())
         .and_then(|()| stdout.flush())
     {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -2,11 +2,23 @@
 //! Schema to them.
 
 /// At the top of the file.
-pub const TOP_KEYS: &[&str] = &["definitions", "vhost", "rabbitmq", "vars", "case"];
+pub const TOP_KEYS: &[&str] = &[
+    "definitions",
+    "vhost",
+    "rabbitmq",
+    "vars",
+    "include",
+    "owner",
+    "strict",
+    "lint",
+    "diff",
+    "case",
+];
 
 /// In a `[[case]]`.
 pub const CASE_KEYS: &[&str] = &[
     "name",
+    "owner",
     "exchange",
     "key",
     "headers",
@@ -15,11 +27,25 @@ pub const CASE_KEYS: &[&str] = &[
     "persistent",
     "outcome",
     "queues",
+    "reaches",
+    "never",
+    "one_of",
     "then",
 ];
 
 /// In a step of `then`.
-pub const STEP_KEYS: &[&str] = &["reject", "expire", "overflow", "exhaust", "queues", "key"];
+pub const STEP_KEYS: &[&str] = &[
+    "reject", "expire", "overflow", "exhaust", "queues", "reaches", "never", "one_of", "key",
+];
+
+/// The keys by which a case or a step says where the message goes.
+pub const QUEUE_KEYS: &[&str] = &["queues", "reaches", "never", "one_of"];
+
+/// Under `[lint]`.
+pub const LINT_KEYS: &[&str] = &["allow", "deny", "baseline"];
+
+/// Under `[diff]`.
+pub const DIFF_KEYS: &[&str] = &["accept", "fail_on", "strict"];
 
 /// The contract's JSON Schema, for editors.
 pub const SCHEMA: &str = include_str!("../../docs/contract.schema.json");
@@ -37,6 +63,8 @@ mod tests {
             ("", TOP_KEYS),
             ("/definitions/case", CASE_KEYS),
             ("/definitions/step", STEP_KEYS),
+            ("/properties/lint", LINT_KEYS),
+            ("/properties/diff", DIFF_KEYS),
         ] {
             let table = schema.pointer(pointer).unwrap();
             let described: BTreeSet<_> = table["properties"]

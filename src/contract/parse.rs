@@ -1,17 +1,19 @@
 //! Reads a contract, and reports everything wrong with it at once.
 
 use super::{
-    ATTEMPT_HEADER, Case, Contract, Message, Step,
-    keys::{CASE_KEYS, STEP_KEYS, TOP_KEYS},
-    problem::{MAX_HEADER_BYTES, Problem},
+    ATTEMPT_HEADER, Case, Contract, ContractFile, Message, QueueRules, Step,
+    keys::{CASE_KEYS, QUEUE_KEYS, STEP_KEYS, TOP_KEYS},
+    problem::{MAX_HEADER_BYTES, MAX_STEPS, Problem},
     reader::{Item, Reader},
     redact::{self, SensitiveKind, SensitiveValue},
+    settings,
 };
 use crate::{
     error,
+    glob::NameGlob,
     rabbitmq::{Action, Outcome, Series},
     source::{self, diagnostic},
-    topology::Table,
+    topology::{Table, Vars},
 };
 use anyhow::Result;
 use serde_json::Value;
@@ -29,24 +31,56 @@ const OUTCOMES: [Outcome; 4] = [
 /// More than any value in an AMQP table needs for its type and length.
 const BYTES_PER_HEADER_VALUE: usize = 10;
 
-/// `path` is the name to show for the file.
+/// Reads one file, and not those that it includes. It need not have a case.
 pub fn parse(path: &str, bytes: Vec<u8>) -> Result<Contract> {
     let text = source::decode(bytes).map_err(|why| error::bad_input(format!("{path}: {why}")))?;
     let mut reader = Reader::new(path, &text);
-    let contract = read_document(&mut reader, &text);
-    if reader.diagnostics.is_empty() {
-        return Ok(Contract { text, ..contract });
+    let mut sensitive = Vec::new();
+    let contract = read_document(&mut reader, &text, &mut sensitive);
+    if !reader.diagnostics.is_empty() {
+        let quotable = |offset, line: &str| redact::quotable(&text, offset, line);
+        return Err(diagnostic::refuse(
+            path,
+            &text,
+            reader.diagnostics,
+            quotable,
+        ));
     }
-    let is_secret = |offset, line: &str| redact::may_hold_secret(&text, offset, line);
-    Err(diagnostic::refuse(
-        path,
-        &text,
-        reader.diagnostics,
-        is_secret,
-    ))
+    sensitive.sort_by_key(|value| value.span.start);
+    let file = ContractFile {
+        path: path.into(),
+        text,
+        sensitive,
+    };
+    Ok(Contract {
+        files: vec![file],
+        ..contract
+    })
 }
 
-fn read_document(reader: &mut Reader, text: &str) -> Contract {
+/// Whether a file that was given as a topology is a contract, by its first line that is no comment.
+pub fn is_contract(bytes: &[u8]) -> bool {
+    // No definitions file starts like a contract, and one can be too large to decode twice.
+    let first_sign = bytes.iter().find(|byte| byte.is_ascii_graphic());
+    if first_sign == Some(&b'{') {
+        return false;
+    }
+    let Ok(text) = source::decode(bytes.to_vec()) else {
+        return false;
+    };
+    let mut lines = text.lines().map(str::trim);
+    let first = lines
+        .find(|line| !line.is_empty() && !line.starts_with('#'))
+        .unwrap_or_default();
+    let key = first
+        .trim_start_matches('[')
+        .split(['=', ']', '.'])
+        .next()
+        .unwrap_or_default();
+    TOP_KEYS.contains(&key.trim())
+}
+
+fn read_document(reader: &mut Reader, text: &str, sensitive: &mut Vec<SensitiveValue>) -> Contract {
     let (document, errors) = DeTable::parse_recoverable(text);
     for error in &errors {
         reader.report(
@@ -60,31 +94,34 @@ fn read_document(reader: &mut Reader, text: &str) -> Contract {
     }
     let top = document.get_ref();
     reader.allow_only(top, TOP_KEYS);
-    let mut contract = Contract::default();
-    read_definitions(reader, top, &mut contract);
-    contract.vhost = reader.string_at(top, "vhost");
-    contract.rabbitmq = read_series(reader, top);
-    read_vars(reader, top, &mut contract);
-    contract.sensitive.sort_by_key(|value| value.span.start);
-    contract.cases = read_cases(reader, top);
-    contract
+    Contract {
+        definitions: read_definitions(reader, top, sensitive),
+        vhost: reader.string_at(top, "vhost"),
+        rabbitmq: read_series(reader, top),
+        vars: read_vars(reader, top, sensitive),
+        strict: reader.flag_at(top, "strict").unwrap_or(false),
+        lint: settings::read_lint(reader, top),
+        diff: settings::read_diff(reader, top),
+        include: reader.settings_at(top, "include"),
+        cases: read_cases(reader, top),
+        files: Vec::new(),
+    }
 }
 
-fn read_definitions(reader: &mut Reader, top: &DeTable, contract: &mut Contract) {
-    let Some(item) = top.get("definitions") else {
-        return;
-    };
-    contract.definitions = reader.string(item, "definitions");
-    if let Some(address) = contract
-        .definitions
-        .as_ref()
-        .filter(|source| source.contains("://"))
-    {
-        contract.sensitive.push(SensitiveValue {
+fn read_definitions(
+    reader: &mut Reader,
+    top: &DeTable,
+    sensitive: &mut Vec<SensitiveValue>,
+) -> Option<String> {
+    let item = top.get("definitions")?;
+    let source = reader.string(item, "definitions")?;
+    if source.contains("://") {
+        sensitive.push(SensitiveValue {
             span: item.span(),
-            kind: SensitiveKind::Address(address.clone()),
+            kind: SensitiveKind::Address(source.clone()),
         });
     }
+    Some(source)
 }
 
 /// `rabbitmq = 4.1` without quotes is taken too, by its digits as they are written.
@@ -100,11 +137,9 @@ fn read_series(reader: &mut Reader, top: &DeTable) -> Option<Series> {
         .ok()
 }
 
-fn read_vars(reader: &mut Reader, top: &DeTable, contract: &mut Contract) {
-    let Some(vars) = top.get("vars").and_then(|item| reader.table(item, "vars")) else {
-        return;
-    };
-    for (name, item) in vars {
+fn read_vars(reader: &mut Reader, top: &DeTable, sensitive: &mut Vec<SensitiveValue>) -> Vars {
+    let mut vars = Vars::new();
+    for (name, item) in reader.table_at(top, "vars").into_iter().flatten() {
         let name = name.get_ref().to_string();
         let value = match reader.value(item) {
             Value::String(text) => text,
@@ -113,23 +148,23 @@ fn read_vars(reader: &mut Reader, top: &DeTable, contract: &mut Contract) {
         if item.get_ref().is_table() || item.get_ref().is_array() {
             reader.report(item.span(), Problem::NestedVariable);
         }
-        contract.sensitive.push(SensitiveValue {
+        sensitive.push(SensitiveValue {
             span: item.span(),
             kind: SensitiveKind::Variable(name.clone()),
         });
-        contract.vars.insert(name, value);
+        vars.insert(name, value);
     }
+    vars
 }
 
 fn read_cases(reader: &mut Reader, top: &DeTable) -> Vec<Case> {
     let items = reader.list_at(top, "case", "written as [[case]]");
-    if items.is_empty() && reader.diagnostics.is_empty() {
-        reader.report(0..0, Problem::NoCases);
-    }
+    let file_owner = reader.string_at(top, "owner");
     let mut cases = Vec::new();
     let mut line_by_name = HashMap::new();
     for item in items {
-        let (Some(case), Some(name)) = (read_case(reader, item), item.get_ref().get("name")) else {
+        let (Some(mut case), Some(name)) = (read_case(reader, item), item.get_ref().get("name"))
+        else {
             continue;
         };
         if case.name.trim().is_empty() {
@@ -137,6 +172,7 @@ fn read_cases(reader: &mut Reader, top: &DeTable) -> Vec<Case> {
         } else if let Some(line) = line_by_name.insert(case.name.clone(), reader.line_of(item)) {
             reader.report(name.span(), Problem::RepeatedCaseName { line });
         }
+        case.owner = case.owner.or_else(|| file_owner.clone());
         cases.push(case);
     }
     cases
@@ -151,7 +187,7 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
         }
     }
     let outcome = read_outcome(reader, table);
-    if outcome == Some(Outcome::Confirmed) && table.get("queues").is_none() {
+    if outcome == Some(Outcome::Confirmed) && !names_queues(table) {
         reader.report(item.span(), Problem::CaseLacksQueues);
     }
     let message = Message {
@@ -162,7 +198,13 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
         persistent: reader.flag_at(table, "persistent").unwrap_or(true),
     };
     let steps = reader.list_at(table, "then", "a list of steps");
-    let queues = reader.names_at(table, "queues");
+    if steps.len() > MAX_STEPS
+        && let Some(list) = table.get("then")
+    {
+        reader.report(list.span(), Problem::TooManySteps(steps.len()));
+    }
+    let (queues, rules) = read_queues(reader, table);
+    let owner = reader.string_at(table, "owner");
     let then = steps
         .iter()
         .filter_map(|step| read_step(reader, step))
@@ -172,7 +214,9 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
         location: Some(reader.location_of(item)),
         message,
         outcome: outcome.unwrap_or(Outcome::Confirmed),
+        owner,
         queues,
+        rules,
         then,
     })
 }
@@ -180,12 +224,12 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
 fn read_step(reader: &mut Reader, item: &Item) -> Option<Step> {
     let table = reader.table(item, "then")?;
     reader.allow_only(table, STEP_KEYS);
-    if table.get("queues").is_none() {
+    if !names_queues(table) {
         reader.report(item.span(), Problem::StepLacksQueues);
     }
-    let queues = reader.names_at(table, "queues");
+    let (queues, rules) = read_queues(reader, table);
     let key = reader.name_at(table, "key");
-    if key.is_some() && queues.is_empty() {
+    if key.is_some() && queues.is_empty() && rules.one_of.is_empty() {
         reader.report(item.span(), Problem::KeyOfLostCopy);
     }
     let actions: Vec<_> = Action::ALL
@@ -200,10 +244,54 @@ fn read_step(reader: &mut Reader, item: &Item) -> Option<Step> {
         action,
         queue: reader.name_at(table, action.name())?,
         queues,
+        rules,
         key,
         stays: false,
         location: Some(reader.location_of(item)),
     })
+}
+
+/// Whether a case or a step says anything about where the message goes.
+fn names_queues(table: &DeTable) -> bool {
+    QUEUE_KEYS.iter().any(|key| table.get(*key).is_some())
+}
+
+/// The queues that must each get a copy, and the rules for the rest.
+fn read_queues(reader: &mut Reader, table: &DeTable) -> (Vec<String>, QueueRules) {
+    let is_exact = table.get("queues").is_some() || !names_queues(table);
+    let listed = reader.names_at(table, if is_exact { "queues" } else { "reaches" });
+    let rules = QueueRules {
+        allows_others: !is_exact,
+        never: reader.names_at(table, "never"),
+        one_of: reader.names_at(table, "one_of"),
+    };
+    if is_exact && let Some(reaches) = table.get("reaches") {
+        reader.report(reaches.span(), Problem::QueuesAndReaches);
+    }
+    if let Some(one_of) = table.get("one_of") {
+        if one_of
+            .get_ref()
+            .as_array()
+            .is_some_and(|names| names.is_empty())
+        {
+            reader.report(one_of.span(), Problem::EmptyOneOf);
+        }
+        if let Some(queue) = rules.one_of.iter().find(|queue| listed.contains(queue)) {
+            reader.report(one_of.span(), Problem::ListedAndOneOf(queue.clone()));
+        }
+    }
+    if let Some(never) = table.get("never") {
+        for glob in rules.never.iter().map(|text| NameGlob::new(text)) {
+            if let Some(queue) = listed
+                .iter()
+                .chain(&rules.one_of)
+                .find(|queue| glob.matches(queue))
+            {
+                reader.report(never.span(), Problem::ExpectedAndForbidden(queue.clone()));
+            }
+        }
+    }
+    (listed, rules)
 }
 
 /// `None` after a problem.

@@ -6,6 +6,9 @@ use crate::rabbitmq::MAX_NAME;
 /// A message's properties must fit one 128 KiB frame, with room for what dead-lettering adds.
 pub const MAX_HEADER_BYTES: usize = 100_000;
 
+/// Each step costs a wait and a marker through every queue.
+pub const MAX_STEPS: usize = 100;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("not valid TOML: {0}")]
@@ -59,4 +62,28 @@ pub enum Problem {
     RepeatedName(String),
     #[error("this is {bytes} bytes long, and AMQP allows {MAX_NAME}")]
     NameTooLong { bytes: usize },
+    #[error("RabbitMQ closes the connection on a name or key with a NUL character")]
+    NulCharacter,
+    #[error("`queues` is the exact set and `reaches` allows others, so give only one of them")]
+    QueuesAndReaches,
+    #[error("`one_of` lists no queue, so it can never be met")]
+    EmptyOneOf,
+    #[error("`{0}` is in `one_of` and must also get a copy; list it in one place")]
+    ListedAndOneOf(String),
+    #[error("`never` forbids `{0}`, where a copy is expected")]
+    ExpectedAndForbidden(String),
+    #[error("a journey has at most {MAX_STEPS} steps, and this one has {0}")]
+    TooManySteps(usize),
+    #[error("`fail_on` must be change or loss")]
+    UnknownFailOn,
+    #[error("the include `{0}` matches no file")]
+    IncludeMatchesNothing(String),
+    #[error("cannot read the include `{glob}`: {why}")]
+    IncludeUnreadable { glob: String, why: String },
+    #[error("by the include `{glob}`, {file} includes itself")]
+    IncludesItself { glob: String, file: String },
+    #[error(
+        "{file} has another `{key}` than the contract that includes it; its cases would not test that"
+    )]
+    IncludedForOtherTopology { file: String, key: &'static str },
 }

@@ -1,6 +1,6 @@
 //! Reads TOML values of an expected type, and collects what is wrong with them.
 
-use super::problem::Problem;
+use super::{Setting, problem::Problem};
 use crate::{
     rabbitmq::MAX_NAME,
     source::{Lines, Location, diagnostic::Diagnostic},
@@ -96,6 +96,29 @@ impl Reader {
             .map_or(&[], |items| items)
     }
 
+    pub fn table_at<'a, 'i>(
+        &mut self,
+        table: &'a DeTable<'i>,
+        key: &'static str,
+    ) -> Option<&'a DeTable<'i>> {
+        self.table(table.get(key)?, key)
+    }
+
+    /// The strings under `key`, each with its place. One string may stand in place of a list.
+    pub fn settings_at(&mut self, table: &DeTable, key: &'static str) -> Vec<Setting> {
+        let items = match table.get(key) {
+            Some(item) if item.get_ref().is_str() => std::slice::from_ref(item),
+            _ => self.list_at(table, key, "a list of strings"),
+        };
+        let setting = |item| {
+            Some(Setting {
+                text: self.string(item, key)?,
+                location: self.location_of(item),
+            })
+        };
+        items.iter().filter_map(setting).collect()
+    }
+
     pub fn string_at(&mut self, table: &DeTable, key: &'static str) -> Option<String> {
         self.string(table.get(key)?, key)
     }
@@ -161,6 +184,9 @@ impl Reader {
     fn name(&mut self, item: &Item, key: &'static str) -> Option<String> {
         let name = self.string(item, key)?;
         self.check_length(&name, item.span());
+        if name.contains('\0') {
+            self.report(item.span(), Problem::NulCharacter);
+        }
         Some(name)
     }
 

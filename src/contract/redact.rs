@@ -1,9 +1,13 @@
 //! Keeps a contract's passwords out of evidence and error messages.
 
-use super::Contract;
-use crate::{text, topology::Vars};
+use super::ContractFile;
+use crate::{
+    text,
+    topology::{self, Vars},
+};
 use serde_json::Value;
 use std::ops::Range;
+use toml_parser::{Source, lexer::TokenKind};
 
 /// A value in a contract's text that may be a password, or hold one.
 #[derive(Debug)]
@@ -20,9 +24,9 @@ pub enum SensitiveKind {
     Variable(String),
 }
 
-impl Contract {
-    /// The contract's text without the login in its address, and without the variables that are not
-    /// `public`. Every line stays where it was.
+impl ContractFile {
+    /// The file's text without the login in its address, without the variables that are not
+    /// `public`, and without comments, which can hold anything. Every line stays where it was.
     pub fn redacted(&self, public: &Vars) -> String {
         let mut text = self.text.clone();
         // From the back, so that a replacement moves no span that is still to come.
@@ -38,29 +42,39 @@ impl Contract {
                 &format!("{}{line_breaks}", Value::from(replacement)),
             );
         }
-        text.split_inclusive('\n')
-            .map(without_logins_in_comment)
-            .collect()
+        without_comments(&text)
     }
 }
 
-fn without_logins_in_comment(line: &str) -> String {
-    match line.split_once('#') {
-        Some((code, comment)) => format!("{code}#{}", text::without_logins(comment)),
-        None => line.to_owned(),
+fn without_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    for token in Source::new(text)
+        .lex()
+        .filter(|token| token.kind() != TokenKind::Comment)
+    {
+        kept.push_str(
+            text.get(token.span().start()..token.span().end())
+                .unwrap_or_default(),
+        );
     }
+    kept
 }
 
-/// Whether an error message must not quote `line`, which starts at `offset` in `text`. This goes by
-/// the text alone, since the file may not be valid TOML.
-pub fn may_hold_secret(text: &str, offset: usize, line: &str) -> bool {
-    let table_header = text[..offset]
+/// What an error message may quote of `line`, which starts at `offset` in `text`.
+///
+/// Only the lines of a case are quoted, and without their comments. A password can stand in any
+/// other, and a file that was given by mistake has no case. This goes by the text alone, since the
+/// file may not be valid TOML.
+pub fn quotable(text: &str, offset: usize, line: &str) -> Option<String> {
+    let so_far = text.get(..offset + line.len())?;
+    let header = so_far
         .lines()
         .rev()
         .map(str::trim_start)
-        .find(|line| line.starts_with('['));
-    line.contains('@')
-        || line.contains("vars")
-        || line.to_lowercase().contains("password")
-        || table_header.is_some_and(|header| header.contains("vars"))
+        .find(|line| line.starts_with('['))?;
+    let is_in_case = header.trim_start_matches(['[', ' ']).starts_with("case");
+    let code = without_comments(line);
+    let looks_secret =
+        code.contains('@') || code.contains("vars") || topology::suggests_secret(&code);
+    (is_in_case && !looks_secret).then(|| code.trim_end().to_owned())
 }

@@ -56,7 +56,8 @@ fn the_copy_for_evidence_has_no_secret_and_the_same_lines() {
         format!("{CONTRACT}# was http://me:hunter2@old").into(),
     )
     .unwrap()
-    .redacted(&[("TTL".into(), "500".into())].into());
+    .files[0]
+        .redacted(&[("TTL".into(), "500".into())].into());
     assert!(
         !copy.contains("hunter2") && !copy.contains("s3cret") && copy.contains("TTL = 500"),
         "{copy}"
@@ -114,8 +115,7 @@ fn a_blank_name_is_refused() {
 }
 
 #[test]
-fn a_contract_without_cases_is_refused() {
-    assert!(problems("").contains("no [[case]]"));
+fn deep_nesting_is_refused() {
     assert!(problems(&format!("a = {}", "[".repeat(100_000))).contains("not valid TOML"));
 }
 
@@ -125,7 +125,7 @@ proptest! {
     #[test]
     fn a_damaged_contract_is_read_or_refused_by_name(bytes in crate::damage::damaged(CONTRACT)) {
         match parse("routes.toml", bytes) {
-            Ok(contract) => prop_assert!(parse("copy", contract.redacted(&Default::default()).into()).is_ok()),
+            Ok(contract) => prop_assert!(parse("copy", contract.files[0].redacted(&Default::default()).into()).is_ok()),
             Err(error) => prop_assert!(Exit::of(&error) == Exit::Usage && error.to_string().contains("routes.toml")),
         }
     }

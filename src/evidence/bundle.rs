@@ -3,7 +3,7 @@
 use super::{Journal, MANIFEST, ZERO_DIGEST, folder};
 use crate::{
     exit::Status,
-    history::{BrokerInfo, FORMAT_VERSION, now, sha256},
+    history::{BrokerInfo, FORMAT_VERSION, Located, now, sha256},
     judge::Verdict,
     unix,
 };
@@ -32,6 +32,9 @@ pub struct Manifest {
     pub inputs: Option<Inputs>,
     pub verdict: Status,
     pub exit_code: u8,
+    /// Why RabbitMQ would refuse the definitions as they are written. Version 1 has none.
+    #[serde(default)]
+    pub import_refused: Vec<Located>,
     /// The SHA-256 of every other file, by name.
     pub files: BTreeMap<String, String>,
     /// The SHA-256 of this file with these 64 digits as zeros, so that an edit to it shows.
@@ -139,6 +142,7 @@ pub fn seal(journal: &Journal, verdict: &Verdict, inputs: Option<Inputs>) -> Res
         inputs,
         verdict: verdict.status,
         exit_code: verdict.exit.code(),
+        import_refused: verdict.import_refused().to_vec(),
         files,
         manifest_sha256: ZERO_DIGEST.to_owned(),
     };

@@ -27,6 +27,9 @@ use std::{
 
 const WRITE_BUFFER_BYTES: usize = 64 * 1024;
 
+/// Well below the lowest usual limit on a process, which is 256.
+const MAX_OPEN_FILES: usize = 100;
+
 /// Proof that an intent or a marker has been fsynced. Nothing can be published without one.
 pub struct OnDisk<T>(T);
 
@@ -284,22 +287,42 @@ impl Journal {
         name: &str,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let path = self.folder.join(name);
-        self.write_new_file(&path, write)
-            .with_context(|| format!("cannot write {}", path.display()))
+        let file = self.write_new_file(name, write)?;
+        self.sync_new_files(&[file])
+    }
+
+    /// The same for many files, each a name and a text. Their fsyncs come after all the writes, so that
+    /// the first does the work for the rest.
+    pub fn attach_texts(&self, files: &[(String, String)]) -> Result<()> {
+        for batch in files.chunks(MAX_OPEN_FILES) {
+            let write = |(name, text): &(String, String)| {
+                self.write_new_file(name, |file| Ok(file.write_all(text.as_bytes())?))
+            };
+            self.sync_new_files(&batch.iter().map(write).collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(())
     }
 
     fn write_new_file(
         &self,
-        path: &Path,
+        name: &str,
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
-        let mut output = BufWriter::with_capacity(WRITE_BUFFER_BYTES, File::create_new(path)?);
-        write(&mut output)?;
-        let file = output.into_inner().map_err(|error| error.into_error())?;
-        file.sync_data()?;
-        self.folder_handle.sync_all()?;
-        Ok(())
+    ) -> Result<File> {
+        let path = self.folder.join(name);
+        let create_and_write = || -> Result<File> {
+            let mut output = BufWriter::with_capacity(WRITE_BUFFER_BYTES, File::create_new(&path)?);
+            write(&mut output)?;
+            Ok(output.into_inner().map_err(|error| error.into_error())?)
+        };
+        create_and_write().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn sync_new_files(&self, files: &[File]) -> Result<()> {
+        let synced = files
+            .iter()
+            .try_for_each(File::sync_data)
+            .and_then(|()| self.folder_handle.sync_all());
+        synced.with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 }
 

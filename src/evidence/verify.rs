@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error,
     exit::{Exit, Status},
-    history::{FORMAT_VERSION, History, Intent},
+    history::{FORMAT_VERSION, History, Intent, Located, Selection},
     judge::Verdict,
 };
 use anyhow::Result;
@@ -41,6 +41,10 @@ pub struct Verification {
     pub notes: Vec<Note>,
     /// What the judge makes of the stored history. `None` unless the bundle is intact.
     pub verdict: Option<RunResult>,
+    /// Which cases were tested, if not all were.
+    pub selection: Option<Selection>,
+    /// Why RabbitMQ would have refused the definitions as they were written.
+    pub import_refused: Vec<Located>,
     /// `None` if the manifest cannot be read.
     pub digest: Option<String>,
     pub signatures: Vec<Signature>,
@@ -143,7 +147,10 @@ pub fn verify(folder: &Path, expected: &Expectations, judge: Judge) -> Result<Ve
     verifier.check_listed_files(&manifest);
     verifier.check_for_unlisted_files(&manifest);
     if verifier.found.is_intact() {
-        verifier.compare_verdict(&manifest, &judge(&history));
+        let verdict = judge(&history);
+        verifier.compare_verdict(&manifest, &verdict);
+        verifier.found.selection = verdict.selection.cloned();
+        verifier.found.import_refused = verdict.import_refused().to_vec();
     }
     for role in Role::ALL {
         verifier.check_signature(role, allowed_signers.as_ref())?;

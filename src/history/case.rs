@@ -27,10 +27,17 @@ pub struct StoredCase {
     pub name: String,
     /// In the contract; 0 for a case that routeproof made itself.
     pub line: usize,
+    /// The included file that has the case. `None` for the run's own contract.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     pub message: StoredMessage,
     pub outcome: Outcome,
-    /// The exact queues that the publish must reach, sorted.
+    /// The queues that must each get one copy of the publish, sorted.
     pub queues: Vec<String>,
+    #[serde(default, skip_serializing_if = "StoredRules::is_exact")]
+    pub rules: StoredRules,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub then: Vec<StoredStep>,
 }
@@ -46,13 +53,15 @@ pub struct StoredMessage {
     pub persistent: bool,
 }
 
-/// Something that happens to the copy in `queue`, and the exact queues that it must reach next.
+/// Something that happens to the copy in `queue`, and where it must go next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredStep {
     pub action: Action,
     pub queue: String,
-    /// Sorted. Empty means that the copy is lost.
+    /// The queues that must each get one copy, sorted.
     pub queues: Vec<String>,
+    #[serde(default, skip_serializing_if = "StoredRules::is_exact")]
+    pub rules: StoredRules,
     /// The routing key that the copy must then carry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -61,4 +70,22 @@ pub struct StoredStep {
     pub stays: bool,
     /// In the contract; 0 for a step that routeproof made itself.
     pub line: usize,
+}
+
+/// What a case or a step asks of the queues that it does not list as getting a copy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StoredRules {
+    /// Whether other queues may get a copy.
+    pub allows_others: bool,
+    /// Names or globs of queues that must get none.
+    pub never: Vec<String>,
+    /// Exactly one of these must get a copy, if there are any.
+    pub one_of: Vec<String>,
+}
+
+impl StoredRules {
+    /// Whether the listed queues are all there is to it: no other may get a copy.
+    pub fn is_exact(&self) -> bool {
+        *self == StoredRules::default()
+    }
 }

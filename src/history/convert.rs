@@ -1,15 +1,16 @@
 //! Turns a contract's types into stored ones. No other file of `history/` knows a contract.
 
 use super::{
-    AttemptId, Intent, Located, MessageId, StoredCase, StoredMessage, StoredStep, now, sha256,
+    AttemptId, Intent, Located, MessageId, StoredCase, StoredMessage, StoredRules, StoredStep, now,
+    sha256,
 };
 use crate::{
-    contract::{Case, Message, Step},
+    contract::{Case, Message, QueueRules, Step},
     source::Location,
 };
 use std::fmt;
 
-/// A location as format 1 stores it: the line alone, or 0 for none.
+/// A location as records store it: the line alone, or 0 for none.
 pub fn stored_line(location: Option<&Location>) -> usize {
     location.and_then(|location| location.line).unwrap_or(0)
 }
@@ -30,8 +31,21 @@ impl From<&Case> for StoredCase {
             line: stored_line(case.location.as_ref()),
             message: StoredMessage::from(&case.message),
             outcome: case.outcome,
+            file: None,
+            owner: case.owner.clone(),
+            rules: StoredRules::from(&case.rules),
             queues: case.queues.clone(),
             then: case.then.iter().map(StoredStep::from).collect(),
+        }
+    }
+}
+
+impl From<&QueueRules> for StoredRules {
+    fn from(rules: &QueueRules) -> StoredRules {
+        StoredRules {
+            allows_others: rules.allows_others,
+            never: rules.never.clone(),
+            one_of: rules.one_of.clone(),
         }
     }
 }
@@ -54,6 +68,7 @@ impl From<&Step> for StoredStep {
             action: step.action,
             queue: step.queue.clone(),
             queues: step.queues.clone(),
+            rules: StoredRules::from(&step.rules),
             key: step.key.clone(),
             stays: step.stays,
             line: stored_line(step.location.as_ref()),

@@ -14,20 +14,22 @@ mod record;
 mod run;
 
 pub use attempt::{Answer, ApiOutcome, Attempt, Decision, Intent, Returned};
-pub use case::{Planned, StoredCase, StoredMessage, StoredStep};
+pub use case::{Planned, StoredCase, StoredMessage, StoredRules, StoredStep};
 pub use convert::stored_line;
 pub use ids::{AttemptId, MessageId};
 pub use lab::{LabFields, LabReceipt, QueueSnapshot, ScenarioSummary};
 pub use observation::{Death, Fact, Receipt};
 pub use prediction::{Caveat, Coverage, Explanation, Located};
 pub use record::Record;
-pub use run::{Alteration, BrokerInfo, Command, Problem, Run, Stage};
+pub use run::{Alteration, BrokerInfo, Command, ImportRefusals, Problem, Run, Selection, Stage};
 
 use chrono::{SecondsFormat, Utc};
 use sha2::{Digest, Sha256};
 use std::collections::HashSet;
 
-pub const FORMAT_VERSION: u32 = 1;
+/// Version 2 adds fields and kinds of record. Each is absent from version 1, and its absence means
+/// what version 1 meant, so the same types read both.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Everything that a run wrote down, in the order in which it was written.
 #[derive(Debug, Default)]

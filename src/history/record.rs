@@ -1,8 +1,8 @@
 //! The kinds of record in `snapshots.jsonl`.
 
 use super::{
-    AttemptId, BrokerInfo, Caveat, Coverage, Explanation, Fact, Intent, Planned, Problem,
-    QueueSnapshot, Receipt, Run, ScenarioSummary, Stage,
+    AttemptId, BrokerInfo, Caveat, Coverage, Explanation, Fact, ImportRefusals, Intent, Planned,
+    Problem, QueueSnapshot, Receipt, Run, ScenarioSummary, Selection, Stage,
 };
 use crate::{rabbitmq::Fate, topology::Table};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,17 @@ use serde::{Deserialize, Serialize};
 pub enum Record {
     Run(Run),
     Broker(BrokerInfo),
+    Selection(Selection),
+    /// The file of the run's folder that is the `copy` of the contract file at `path`.
+    ContractFile {
+        path: String,
+        copy: String,
+    },
+    /// The queues of the topology, to which each entry of a `never` is held.
+    Queues {
+        names: Vec<String>,
+    },
+    ImportRefused(ImportRefusals),
     Case(Planned),
     Caveat(Caveat),
     Stage(Stage),

@@ -1,6 +1,6 @@
 //! Records about a run as a whole: its command, its brokers, its clones and its problems.
 
-use super::now;
+use super::{Located, now};
 use crate::exit::Exit;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -38,6 +38,26 @@ pub struct BrokerInfo {
     /// `host:port`.
     pub address: String,
     pub private_node: bool,
+}
+
+/// The user's choice of cases, by `--case`, `--owner` or `--shard`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Selection {
+    pub tested: usize,
+    pub in_contract: usize,
+    pub case_globs: Vec<String>,
+    pub owners: Vec<String>,
+    /// Such as `2/4`.
+    pub shard: Option<String>,
+}
+
+/// Why RabbitMQ would refuse the definitions as they are written, as the model predicts it. The
+/// cases are tested on a mended clone all the same.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ImportRefusals {
+    pub import_refused: Vec<Located>,
+    /// Whether a refusal fails the run.
+    pub strict: bool,
 }
 
 /// One clone of a topology in one disposable vhost.

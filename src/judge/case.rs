@@ -3,7 +3,8 @@
 use super::reason::Reason;
 use crate::{
     exit::Status,
-    history::{Attempt, Caveat, Explanation, Fact, Receipt, StoredCase, StoredStep},
+    glob::NameGlob,
+    history::{Attempt, Caveat, Explanation, Fact, Receipt, StoredCase, StoredRules, StoredStep},
     rabbitmq::{Fate, Outcome},
 };
 use std::borrow::Cow;
@@ -34,6 +35,7 @@ pub struct CaseVerdict<'a> {
 }
 
 /// One move of a message. Hop 0 of a case is its publish, and hop n is its nth step.
+#[derive(Clone)]
 pub struct Hop<'a> {
     /// Always `Moved` for a publish.
     pub fate: Fate,
@@ -45,6 +47,7 @@ pub struct Hop<'a> {
 #[derive(Default)]
 pub struct Difference {
     pub missing: Vec<String>,
+    /// They got a copy, although the set is exact or a `never` forbids them.
     pub unexpected: Vec<String>,
 }
 
@@ -104,6 +107,14 @@ impl<'a> CaseVerdict<'a> {
         }
     }
 
+    /// What `hop` asks of the queues that it does not list.
+    pub fn rules(&self, hop: usize) -> &StoredRules {
+        match self.step(hop) {
+            Some(step) => &step.rules,
+            None => &self.case.rules,
+        }
+    }
+
     /// It is empty for a hop that was not observed.
     pub fn difference(&self, hop: usize) -> Difference {
         let mut difference = Difference::default();
@@ -116,8 +127,14 @@ impl<'a> CaseVerdict<'a> {
                 difference.missing.push(queue.clone());
             }
         }
+        let rules = self.rules(hop);
+        let never: Vec<_> = rules.never.iter().map(|text| NameGlob::new(text)).collect();
         for receipt in &observed.receipts {
-            if expected.binary_search(&receipt.queue).is_err() {
+            let queue = &receipt.queue;
+            let is_allowed = rules.allows_others
+                || rules.one_of.contains(queue)
+                || expected.binary_search(queue).is_ok();
+            if !is_allowed || never.iter().any(|glob| glob.matches(queue)) {
                 difference.unexpected.push(receipt.queue.clone());
             }
         }

@@ -2,11 +2,12 @@
 
 use super::{
     case::{CaseVerdict, Hop},
+    known_queues::KnownQueues,
     reason::Reason,
 };
 use crate::{
     exit::Status,
-    history::{Receipt, StoredStep},
+    history::{Receipt, StoredRules, StoredStep},
     rabbitmq::{Fate, Outcome},
 };
 
@@ -18,9 +19,9 @@ enum Objection {
 
 /// Sets the status of `case`. The first hop that does not pass decides, since the later ones
 /// depend on it. A drill's facts count only if every hop passes.
-pub fn judge_case(case: &mut CaseVerdict) {
+pub fn judge_case(case: &mut CaseVerdict, queues: &KnownQueues) {
     for hop in 0..=case.case.then.len() {
-        if let Err(objection) = check_hop(case, hop) {
+        if let Err(objection) = check_hop(case, hop, queues) {
             case.deciding_hop = hop;
             return objection.apply_to(case);
         }
@@ -54,7 +55,7 @@ fn fail_if_any(reasons: Vec<Reason>) -> Result<(), Objection> {
     }
 }
 
-fn check_hop(case: &CaseVerdict, index: usize) -> Result<(), Objection> {
+fn check_hop(case: &CaseVerdict, index: usize, queues: &KnownQueues) -> Result<(), Objection> {
     let hop = trusted_hop(case, index).map_err(Objection::Hold)?;
     let mut reasons = Vec::new();
     match case.step(index) {
@@ -69,7 +70,9 @@ fn check_hop(case: &CaseVerdict, index: usize) -> Result<(), Objection> {
         }
     }
     check_queues(case, index, &mut reasons);
-    check_copies(case.expected(index), hop, &mut reasons);
+    check_copies(case.expected(index), case.rules(index), hop, &mut reasons);
+    check_one_of(case.rules(index), hop, &mut reasons);
+    check_never_guards(case.rules(index), queues, &mut reasons);
     fail_if_any(reasons)
 }
 
@@ -157,14 +160,43 @@ fn check_queues(case: &CaseVerdict, index: usize, reasons: &mut Vec<Reason>) {
 
 /// Requires a copy for each time that a queue is listed. A contract lists a queue once, but an
 /// example of `diff` can expect two copies in one.
-fn check_copies(expected: &[String], hop: &Hop, reasons: &mut Vec<Reason>) {
+fn check_copies(expected: &[String], rules: &StoredRules, hop: &Hop, reasons: &mut Vec<Reason>) {
     for copies in hop.receipts.chunk_by(|a, b| a.queue == b.queue) {
         let queue = &copies[0].queue;
+        let listed = times_listed(queue, expected);
+        if listed == 0 && rules.allows_others {
+            continue;
+        }
         // A single copy in a queue that is not listed has its reason already.
-        if copies.len() != times_listed(queue, expected).max(1) {
+        if copies.len() != listed.max(1) {
             reasons.push(Reason::WrongNumberOfCopies {
                 queue: queue.clone(),
                 copies: copies.len(),
+            });
+        }
+    }
+}
+
+fn check_one_of(rules: &StoredRules, hop: &Hop, reasons: &mut Vec<Reason>) {
+    let copies = hop
+        .receipts
+        .iter()
+        .filter(|receipt| rules.one_of.contains(&receipt.queue))
+        .count();
+    if !rules.one_of.is_empty() && copies != 1 {
+        reasons.push(Reason::NotOneOf {
+            queues: rules.one_of.clone(),
+            copies,
+        });
+    }
+}
+
+/// After a queue is renamed, a `never` with its old name would pass for ever.
+fn check_never_guards(rules: &StoredRules, queues: &KnownQueues, reasons: &mut Vec<Reason>) {
+    for entry in &rules.never {
+        if !queues.has_match_for(entry) {
+            reasons.push(Reason::NeverGuardsNothing {
+                entry: entry.clone(),
             });
         }
     }

@@ -9,6 +9,7 @@
 mod case;
 mod compare;
 mod gather;
+mod known_queues;
 mod problem;
 mod reason;
 mod receipts;

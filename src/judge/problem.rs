@@ -20,6 +20,8 @@ pub enum RunProblem<'a> {
         percent: f64,
         minimum_percent: f64,
     },
+    /// RabbitMQ would refuse the definitions as they are written, and the check is strict.
+    ImportRefused,
     /// The history has no case, and no other problem that says why.
     NothingTested,
 }
@@ -30,7 +32,7 @@ impl RunProblem<'_> {
         match self {
             RunProblem::Recorded(problem) => problem.exit,
             RunProblem::ForeignMessages { .. } => ErrorKind::Interference.into(),
-            RunProblem::CoverageTooLow { .. } => Status::Fail.into(),
+            RunProblem::CoverageTooLow { .. } | RunProblem::ImportRefused => Status::Fail.into(),
             RunProblem::NothingTested => Status::Hold.into(),
         }
     }

@@ -20,6 +20,15 @@ pub enum Reason {
         queue: String,
         copies: usize,
     },
+    /// The queues of a `one_of` got this many copies between them.
+    NotOneOf {
+        queues: Vec<String>,
+        copies: usize,
+    },
+    /// An entry of `never` matches no queue of the topology, so it could never fail.
+    NeverGuardsNothing {
+        entry: String,
+    },
     /// After a step, the copy in `queue` carries another routing key than the step names.
     WrongRoutingKey {
         queue: String,

@@ -4,6 +4,7 @@ use super::{
     case::{CaseVerdict, Hop},
     compare::judge_case,
     gather,
+    known_queues::KnownQueues,
     problem::RunProblem,
     reason::Reason,
     receipts::receipts_by_attempt,
@@ -11,7 +12,8 @@ use super::{
 use crate::{
     exit::{Exit, Status},
     history::{
-        Attempt, BrokerInfo, Command, Coverage, History, Receipt, Record, Run, Stage, StoredCase,
+        Attempt, BrokerInfo, Command, Coverage, History, ImportRefusals, Located, Receipt, Record,
+        Run, Selection, Stage, StoredCase,
     },
     rabbitmq::{Fate, Series},
 };
@@ -35,6 +37,10 @@ pub struct Verdict<'a> {
     pub brokers: Vec<&'a BrokerInfo>,
     pub stages: Vec<&'a Stage>,
     pub coverage: Option<&'a Coverage>,
+    /// `None` if every case of the contract was tested.
+    pub selection: Option<&'a Selection>,
+    import_refusals: Option<&'a ImportRefusals>,
+    queues: KnownQueues<'a>,
 }
 
 /// One drill of a run.
@@ -59,6 +65,9 @@ impl<'a> Verdict<'a> {
             brokers: Vec::new(),
             stages: Vec::new(),
             coverage: None,
+            selection: None,
+            import_refusals: None,
+            queues: KnownQueues::default(),
         };
         let mut seen_notes = HashSet::new();
         for record in records {
@@ -67,6 +76,9 @@ impl<'a> Verdict<'a> {
                 Record::Broker(broker) if !verdict.brokers.contains(&broker) => {
                     verdict.brokers.push(broker);
                 }
+                Record::Selection(selection) => verdict.selection = Some(selection),
+                Record::ImportRefused(refusals) => verdict.import_refusals = Some(refusals),
+                Record::Queues { names } => verdict.queues = KnownQueues::new(names),
                 Record::Stage(stage) => verdict.stages.push(stage),
                 Record::Coverage(coverage) => verdict.coverage = Some(coverage),
                 Record::Problem(problem) => verdict.problems.push(RunProblem::Recorded(problem)),
@@ -112,7 +124,7 @@ impl<'a> Verdict<'a> {
     pub fn conclude(mut self) -> Verdict<'a> {
         for case in &mut self.cases {
             if !case.is_decided {
-                judge_case(case);
+                judge_case(case, &self.queues);
             }
         }
         if self.was_disturbed() {
@@ -122,7 +134,8 @@ impl<'a> Verdict<'a> {
             self.blame_failures_on_the_model();
         }
         self.check_coverage();
-        if self.cases.is_empty() && self.problems.is_empty() {
+        self.check_import();
+        if self.cases.is_empty() && self.problems.is_empty() && !self.is_empty_shard() {
             self.problems.push(RunProblem::NothingTested);
         }
         let problem_exits = self.problems.iter().map(RunProblem::exit);
@@ -130,6 +143,42 @@ impl<'a> Verdict<'a> {
         self.exit = Exit::worst(problem_exits.chain(case_exits));
         self.status = self.exit.status();
         self
+    }
+
+    /// What the judge would make of `found` if it expected `case`, and these were its `hops`.
+    pub fn judge_as(
+        &self,
+        found: &CaseVerdict<'a>,
+        case: StoredCase,
+        hops: Vec<Hop<'a>>,
+    ) -> CaseVerdict<'a> {
+        let mut caveat = found.caveat.clone();
+        if let Some(caveat) = &mut caveat {
+            // With fewer steps, the hop that is a matter of chance may have come earlier.
+            let removed = found.case.then.len().saturating_sub(case.then.len());
+            caveat.to_mut().hop = caveat.hop.saturating_sub(removed);
+        }
+        let mut judged = CaseVerdict {
+            attempt: found.attempt,
+            outcome: found.outcome,
+            hops,
+            caveat,
+            ..CaseVerdict::new(found.index, Cow::Owned(case))
+        };
+        judge_case(&mut judged, &self.queues);
+        judged
+    }
+
+    /// Why RabbitMQ would refuse the definitions as they are written.
+    pub fn import_refused(&self) -> &'a [Located] {
+        self.import_refusals
+            .map_or(&[], |refusals| &refusals.import_refused)
+    }
+
+    /// Whether this job was left without a case, by a contract that has fewer cases than shards.
+    pub fn is_empty_shard(&self) -> bool {
+        self.selection
+            .is_some_and(|selection| selection.shard.is_some() && selection.tested == 0)
     }
 
     pub fn cases_with(&self, status: Status) -> impl Iterator<Item = &CaseVerdict<'a>> {
@@ -175,6 +224,13 @@ impl<'a> Verdict<'a> {
                 case.status = Status::Hold;
                 case.reasons.push(Reason::ModelDisagrees);
             }
+        }
+    }
+
+    fn check_import(&mut self) {
+        let is_strict = self.import_refusals.is_some_and(|refusals| refusals.strict);
+        if is_strict && !self.import_refused().is_empty() {
+            self.problems.push(RunProblem::ImportRefused);
         }
     }
 

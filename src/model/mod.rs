@@ -10,6 +10,7 @@ pub mod envelope;
 pub mod graph;
 pub mod headers;
 pub mod journey;
+pub mod ladder;
 pub mod pattern;
 pub mod policy;
 pub mod route;

@@ -66,7 +66,7 @@ impl<'t> Policies<'t> {
                 pattern: PolicyPattern::new(&policy.pattern),
             })
             .collect();
-        all.sort_by_key(|candidate| (Reverse(candidate.policy.priority), &candidate.policy.name));
+        all.sort_by_key(|candidate| (Reverse(&candidate.policy.priority), &candidate.policy.name));
         let mut by_prefix = HashMap::<_, Vec<_>>::new();
         for (position, candidate) in all.iter().enumerate() {
             by_prefix

@@ -50,6 +50,8 @@ pub struct Settings<'t> {
     pub dead_letter: Option<DeadLetter<'t>>,
     /// In milliseconds.
     pub ttl: Option<i64>,
+    /// How long the queue may go unused before it is deleted with its messages, in milliseconds.
+    pub expires: Option<i64>,
     /// The lower of the limits on messages and on bytes.
     pub length: Option<i64>,
     pub overflow: &'t str,
@@ -183,6 +185,7 @@ impl<'t> Sources<'_, 't> {
             is_stream: false,
             is_quorum,
             dead_letter: self.dead_letter(),
+            expires: self.numbers("x-expires").min(),
             ttl: self.numbers("x-message-ttl").min(),
             length: self
                 .numbers("x-max-length")
@@ -203,6 +206,14 @@ impl<'t> Settings<'t> {
     /// Whether the queue drops its oldest message when it is full, and does not refuse the newest.
     pub fn drops_head(&self) -> bool {
         self.overflow == DROP_HEAD || (self.is_quorum && self.overflow == REJECT_PUBLISH_DLX)
+    }
+
+    /// Whether the queue, left unused, is deleted before any message in it can reach its TTL. A
+    /// deleted queue dead-letters nothing, and neither a publish nor a dead letter counts as use.
+    pub fn expires_before_ttl(&self) -> bool {
+        self.expires
+            .zip(self.ttl)
+            .is_some_and(|(expires, ttl)| expires <= ttl)
     }
 
     pub fn departure(&self, action: Action) -> Departure<'t> {

@@ -1,13 +1,17 @@
 //! Views of results. Nothing here touches a broker.
 
+pub mod annotation;
 pub mod diff;
 pub mod draft;
 pub mod explain;
 pub mod lint;
 pub mod phrases;
+pub mod picture;
+pub mod update;
 pub mod verdict;
 pub mod verification;
 
+use crate::judge::Verdict;
 use crate::text::{markdown, printable};
 
 /// GitHub cuts a comment off at this many characters. A Markdown view counts bytes, which are never
@@ -38,4 +42,14 @@ pub fn markdown_table<const N: usize>(rows: &[[String; N]]) -> String {
 fn markdown_row<const N: usize>(row: &[String; N]) -> String {
     let cells = row.each_ref().map(|cell| markdown(cell));
     format!("| {} |\n", cells.join(" | "))
+}
+
+/// All that is shown at the end of `check` or `drill`.
+#[derive(Clone, Copy)]
+pub struct Conclusion<'v, 'a> {
+    pub verdict: &'v Verdict<'a>,
+    /// `None` for a prediction, which leaves no evidence.
+    pub sealed: Option<&'v verdict::Sealed>,
+    /// `None` unless the contract was to be updated.
+    pub update: Option<&'v update::Update>,
 }

@@ -1,5 +1,6 @@
 //! What `verify` and `sign` found, in words and as JSON.
 
+use super::verdict::sentences::selection;
 use crate::{
     evidence::{
         chain::{ChainFault, ChainFaultKind},
@@ -30,6 +31,15 @@ pub fn lines(found: &Verification) -> Vec<String> {
         Some(result) => format!("Verdict: {}", run_result(result)),
         None => "Verdict: none can be trusted".into(),
     });
+    if let Some(chosen) = &found.selection {
+        lines.push(format!("Tested: {}", selection(chosen)));
+    }
+    if !found.import_refused.is_empty() {
+        lines.push(
+            "RabbitMQ would refuse the definitions as they were written; the report says why"
+                .into(),
+        );
+    }
     if let Some(digest) = &found.digest {
         lines.push(format!("Bundle digest: sha256:{digest}"));
     }
@@ -56,6 +66,8 @@ pub fn json(found: &Verification) -> Value {
         "faults": faults,
         "unresolved": unresolved,
         "notes": notes,
+        "selection": found.selection,
+        "import_refused": found.import_refused,
     })
 }
 

@@ -1,6 +1,26 @@
 //! Turns a file's bytes into text, however an editor saved it.
 
-const BYTE_ORDER_MARK: char = '\u{feff}';
+pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
+
+#[derive(Clone, Copy)]
+pub(super) enum Encoding {
+    Utf8,
+    Utf16LittleEndian,
+    Utf16BigEndian,
+    Utf32,
+}
+
+impl Encoding {
+    /// Without a byte order mark, UTF-16 shows by the zero byte beside its first ASCII character.
+    pub(super) fn of(bytes: &[u8]) -> Encoding {
+        match bytes {
+            [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Encoding::Utf32,
+            [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Encoding::Utf16LittleEndian,
+            [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Encoding::Utf16BigEndian,
+            _ => Encoding::Utf8,
+        }
+    }
+}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
@@ -15,12 +35,11 @@ pub enum DecodeError {
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark, and turns every line ending into
 /// `\n`.
 pub fn decode(bytes: Vec<u8>) -> Result<String, DecodeError> {
-    // Without a mark, UTF-16 shows by the zero byte beside its first ASCII character.
-    let mut text = match bytes.as_slice() {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => return Err(DecodeError::Utf32),
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        _ => utf8(bytes)?,
+    let mut text = match Encoding::of(&bytes) {
+        Encoding::Utf8 => utf8(bytes)?,
+        Encoding::Utf16LittleEndian => utf16(&bytes, u16::from_le_bytes)?,
+        Encoding::Utf16BigEndian => utf16(&bytes, u16::from_be_bytes)?,
+        Encoding::Utf32 => return Err(DecodeError::Utf32),
     };
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");

@@ -15,13 +15,13 @@ pub struct Diagnostic {
 
 /// One error that shows every problem in `source`, the text of the file at `path`.
 ///
-/// `is_secret` is given a line's offset and its text. A line for which it holds is named by its
-/// number, and is not quoted.
+/// `quotable` is given a line's offset and its text, and gives the start of the line that may be
+/// quoted. If it gives none, the line is named by its number alone.
 pub fn refuse(
     path: &str,
     source: &str,
     mut diagnostics: Vec<Diagnostic>,
-    is_secret: impl Fn(usize, &str) -> bool,
+    quotable: impl Fn(usize, &str) -> Option<String>,
 ) -> anyhow::Error {
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
     diagnostics.dedup_by(|a, b| a.span == b.span && a.message == b.message);
@@ -34,15 +34,16 @@ pub fn refuse(
         let start = source.floor_char_boundary(span.start);
         let line_start = source[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = source[line_start..].lines().next().unwrap_or_default();
+        let quoted = quotable(line_start, line).unwrap_or_default();
         // A span of several lines is marked as far as the end of its first.
-        let end = span.end.max(start).min(line_start + line.len());
+        let end = span.end.max(start).min(line_start + quoted.len());
         let marked = start - line_start..end - line_start;
         let number = lines.at(start);
         let title = text::printable(message);
-        if is_secret(line_start, line) || line.get(marked.clone()).is_none() {
+        if quoted.is_empty() || quoted.get(marked.clone()).is_none() {
             blocks.push(format!("error: {title}\n --> {path}:{number}"));
         } else {
-            let snippet = Snippet::source(line)
+            let snippet = Snippet::source(&quoted)
                 .line_start(number)
                 .path(path)
                 .annotation(AnnotationKind::Primary.span(marked));

@@ -28,6 +28,11 @@ impl Location {
         }
     }
 
+    /// Whether the source is a file, and not stdin or a management API.
+    pub fn is_in_a_file(&self) -> bool {
+        *self.file != *super::STDIN_NAME && !self.file.contains("://")
+    }
+
     /// This location, if it names a line. Output leaves out a place that has none.
     pub fn with_line(&self) -> Option<&Location> {
         self.line.map(|_| self)

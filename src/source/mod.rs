@@ -2,9 +2,13 @@
 
 mod decode;
 pub mod diagnostic;
+mod find;
 mod location;
 mod read;
+mod rewrite;
 
 pub use decode::decode;
+pub use find::find_files;
 pub use location::{Lines, Location};
-pub use read::{STDIN, read};
+pub use read::{STDIN, STDIN_NAME, read};
+pub use rewrite::Rewrite;

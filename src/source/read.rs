@@ -11,6 +11,9 @@ use std::{
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
+/// How standard input is named to people.
+pub const STDIN_NAME: &str = "<stdin>";
+
 /// Reads a file, or stdin for `-`, and refuses one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let contents = if path == Path::new(STDIN) {

@@ -5,7 +5,7 @@ use crate::error;
 use anyhow::Result;
 
 /// A whole definitions file, or what a management API showed.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Definitions {
     /// The file or address, as it is shown to people.
     pub source: String,
@@ -15,6 +15,8 @@ pub struct Definitions {
     pub not_json: Vec<(usize, &'static str)>,
     /// The names of the placeholders that were given no value, and so still stand in the text.
     pub unfilled: Vec<String>,
+    /// The contract whose `[vars]` could fill them, if the source was read for one.
+    pub contract: Option<String>,
 }
 
 impl Definitions {
@@ -74,6 +76,10 @@ impl Definitions {
 
     /// A placeholder without a value matters only if it stands in a topology that is used.
     fn require_filled(&self) -> Result<()> {
+        let in_contract = match &self.contract {
+            Some(contract) => format!(" or set it under [vars] in {contract}"),
+            None => String::new(),
+        };
         let mut problems = Vec::new();
         for name in &self.unfilled {
             let placeholder = format!("${{{name}}}");
@@ -84,7 +90,7 @@ impl Definitions {
             {
                 problems.push(format!(
                     "{location}: {placeholder} has no value; \
-                     pass --var {name}=VALUE or set it under [vars]"
+                     pass --var {name}=VALUE{in_contract}"
                 ));
             }
         }

@@ -10,6 +10,7 @@ mod export;
 mod formats;
 mod key;
 mod object;
+mod priority;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ pub use deviation::{Deviation, DeviationKind};
 pub use formats::definitions::{MAX_BYTES, parse};
 pub use key::{BindingKey, ObjectKey};
 pub use object::{Binding, Destination, Exchange, Object, Policy, Queue};
+pub use priority::Priority;
 
 use crate::{rabbitmq::QueueType, source::Location};
 use serde_json::{Value, json};
@@ -34,6 +36,12 @@ pub type Vars = BTreeMap<String, String>;
 
 /// A variable whose name holds one of these is taken to be a secret.
 const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "secret", "token", "hash", "cred"];
+
+/// Whether `text` has a word by which people name a password or a token.
+pub fn suggests_secret(text: &str) -> bool {
+    let text = text.to_lowercase();
+    SECRET_WORDS.iter().any(|word| text.contains(word))
+}
 
 /// The objects of one vhost.
 #[derive(Clone, Debug, Default)]
@@ -135,13 +143,8 @@ impl Topology {
     pub fn public(&self, vars: impl IntoIterator<Item = (String, String)>) -> Vars {
         let text =
             LazyCell::new(|| serde_json::to_string(&(self, &self.vhost)).unwrap_or_default());
-        let is_secret = |name: &str| {
-            SECRET_WORDS
-                .iter()
-                .any(|word| name.to_lowercase().contains(word))
-        };
         vars.into_iter()
-            .filter(|(name, value)| !is_secret(name) && text.contains(value))
+            .filter(|(name, value)| !suggests_secret(name) && text.contains(value))
             .collect()
     }
 

@@ -1,6 +1,6 @@
 //! The objects of a topology. They serialize as in a definitions export.
 
-use super::{ObjectKey, Table};
+use super::{ObjectKey, Priority, Table};
 use crate::{
     rabbitmq::{PREDECLARED, names, settings::PolicyKind},
     source::Location,
@@ -56,7 +56,7 @@ pub struct Policy {
     pub pattern: String,
     #[serde(rename = "apply-to")]
     pub apply_to: String,
-    pub priority: i64,
+    pub priority: Priority,
     pub definition: Table,
     #[serde(skip)]
     pub location: Location,

@@ -6,8 +6,8 @@ use crate::{
     engine::{self, Session, drill::catalog::Drill},
     evidence::Journal,
     history::{Command, Record, Run},
-    judge::{Verdict, judge},
-    report::verdict::Sealed,
+    judge::judge,
+    report::Conclusion,
 };
 use anyhow::Result;
 use clap::ValueEnum;
@@ -28,7 +28,7 @@ pub async fn run<T>(
     access: Access,
     sandbox_vhost: Option<&str>,
     artifacts: &Path,
-    show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+    show: impl FnOnce(Conclusion) -> Result<T>,
 ) -> Result<T> {
     let lent = lent_vhost(sandbox_vhost, &access)?;
     let journal = Journal::run(artifacts)?;
@@ -40,5 +40,9 @@ pub async fn run<T>(
     let history = journal.history();
     let verdict = judge(&history);
     let sealed = seal(&journal, &verdict, None)?;
-    show(&verdict, Some(&sealed))
+    show(Conclusion {
+        verdict: &verdict,
+        sealed: Some(&sealed),
+        update: None,
+    })
 }

@@ -9,13 +9,12 @@ use crate::{
     progress::say,
     rabbitmq::Series,
     report::{self, explain::RouteView},
-    topology::Vars,
 };
 use anyhow::Result;
 
 pub struct Request {
-    /// A definitions file, `-` for stdin, or the address of a management API.
-    pub topology: String,
+    /// `None` for the default contract.
+    pub topology: Option<String>,
     pub series: Option<Series>,
     pub message: Message,
 }
@@ -27,9 +26,9 @@ pub struct Answer {
 }
 
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Answer> {
-    let definitions = reader.read(&request.topology, &Vars::new()).await?;
-    let topology = definitions.select_one(reader.vhost.as_deref())?;
-    let series = series_to_predict(request.series);
+    let opened = reader.open(request.topology.as_deref()).await?;
+    let series = series_to_predict(opened.series(request.series));
+    let topology = opened.definitions.select_one(opened.vhost.as_deref())?;
     let model = Model::new(&topology, series);
     warn_if_the_import_fails(&model);
 

@@ -6,7 +6,7 @@ use crate::{
     error,
     progress::say,
     rabbitmq::Series,
-    source::{self, STDIN},
+    source::{self, STDIN, STDIN_NAME},
     text::without_credentials,
     topology::{self, Definitions, Vars},
 };
@@ -15,6 +15,31 @@ use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
+
+/// The contract that a command takes when it is given none.
+pub const DEFAULT_CONTRACT: &str = "routes.toml";
+
+/// What a TOPOLOGY argument led to.
+pub struct Opened {
+    pub definitions: Definitions,
+    /// The path or address of the definitions.
+    pub source: String,
+    /// From `--vhost`, or else from the contract.
+    pub vhost: Option<String>,
+    /// The contract, if the argument was one. Its settings then apply. The files that it includes
+    /// have not been read.
+    pub contract: Option<Contract>,
+}
+
+impl Opened {
+    /// The series that the user has `chosen`, or else the contract's.
+    pub fn series(&self, chosen: Option<Series>) -> Option<Series> {
+        chosen.or(self
+            .contract
+            .as_ref()
+            .and_then(|contract| contract.rabbitmq))
+    }
+}
 
 /// What the user has said about how a topology is to be read.
 #[derive(Clone)]
@@ -39,20 +64,97 @@ pub struct TlsFiles {
 }
 
 impl TopologyReader {
-    /// Reads a definitions file, stdin for `-`, or the management API at an address.
-    pub async fn read(&self, source: &str, contract_vars: &Vars) -> Result<Definitions> {
-        tracing::debug!(source = without_credentials(source), "reading a topology");
-        if is_address(source) {
-            return live::definitions(&self.api(source)?, self.vhost.as_deref()).await;
+    /// Reads a TOPOLOGY argument: a definitions file, a contract, `-`, or the address of a management
+    /// API. With none it reads `routes.toml`.
+    pub async fn open(&self, argument: Option<&str>) -> Result<Opened> {
+        if argument.is_none() && !Path::new(DEFAULT_CONTRACT).exists() {
+            return Err(error::bad_input(format!(
+                "name a topology; there is no {DEFAULT_CONTRACT} here to take it from"
+            )));
         }
+        self.open_from(argument.unwrap_or(DEFAULT_CONTRACT), source::read)
+            .await
+    }
+
+    /// The same, with `read_file` in place of the file system. It takes a path and a limit in bytes.
+    pub async fn open_from(
+        &self,
+        argument: &str,
+        read_file: impl Fn(&Path, u64) -> Result<Vec<u8>>,
+    ) -> Result<Opened> {
+        let opened = |definitions| Opened {
+            definitions,
+            source: argument.to_owned(),
+            vhost: self.vhost.clone(),
+            contract: None,
+        };
+        if is_address(argument) {
+            return Ok(opened(self.read_api(argument).await?));
+        }
+        let bytes = read_file(Path::new(argument), topology::MAX_BYTES)?;
+        if !contract::is_contract(&bytes) {
+            return Ok(opened(self.parse(argument, bytes, &Vars::new())?));
+        }
+        let contract = contract::parse(argument, bytes)?;
+        let Some(source) = contract.topology_source() else {
+            return Err(error::bad_input(format!(
+                "{argument} names no topology; add `definitions = \"FILE\"`"
+            )));
+        };
+        let vhost = self.vhost.clone().or(contract.vhost.clone());
+        let reader = TopologyReader {
+            vhost: vhost.clone(),
+            ..self.clone()
+        };
+        let definitions = reader.read_for_from(&contract, &source, read_file).await?;
+        Ok(Opened {
+            definitions,
+            source,
+            vhost,
+            contract: Some(contract),
+        })
+    }
+
+    /// Reads the definitions at `source` with the variables of `contract`.
+    pub async fn read_for(&self, contract: &Contract, source: &str) -> Result<Definitions> {
+        self.read_for_from(contract, source, source::read).await
+    }
+
+    async fn read_for_from(
+        &self,
+        contract: &Contract,
+        source: &str,
+        read_file: impl Fn(&Path, u64) -> Result<Vec<u8>>,
+    ) -> Result<Definitions> {
+        if is_address(source) {
+            return self.read_api(source).await;
+        }
+        let bytes = read_file(Path::new(source), topology::MAX_BYTES)?;
+        Ok(Definitions {
+            contract: contract
+                .files
+                .first()
+                .map(|file| file.path.display().to_string()),
+            ..self.parse(source, bytes, &contract.vars)?
+        })
+    }
+
+    async fn read_api(&self, url: &str) -> Result<Definitions> {
+        tracing::debug!(address = without_credentials(url), "reading a topology");
+        live::definitions(&self.api(url)?, self.vhost.as_deref()).await
+    }
+
+    fn parse(&self, source: &str, bytes: Vec<u8>, contract_vars: &Vars) -> Result<Definitions> {
+        tracing::debug!(source, "reading a topology");
         let mut vars = contract_vars.clone();
         vars.extend(self.vars.clone());
-        let name = if source == STDIN { "<stdin>" } else { source };
-        topology::parse(
-            name,
-            source::read(Path::new(source), topology::MAX_BYTES)?,
-            &vars,
-        )
+        let name = if source == STDIN { STDIN_NAME } else { source };
+        topology::parse(name, bytes, &vars)
+    }
+
+    // TRANSITIONAL: use `open`.
+    pub async fn read(&self, source: &str, _: &Vars) -> Result<Definitions> {
+        Ok(self.open(Some(source)).await?.definitions)
     }
 
     /// A client for the management API at `url`.
@@ -76,13 +178,6 @@ impl TlsFiles {
 /// password in the message.
 pub fn is_address(source: &str) -> bool {
     source.contains("://")
-}
-
-pub fn read_contract(path: &Path) -> Result<Contract> {
-    contract::parse(
-        &path.display().to_string(),
-        source::read(path, contract::MAX_BYTES)?,
-    )
 }
 
 /// The series to predict for. It warns of one that the model has not been compared with.

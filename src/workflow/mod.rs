@@ -10,6 +10,7 @@ pub mod diff;
 pub mod drill;
 pub mod evidence;
 pub mod explain;
+pub mod graph;
 pub mod init;
 pub mod inputs;
 pub mod lint;

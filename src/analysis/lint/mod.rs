@@ -9,9 +9,11 @@ mod code;
 pub mod dead_letters;
 pub mod exchanges;
 mod finding;
+pub mod grouping;
 pub mod import;
 pub mod policies;
 pub mod queues;
+pub mod refusals;
 pub mod syntax;
 
 pub use code::{Code, Severity};

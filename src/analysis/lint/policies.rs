@@ -3,6 +3,7 @@
 //! The subject of each finding is the exchange or queue, and its location is the policy's.
 
 use super::{Code, Finding, Problem};
+use crate::topology::Priority;
 use crate::{
     model::{ExchangeId, Model, QueueId, Target, policy::Selection},
     rabbitmq::{PolicyPattern, policy_targets::PolicyTarget},
@@ -15,7 +16,7 @@ pub enum PolicyProblem {
     /// Policies that differ match at the same priority.
     Tie {
         policies: Vec<String>,
-        priority: i64,
+        priority: Priority,
     },
     /// The object goes without keys of `policy`, since `winner` has a higher priority.
     Shadowed {
@@ -97,7 +98,7 @@ impl SelectionCheck<'_, '_> {
         if others.iter().copied().any(differs) {
             let problem = PolicyProblem::Tie {
                 policies: winners.iter().map(|policy| policy.name.clone()).collect(),
-                priority: first.priority,
+                priority: first.priority.clone(),
             };
             self.report_at(first, problem);
         }

@@ -28,8 +28,36 @@ pub fn contract_line(case: &CaseVerdict) -> usize {
     }
 }
 
+/// The included file that has the case, or else the run's own contract.
+pub fn contract_file<'v>(verdict: &'v Verdict, case: &'v CaseVerdict) -> Option<&'v str> {
+    case.case
+        .file
+        .as_deref()
+        .or(verdict.run.contract.as_deref())
+}
+
+/// Where `hop` must go: `billing; one of a, b; any others; never audit.*`.
+pub fn expectation(case: &CaseVerdict, hop: usize) -> String {
+    let listed = case.expected(hop);
+    let rules = case.rules(hop);
+    let mut parts = Vec::new();
+    if !listed.is_empty() || (!rules.allows_others && rules.one_of.is_empty()) {
+        parts.push(queue_list(listed));
+    }
+    if !rules.one_of.is_empty() {
+        parts.push(format!("one of {}", queue_list(&rules.one_of)));
+    }
+    if !rules.never.is_empty() {
+        parts.push(format!("never {}", queue_list(&rules.never)));
+    }
+    if rules.allows_others {
+        parts.push("others may get it".into());
+    }
+    parts.join("; ")
+}
+
 pub fn contract_location(verdict: &Verdict, case: &CaseVerdict) -> Option<Location> {
-    location(verdict.run.contract.as_deref(), contract_line(case))
+    location(contract_file(verdict, case), contract_line(case))
 }
 
 /// Whether the model was asked what the publisher would see, and could not say.
@@ -53,8 +81,10 @@ pub fn details(verdict: &Verdict, case: &CaseVerdict) -> Vec<Line> {
     for step in case.case.then.iter().take(case.deciding_hop) {
         texts.push(format!("then {step}"));
     }
-    let expected = case.expected(case.deciding_hop);
-    texts.push(format!("expected  {}", queue_list(expected)));
+    texts.push(format!(
+        "expected  {}",
+        expectation(case, case.deciding_hop)
+    ));
 
     // A copy that stayed, or was never there, has no queues to compare with those expected.
     if let Some(hop) = case.hops.get(case.deciding_hop)

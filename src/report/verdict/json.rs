@@ -2,13 +2,13 @@
 
 use super::{
     Sealed,
-    case::{is_unpredictable, reasons},
+    case::{contract_file, is_unpredictable, reasons},
     line::Line,
     sentences::problem_text,
 };
 use crate::{
     exit::Status,
-    history::{Command, Coverage, Death, Stage, StoredStep},
+    history::{Command, Coverage, Death, Located, Selection, Stage, StoredStep},
     judge::{CaseVerdict, Hop, RunProblem, Verdict},
     rabbitmq::{Action, Fate},
 };
@@ -30,6 +30,8 @@ pub struct Report<'a> {
     coverage: Option<Value>,
     stages: &'a [&'a Stage],
     notes: &'a [&'a str],
+    import_refused: &'a [Located],
+    selection: Option<&'a Selection>,
 }
 
 /// What was found for a case, as opposed to what it expects.
@@ -38,7 +40,9 @@ struct Case<'a> {
     name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     drill: Option<&'a str>,
+    file: Option<&'a str>,
     line: usize,
+    owner: Option<&'a str>,
     verdict: Status,
     outcome: &'static str,
     /// `None` if they could not be observed, which is not the same as none.
@@ -71,6 +75,8 @@ pub fn report<'a>(verdict: &'a Verdict, sealed: Option<&Sealed>) -> Report<'a> {
         coverage: verdict.coverage.map(coverage),
         stages: &verdict.stages,
         notes: &verdict.notes,
+        import_refused: verdict.import_refused(),
+        selection: verdict.selection,
     }
 }
 
@@ -104,7 +110,7 @@ fn coverage(coverage: &Coverage) -> Value {
     })
 }
 
-fn case<'a>(verdict: &Verdict, case: &'a CaseVerdict) -> Case<'a> {
+fn case<'a>(verdict: &'a Verdict, case: &'a CaseVerdict) -> Case<'a> {
     let outcome = if is_unpredictable(verdict, case) {
         "unpredictable"
     } else {
@@ -115,6 +121,8 @@ fn case<'a>(verdict: &Verdict, case: &'a CaseVerdict) -> Case<'a> {
     Case {
         name: &case.case.name,
         drill: case.drill,
+        file: contract_file(verdict, case),
+        owner: case.case.owner.as_deref(),
         line: case.case.line,
         verdict: case.status,
         outcome,

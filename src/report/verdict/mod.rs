@@ -1,11 +1,11 @@
 //! The views of a verdict.
 //!
-//! The public modules `terminal`, `markdown`, `json`, `junit`, `github` and `html` are one view
+//! The public modules `terminal`, `markdown`, `json`, `junit`, `annotations` and `html` are one view
 //! each. They share `sentences` for the judge's reasons and problems, `case` for what is said of
 //! one case, and `run` for what is said of the run as a whole.
 
+pub mod annotations;
 mod case;
-pub mod github;
 pub mod html;
 pub mod json;
 pub mod junit;

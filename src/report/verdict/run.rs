@@ -1,6 +1,9 @@
 //! What the views say about a run as a whole.
 
-use super::line::{Line, location};
+use super::{
+    line::{Line, location},
+    sentences::selection,
+};
 use crate::{
     exit::Status,
     judge::{CaseVerdict, Verdict},
@@ -54,6 +57,9 @@ fn counts(verdict: &Verdict) -> String {
     if !verdict.problems.is_empty() {
         let problems = count(verdict.problems.len(), "problem");
         text += &format!(", {problems} with the run");
+    }
+    if let Some(chosen) = verdict.selection {
+        text += &format!(", testing {}", selection(chosen));
     }
     text
 }

@@ -3,11 +3,12 @@
 use crate::{
     analysis::lint::Finding,
     exit::Exit,
+    history::Selection,
     judge::{Reason, RunProblem},
     model::Uncertainty,
     rabbitmq::Action,
     report::{lint, phrases},
-    text::{count, shown},
+    text::{count, shown, some_of},
 };
 
 pub(super) fn reason_text(reason: &Reason) -> String {
@@ -30,6 +31,17 @@ pub(super) fn reason_text(reason: &Reason) -> String {
             "the copy in {queue} carries the key {}, not {}",
             shown(observed),
             shown(expected)
+        ),
+        Reason::NotOneOf { queues, copies: 0 } => {
+            format!("none of {} got a copy, and one must", some_of(queues))
+        }
+        Reason::NotOneOf { queues, copies } => format!(
+            "{} got {copies} copies between them, and only one may",
+            some_of(queues)
+        ),
+        Reason::NeverGuardsNothing { entry } => format!(
+            "`never` names {}, which matches no queue and so guards nothing",
+            shown(entry)
         ),
         Reason::NoCopy { queue } => format!("{queue} holds no copy at this step"),
         Reason::CopyStayed { queue, action } => format!(
@@ -86,6 +98,9 @@ pub fn problem_text(problem: &RunProblem) -> String {
             percent,
             minimum_percent,
         } => format!("coverage is {percent:.1}%, below the minimum of {minimum_percent}%"),
+        RunProblem::ImportRefused => {
+            "RabbitMQ would refuse the file as it is written, and the check is strict".into()
+        }
         RunProblem::NothingTested => "nothing was tested".into(),
     }
 }
@@ -119,10 +134,32 @@ pub fn predicted_refusal(finding: &Finding) -> String {
     )
 }
 
-/// The note of a check that tested only one shard of its contract, such as `2/4`.
-pub fn shard_note(shard: impl std::fmt::Display, tested: usize, in_contract: usize) -> String {
+/// `2 of 64 cases (owner billing, shard 1/4)`
+pub fn selection(selection: &Selection) -> String {
+    let mut choices: Vec<_> = selection
+        .case_globs
+        .iter()
+        .map(|glob| format!("case {glob}"))
+        .collect();
+    choices.extend(
+        selection
+            .owners
+            .iter()
+            .map(|owner| format!("owner {owner}")),
+    );
+    choices.extend(selection.shard.iter().map(|shard| format!("shard {shard}")));
     format!(
-        "Shard {shard} tested {tested} of {in_contract} cases. \
-         Coverage is that of the whole contract."
+        "{} of {} ({})",
+        selection.tested,
+        count(selection.in_contract, "case"),
+        choices.join(", ")
+    )
+}
+
+/// The note of a check that tested only some of its contract.
+pub fn selection_note(chosen: &Selection) -> String {
+    format!(
+        "This run tested {}. Coverage is that of the whole contract.",
+        selection(chosen)
     )
 }

@@ -14,7 +14,8 @@ use crate::{
     judge::{Verdict, judge},
     model::Model,
     rabbitmq::Series,
-    report::verdict::Sealed,
+    report::Conclusion,
+    topology::Vars,
     workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
 use anyhow::Result;
@@ -27,7 +28,7 @@ impl Check {
         mut access: Access,
         sandbox_vhost: Option<&str>,
         artifacts: &Path,
-        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+        show: impl FnOnce(Conclusion) -> Result<T>,
     ) -> Result<T> {
         access.series = self.series();
         let lent = lent_vhost(sandbox_vhost, &access)?;
@@ -40,6 +41,7 @@ impl Check {
 
         let model = Model::new(&self.topology, series);
         self.record_coverage_and_caveats(&journal, &model, &cases);
+        journal.record(self.import_refusals(series));
         let history = journal.history();
         let verdict = judge(&history);
         let explanations = self.explain_failures(&model, &verdict);
@@ -58,22 +60,40 @@ impl Check {
 
     /// Writes down what is going to be tested, before any broker is asked.
     fn record_plan(&self, journal: &Journal, cases: &[(usize, &Case)]) -> Result<()> {
-        for record in self.opening_records(cases.len()) {
+        for record in self.opening_records() {
             journal.record(record);
         }
-        let public_vars = self.topology.public(self.contract.vars.clone());
-        let redacted = self.contract.redacted(&public_vars);
-        journal.attach("contract.toml", |file| {
-            Ok(file.write_all(redacted.as_bytes())?)
-        })?;
+        self.attach_contract(journal)?;
         for &(index, case) in cases {
             journal.record(Record::Case(Planned {
                 index,
                 drill: None,
-                case: case.into(),
+                case: self.stored(case),
             }));
         }
         Ok(())
+    }
+
+    /// Puts a copy of each contract file into the evidence, without its secrets.
+    fn attach_contract(&self, journal: &Journal) -> Result<()> {
+        let public_vars = self.topology.public(self.contract.vars.clone());
+        let mut copies = Vec::new();
+        for (position, file) in self.contract.files.iter().enumerate() {
+            // Only the variables of the contract itself fill the topology.
+            let (copy, text) = match position {
+                0 => ("contract.toml".to_owned(), file.redacted(&public_vars)),
+                _ => (
+                    format!("contract.{position}.toml"),
+                    file.redacted(&Vars::new()),
+                ),
+            };
+            journal.record(Record::ContractFile {
+                path: file.path.display().to_string(),
+                copy: copy.clone(),
+            });
+            copies.push((copy, text));
+        }
+        journal.attach_texts(&copies)
     }
 
     /// Gives the series of the broker, or the one that was asked for if no broker answered. What
@@ -84,6 +104,10 @@ impl Check {
         cases: &[(usize, &Case)],
     ) -> Result<Series> {
         let mut series = self.series().unwrap_or(Series::DEFAULT);
+        // An empty shard has nothing to ask a broker.
+        if cases.is_empty() {
+            return Ok(series);
+        }
         let cases: Vec<_> = cases
             .iter()
             .map(|&(index, case)| IndexedCase { index, case })
@@ -133,11 +157,16 @@ impl Check {
         &self,
         journal: &Journal,
         verdict: &Verdict,
-        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
+        show: impl FnOnce(Conclusion) -> Result<T>,
     ) -> Result<T> {
-        let inputs = Inputs::of(&[&self.request.contract, Path::new(&self.topology_source)]);
-        let sealed = seal(journal, verdict, inputs)?;
-        let shown = show(verdict, Some(&sealed));
-        self.write_junit(verdict).and(shown)
+        let mut files: Vec<_> = self
+            .contract
+            .files
+            .iter()
+            .map(|file| file.path.as_path())
+            .collect();
+        files.push(Path::new(&self.topology_source));
+        let sealed = seal(journal, verdict, Inputs::of(&files))?;
+        self.finish(verdict, Some(&sealed), show)
     }
 }

@@ -4,24 +4,31 @@
 //! borrows from the records that it was made of, so it is handed to a `show` function and not
 //! returned.
 
+mod choice;
 mod explanations;
 mod junit_file;
 mod live;
+mod mend;
 mod offline;
-mod shard;
+mod update;
 
-pub use shard::Shard;
+pub use choice::{Choice, Shard};
+pub use update::Losses;
 
-use super::inputs::{TopologyReader, is_address, read_contract};
+use super::inputs::TopologyReader;
 use crate::{
-    contract::{Case, Contract},
+    analysis::lint::refusals::file_refusals,
+    contract::{self, Case, Contract},
     error,
-    history::{Command, Record, Run},
+    history::{Command, ImportRefusals, Located, Record, Run, StoredCase},
     judge::Verdict,
     rabbitmq::Series,
-    report::verdict::sentences::shard_note,
+    report::{
+        self, Conclusion,
+        verdict::{Sealed, sentences::selection_note},
+    },
     source::STDIN,
-    topology::Topology,
+    topology::{Definitions, Topology},
 };
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -36,35 +43,57 @@ pub struct Request {
     /// Where to write JUnit XML, beside any copy in the run's folder.
     pub junit: Option<PathBuf>,
     pub min_coverage: Option<f64>,
-    pub shard: Shard,
+    pub choice: Choice,
+    /// Whether a file that RabbitMQ would refuse fails the check, even if the contract does not say so.
+    pub strict: bool,
+    /// `None` unless the contract is to be updated.
+    pub update: Option<Losses>,
 }
 
 /// A check whose inputs have been read and found sound. No message has been sent yet.
 pub struct Check {
     request: Request,
     contract: Contract,
-    /// The path or address from which `topology` was read.
+    /// The positions in the contract of the cases to test.
+    chosen: Vec<usize>,
+    /// The path or address from which `definitions` was read.
     topology_source: String,
+    /// Every vhost of the source, since a fault in any of them stops its import.
+    definitions: Definitions,
+    /// The vhost that is tested.
     topology: Topology,
 }
 
 impl Check {
     pub async fn prepare(request: Request, mut reader: TopologyReader) -> Result<Check> {
         if let Some(path) = &request.junit {
-            junit_file::refuse_to_overwrite_other_file(path)?;
+            junit_file::remove_earlier_report(path)?;
         }
-        let contract = read_contract(&request.contract)?;
+        if request.update.is_some() && request.contract == Path::new(STDIN) {
+            return Err(error::bad_input(
+                "--update needs a contract in a file, and not on stdin",
+            ));
+        }
+        let contract = contract::load(&request.contract)?;
+        let chosen = request.choice.select(&contract.cases)?;
         if reader.vhost.is_none() {
             reader.vhost = contract.vhost.clone();
         }
-        let topology_source = topology_source(&request, &contract)?;
-        let definitions = reader.read(&topology_source, &contract.vars).await?;
-        let topology = definitions.select_one(reader.vhost.as_deref())?;
-        request.shard.require_a_case(&contract.cases)?;
+        let Some(topology_source) = request.definitions.clone().or(contract.topology_source())
+        else {
+            return Err(error::bad_input(format!(
+                "{} names no topology; add `definitions = \"FILE\"` or pass --definitions",
+                request.contract.display()
+            )));
+        };
+        let definitions = reader.read_for(&contract, &topology_source).await?;
+        let topology = definitions.clone().select_one(reader.vhost.as_deref())?;
         Ok(Check {
             request,
             contract,
+            chosen,
             topology_source,
+            definitions,
             topology,
         })
     }
@@ -76,47 +105,83 @@ impl Check {
 
     /// The cases to test, each with its index in the contract.
     fn cases(&self) -> Vec<(usize, &Case)> {
-        self.request.shard.select(&self.contract.cases)
+        self.chosen
+            .iter()
+            .map(|&index| (index, &self.contract.cases[index]))
+            .collect()
+    }
+
+    /// A case as it is stored. It names its file only if that is not the run's own contract.
+    fn stored(&self, case: &Case) -> StoredCase {
+        let file = case.location.as_ref().map(|location| &*location.file);
+        let included_file = file.filter(|file| Path::new(file) != self.request.contract);
+        StoredCase {
+            file: included_file.map(str::to_owned),
+            ..case.into()
+        }
     }
 
     /// The records with which the history starts.
-    fn opening_records(&self, cases_tested: usize) -> Vec<Record> {
+    fn opening_records(&self) -> Vec<Record> {
         let mut records = vec![Record::Run(Run {
             contract: Some(self.request.contract.display().to_string()),
             definitions: Some(self.topology.location().to_string()),
             vhost: self.topology.vhost.clone(),
             ..Run::new(Command::Check)
         })];
-        let shard = self.request.shard;
-        if shard != Shard::WHOLE {
-            let text = shard_note(shard, cases_tested, self.contract.cases.len());
-            records.push(Record::Note { text });
+        if let Some(selection) = self
+            .request
+            .choice
+            .record(self.chosen.len(), self.contract.cases.len())
+        {
+            records.push(Record::Note {
+                text: selection_note(&selection),
+            });
+            records.push(Record::Selection(selection));
+        }
+        if self.cases().iter().any(|(_, case)| case.has_never()) {
+            let names = self.topology.queues.iter().map(|queue| queue.name.clone());
+            records.push(Record::Queues {
+                names: names.collect(),
+            });
         }
         records
     }
 
-    fn write_junit(&self, verdict: &Verdict) -> Result<()> {
-        match &self.request.junit {
-            Some(path) => junit_file::write(path, verdict),
-            None => Ok(()),
-        }
+    /// Why this series would refuse the definitions as they are written.
+    fn import_refusals(&self, series: Series) -> Record {
+        let findings = file_refusals(&self.definitions, series);
+        let reasons = findings
+            .iter()
+            .map(|finding| Located::new(report::lint::message(finding), Some(&finding.location)));
+        Record::ImportRefused(ImportRefusals {
+            import_refused: reasons.collect(),
+            strict: self.request.strict || self.contract.strict,
+        })
     }
-}
 
-/// A path in a contract is relative to the contract's folder.
-fn topology_source(request: &Request, contract: &Contract) -> Result<String> {
-    if let Some(source) = &request.definitions {
-        return Ok(source.clone());
+    /// Updates the contract if that was asked for, shows the result, and writes the JUnit file. The
+    /// verdict is shown even if a file cannot be written.
+    fn finish<T>(
+        &self,
+        verdict: &Verdict,
+        sealed: Option<&Sealed>,
+        show: impl FnOnce(Conclusion) -> Result<T>,
+    ) -> Result<T> {
+        let updated = self
+            .request
+            .update
+            .map(|losses| update::update(&self.contract, verdict, losses))
+            .transpose();
+        let update = updated.as_ref().ok().and_then(Option::as_ref);
+        let shown = show(Conclusion {
+            verdict,
+            sealed,
+            update,
+        });
+        if let Some(path) = &self.request.junit {
+            junit_file::write(path, verdict)?;
+        }
+        updated.and(shown)
     }
-    let Some(source) = &contract.definitions else {
-        return Err(error::bad_input(format!(
-            "{} names no topology; add `definitions = \"FILE\"` or pass --definitions",
-            request.contract.display()
-        )));
-    };
-    if source == STDIN || is_address(source) {
-        return Ok(source.clone());
-    }
-    let folder = request.contract.parent().unwrap_or(Path::new(""));
-    Ok(folder.join(source).display().to_string())
 }

@@ -5,13 +5,13 @@ use super::{
     explanations::{MAX_EXPLAINED, explain},
 };
 use crate::{
-    analysis::lint::import_refusals,
+    analysis::{lint::import_refusals, prediction::predict},
     contract::Case,
     exit::Status,
-    history::{Caveat, Problem, Receipt, Record},
+    history::{Caveat, Problem, Receipt, Record, StoredCase},
     judge::{CaseVerdict, Hop, Verdict},
     model::{Model, journey::PredictedHop},
-    report::verdict::{Sealed, sentences},
+    report::{Conclusion, verdict::sentences},
     workflow::{annotations, inputs::series_to_predict},
 };
 use anyhow::Result;
@@ -19,16 +19,13 @@ use std::{borrow::Cow, thread};
 
 impl Check {
     /// Predicts the verdict with no broker. A prediction is no evidence, so nothing is sealed.
-    pub fn predict<T>(
-        &self,
-        show: impl FnOnce(&Verdict, Option<&Sealed>) -> Result<T>,
-    ) -> Result<T> {
+    pub fn predict<T>(&self, show: impl FnOnce(Conclusion) -> Result<T>) -> Result<T> {
         let cases = self.cases();
         let all_cases = &self.contract.cases;
         let series = series_to_predict(self.series());
         let model = Model::new(&self.topology, series);
 
-        let mut records = self.opening_records(cases.len());
+        let mut records = self.opening_records();
         let mut refusals = Vec::new();
         // Coverage and prediction both route every case, and on a large topology they mostly wait
         // for memory, so they run side by side.
@@ -38,9 +35,10 @@ impl Check {
                 records.extend(annotations::coverage(&model, all_cases, minimum));
             });
             refusals = predicted_refusals(&model);
+            refusals.push(self.import_refusals(series));
             cases
                 .iter()
-                .map(|&(index, case)| predicted_case(&model, index, case))
+                .map(|&(index, case)| predicted_case(&model, index, case, self.stored(case)))
                 .collect()
         });
         records.extend(refusals);
@@ -51,8 +49,7 @@ impl Check {
         let mut verdict = verdict.conclude();
         explain_failures(&model, all_cases, &mut verdict);
 
-        let shown = show(&verdict, None);
-        self.write_junit(&verdict).and(shown)
+        self.finish(&verdict, None, show)
     }
 }
 
@@ -67,9 +64,14 @@ fn predicted_refusals(model: &Model) -> Vec<Record> {
 }
 
 /// A case that is not judged yet, with what the model expects a broker to do.
-fn predicted_case<'a>(model: &Model, index: usize, case: &Case) -> CaseVerdict<'a> {
-    let prediction = model.predict(case);
-    let mut predicted = CaseVerdict::new(index, Cow::Owned(case.into()));
+fn predicted_case<'a>(
+    model: &Model,
+    index: usize,
+    case: &Case,
+    stored: StoredCase,
+) -> CaseVerdict<'a> {
+    let prediction = predict(model, case);
+    let mut predicted = CaseVerdict::new(index, Cow::Owned(stored));
     if let Some(cause) = &prediction.uncertainty {
         predicted.caveat = Some(Cow::Owned(Caveat {
             case: index,

@@ -3,8 +3,8 @@
 use crate::{
     source::Location,
     topology::{
-        Binding, Destination, Deviation, DeviationKind, Exchange, ObjectKey, Policy, Queue, Table,
-        Topology,
+        Binding, Destination, Deviation, DeviationKind, Exchange, ObjectKey, Policy, Priority,
+        Queue, Table, Topology,
     },
 };
 use serde_json::{Value, value::RawValue};
@@ -109,7 +109,7 @@ impl Entry {
             name: self.required("name")?,
             pattern: self.required("pattern")?,
             apply_to: self.text("apply-to")?.unwrap_or_else(|| "all".into()),
-            priority: self.whole_number("priority")?.unwrap_or(0),
+            priority: self.priority()?,
             definition: self.table("definition")?,
             location: self.location.clone(),
         })
@@ -174,13 +174,11 @@ impl Entry {
         }
     }
 
-    fn whole_number(&mut self, field: &'static str) -> Result<Option<i64>, EntryError> {
-        let Some(value) = self.take(field) else {
-            return Ok(None);
-        };
-        match value.as_i64() {
-            Some(number) => Ok(Some(number)),
-            None => Err(EntryError::wrong_type(field, "a whole number", &value)),
+    fn priority(&mut self) -> Result<Priority, EntryError> {
+        match self.take("priority") {
+            None => Ok(Priority::default()),
+            Some(Value::Number(number)) => Ok(Priority(number)),
+            Some(other) => Err(EntryError::wrong_type("priority", "a number", &other)),
         }
     }
 

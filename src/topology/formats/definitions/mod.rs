@@ -51,6 +51,7 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
     Ok(Definitions {
         source: source.to_owned(),
         vhosts: vhosts.finish(source, document.metadata().as_ref()),
+        contract: None,
         not_json: strict.not_json,
         unfilled: strict.unfilled.into_iter().collect(),
     })

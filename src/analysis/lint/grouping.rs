@@ -1,0 +1,1 @@
+//! Groups the findings that have one root cause.

@@ -1,0 +1,1 @@
+//! The part of a topology that a picture shows.

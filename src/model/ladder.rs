@@ -1,0 +1,1 @@
+//! Recognises a binary delay ladder by its structure.

@@ -1,0 +1,1 @@
+//! A picture of a topology, as Mermaid, DOT or SVG.

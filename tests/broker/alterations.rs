@@ -1,0 +1,1 @@
+//! No alteration of the clone turns a loss into a pass.

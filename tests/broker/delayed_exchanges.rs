@@ -1,0 +1,1 @@
+//! Delayed-message exchanges, on a node that lacks their plugin.

@@ -1,0 +1,1 @@
+//! Drafts for the topologies of frameworks pass on a real broker.

@@ -1,0 +1,1 @@
+//! Set-ups that are unusual but healthy, and must not fail.

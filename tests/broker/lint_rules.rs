@@ -1,0 +1,1 @@
+//! What `lint` says will happen does happen on a real broker.

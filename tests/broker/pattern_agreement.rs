@@ -1,0 +1,1 @@
+//! Compares our matching of policy patterns with a real node's.

@@ -1,0 +1,1 @@
+//! Contracts that several teams share, on a real broker.

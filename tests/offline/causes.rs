@@ -1,0 +1,1 @@
+//! Failed cases, grouped by their cause and their owner.

@@ -1,0 +1,1 @@
+//! `diff` in a pull request: against a git revision, with settings, SARIF and annotations.

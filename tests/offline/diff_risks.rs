@@ -1,0 +1,1 @@
+//! What `diff` calls a risk, and when a comparison is complete.

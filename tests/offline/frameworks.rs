@@ -1,0 +1,1 @@
+//! Topologies as frameworks declare them.

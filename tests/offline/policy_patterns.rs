@@ -1,0 +1,1 @@
+//! Which objects a policy's pattern takes.

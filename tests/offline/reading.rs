@@ -1,0 +1,1 @@
+//! Definitions files as people write them, read as RabbitMQ reads them.
