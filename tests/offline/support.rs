@@ -5,7 +5,9 @@ pub use crate::common::*;
 use serde_json::Value;
 use std::{
     ffi::OsStr,
+    fs,
     io::Write,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
@@ -38,6 +40,49 @@ pub fn run_arguments(
         .unwrap()
         .write_all(stdin.to_string().as_bytes());
     Finished::wait_for(child)
+}
+
+/// A temporary folder in which a test writes files and runs routeproof.
+#[derive(Debug)]
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn empty() -> Folder {
+        Folder(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Creates the folders of `name` if need be.
+    pub fn write(&self, name: &str, contents: impl ToString) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents.to_string()).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs routeproof here. `arguments` are split at spaces.
+    pub fn run(&self, arguments: &str) -> Finished {
+        self.run_with_env(arguments, &[])
+    }
+
+    pub fn run_with_env(&self, arguments: &str, variables: &[(&str, &str)]) -> Finished {
+        let child = Command::new(BINARY)
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .env_remove("GITHUB_ACTIONS")
+            .envs(variables.iter().copied())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        Finished::wait_for(child.unwrap())
+    }
 }
 
 /// The text of `shop/base.json`.
