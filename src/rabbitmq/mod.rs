@@ -8,7 +8,7 @@ pub mod headers;
 mod message;
 pub mod names;
 pub mod plugins;
-mod policy_pattern;
+pub mod policy_pattern;
 pub mod policy_targets;
 mod queue_types;
 mod series;

@@ -34,6 +34,19 @@ pub fn is_server_named(queue: &str) -> bool {
     queue.starts_with("amq.gen-")
 }
 
+/// Whether a plugin declared this queue, for a client's session or a federation link, and decides
+/// how long it lives.
+pub fn is_plugin_queue(queue: &str) -> bool {
+    [
+        "mqtt-subscription-",
+        "mqtt-will-",
+        "stomp-subscription-",
+        "federation: ",
+    ]
+    .iter()
+    .any(|prefix| queue.starts_with(prefix))
+}
+
 /// Whether this is one of the two exchanges on which the broker publishes its own logs and events.
 /// They exist in one vhost alone.
 pub fn is_broker_event_exchange(exchange: &str) -> bool {

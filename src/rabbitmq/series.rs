@@ -34,6 +34,8 @@ pub enum Behaviour {
     ImportNeedsTopicBindingKey,
     /// A topic binding may have only a few `#` words.
     LimitOnHashWords,
+    /// A reply over direct reply-to is counted as an unroutable message, although it is delivered.
+    DirectRepliesCountAsDropped,
 }
 
 impl Behaviour {
@@ -47,6 +49,7 @@ impl Behaviour {
             Behaviour::ImportNeedsExchangeDurable => Before(Series::V4_2),
             Behaviour::ImportNeedsTopicBindingKey => Before(Series::V4_2),
             Behaviour::LimitOnHashWords => From(Series::V4_3),
+            Behaviour::DirectRepliesCountAsDropped => Before(Series::V4_2),
         }
     }
 }

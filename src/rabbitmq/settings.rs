@@ -70,6 +70,23 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-stream-max-segment-size-bytes", Always,   COUNT,                    &[Stream]),
 ];
 
+/// Arguments of queues and exchanges that the broker or a plugin reads, and that `QUEUE_ARGUMENTS`
+/// may lack.
+const OTHER_ARGUMENTS: &[&str] = &[
+    "x-cache-persistence",
+    "x-cache-size",
+    "x-cache-ttl",
+    "x-consumer-timeout",
+    "x-downstream-name",
+    "x-downstream-vhost",
+    "x-internal-purpose",
+    "x-max-hops",
+    "x-message-deduplication",
+    "x-quorum-target-group-size",
+    "x-stream-filter-size-bytes",
+    "x-super-stream",
+];
+
 /// A policy, or an operator policy. An object can have one of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PolicyKind {
@@ -189,6 +206,13 @@ pub fn queue_argument(name: &str, series: Series) -> Option<&'static QueueArgume
     QUEUE_ARGUMENTS
         .iter()
         .find(|row| row.name == name && row.series.contains(series))
+}
+
+/// Whether the broker or a plugin may read an argument of this name. An untested series may read any.
+pub fn may_be_read(argument: &str, series: Series) -> bool {
+    series > Series::NEWEST_TESTED
+        || queue_argument(argument, series).is_some()
+        || OTHER_ARGUMENTS.contains(&argument)
 }
 
 pub fn queue_argument_names() -> impl Iterator<Item = &'static str> {

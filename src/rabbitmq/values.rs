@@ -54,6 +54,20 @@ impl MaxAge {
         Some(MaxAge { amount, unit })
     }
 
+    /// RabbitMQ counts 30 days for a month, and 365 for a year.
+    pub fn seconds(self) -> u64 {
+        const DAY: u64 = 86_400;
+        let seconds_per_unit = match self.unit {
+            'Y' => 365 * DAY,
+            'M' => 30 * DAY,
+            'D' => DAY,
+            'h' => 3_600,
+            'm' => 60,
+            _ => 1,
+        };
+        self.amount.saturating_mul(seconds_per_unit)
+    }
+
     pub fn is_in_hours_or_less(self) -> bool {
         matches!(self.unit, 'h' | 'm' | 's')
     }
