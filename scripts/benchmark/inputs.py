@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 def write(folder: Path, cases: int, queues: int, bindings: int) -> None:
-    """Writes definitions.json, changed.json (one binding differs), routes.toml, and the cases' keys as keys.txt."""
+    """Writes definitions.json, changed.json (one binding differs), routes.toml, and the cases' keys as keys.txt.
+
+    including.toml has the same cases as routes.toml, in 100 included files.
+    """
     folder.mkdir()
     lasting = {"durable": True, "auto_delete": False}
 
@@ -33,6 +36,11 @@ def write(folder: Path, cases: int, queues: int, bindings: int) -> None:
         for key, route in zip(keys, routes, strict=True)
     ]
     (folder / "routes.toml").write_text('definitions = "definitions.json"\n' + "\n".join(tables))
+    (folder / "including.toml").write_text('definitions = "definitions.json"\ninclude = ["teams/*.toml"]\n')
+    (folder / "teams").mkdir()
+    for team in range(100):
+        share = tables[team * cases // 100 : (team + 1) * cases // 100]
+        (folder / f"teams/{team:02}.toml").write_text("\n".join(share))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ BINARY = Path(sys.argv[1]).resolve()
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+    cpu_seconds: float = 0
 
 
 Work = Callable[[], Cost]
@@ -37,7 +38,8 @@ def command(*words: object, exits: int = 0, without: str = "\0") -> Work:
             seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
             output.seek(0)
             assert process.returncode == exits, f"{words} exited {process.returncode}: {output.read()[-2000:]!r}"
-        return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
+        mebibytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
+        return Cost(seconds, mebibytes, usage.ru_utime + usage.ru_stime)
 
     return run
 
@@ -149,6 +151,43 @@ def offline(_: dict[str, Any]) -> None:
     )
 
 
+class Growth(NamedTuple):
+    """A command on two sizes of a shape of shapes.py. The larger input is four times the smaller."""
+
+    shape: str
+    arguments: str
+    small: int
+    large: int
+    exits: int = 0
+
+
+GROWTHS = [
+    Growth("ttl0", "init {}/definitions.json --output -", 100, 400),
+    Growth("ttl0", "check --offline {}/routes.toml", 400, 1_600),
+    Growth("mesh", "init {}/definitions.json --output -", 20, 40),
+    Growth("policies", "lint {}/definitions.json", 500, 2_000),
+    Growth("fanout", "init {}/definitions.json --output -", 250, 1_000),
+    Growth("long_names", "lint {}/definitions.json", 10_000, 40_000, exits=26),
+]
+
+
+def growth(_: dict[str, Any]) -> None:
+    for number, kind in enumerate(GROWTHS):
+        works = []
+        for size in (kind.large, kind.small):
+            folder = f"growth{number}-{size}"
+            command(sys.executable, HERE / "shapes.py", folder, kind.shape, size)()
+            works.append(command(BINARY, *kind.arguments.format(folder).split(), exits=kind.exits))
+        larger, smaller = (cost.cpu_seconds for cost in medians(5, *works))
+        work = f"`{kind.arguments.split(' {}')[0]}` on `{kind.shape}`, {kind.large:,} against {kind.small:,}"
+        ratio = larger / smaller
+        row(work, f"{larger:.3f} s CPU", f"{smaller:.3f} s CPU", f"{ratio:.1f}x", "within 6x", ratio <= 6)
+
+    folder = str(generate("includes", 10_000, 200, 1_000))
+    checks = [command(BINARY, "check", "--offline", f"{folder}/{name}") for name in ("including.toml", "routes.toml")]
+    within("`check --offline`, 10,000 cases in 100 files, against one file", 1.2, *medians(21, *checks))
+
+
 def large(_: dict[str, Any]) -> None:
     folders = [generate(f"large{n}", 100 * n, n, 5 * n) for n in (1_000, 100)]
     checks = [command(BINARY, "check", folder / "routes.toml", "--artifacts", folder / "runs") for folder in folders]
@@ -169,7 +208,7 @@ BROKERS = Path(os.environ.get("ROUTEPROOF_HOME", CACHE / "routeproof")).resolve(
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lab, gate, boot, offline, large)}
+    parts = {part.__name__: part for part in (lab, gate, boot, offline, growth, large)}
     chosen = [parts[name] for name in sys.argv[2:] or parts]
     BROKERS.mkdir(parents=True, exist_ok=True)
     for name in [name for name in os.environ if name.startswith(("ROUTEPROOF_", "LAB_"))]:

@@ -69,7 +69,13 @@ impl<'a> Gatherer<'a> {
                 }
             }
             Record::Caveat(caveat) => {
-                if let Some(case) = self.cases.get_mut(&caveat.case) {
+                // Nothing is known after the first hop that has a caveat, so that one counts.
+                if let Some(case) = self.cases.get_mut(&caveat.case)
+                    && case
+                        .caveat
+                        .as_ref()
+                        .is_none_or(|kept| caveat.hop < kept.hop)
+                {
                     case.caveat = Some(Cow::Borrowed(caveat));
                 }
             }

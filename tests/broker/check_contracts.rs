@@ -37,7 +37,10 @@ fn shards_split_a_contract() {
     };
     assert_eq!(lines_of_cases("1/2"), [3, 15, 28]);
     assert_eq!(lines_of_cases("2/2"), [9, 22]);
-    workspace.run("check --shard 6/6").exits(2);
+    workspace
+        .run("check --shard 6/6")
+        .exits(0)
+        .prints("0 of 5 cases");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod publishes;
 mod republishing;
+mod rules;
 mod runs;
 mod steps;
 

@@ -188,3 +188,58 @@ fn a_predicted_step_needs_no_x_death() {
     verdict.cases.push(predicted);
     assert_eq!(verdict.conclude().status, Status::Pass);
 }
+
+#[test]
+fn of_several_caveats_that_of_the_earliest_hop_counts() {
+    for hops in [[0, 1], [1, 0]] {
+        let mut history = rejected(reject_to(&["b"]), &["b"]);
+        for hop in hops {
+            let reason = format!("hop {hop}");
+            history.records.push(Record::Caveat(Caveat {
+                case: 0,
+                hop,
+                reason,
+            }));
+        }
+        let text = "hop 0".into();
+        assert_held(&history, Reason::Caveat { text });
+    }
+}
+
+#[test]
+fn a_step_is_held_to_its_own_rules() {
+    let mut step = reject_to(&["b"]);
+    step.rules.allows_others = true;
+    assert_passes(&rejected(step.clone(), &["b", "c"]));
+    assert_fails(&rejected(step, &["c"]), &[missing("b")]);
+}
+
+#[test]
+fn a_case_that_is_judged_with_fewer_steps_keeps_its_caveat_in_reach() {
+    let steps = [reject_to(&[]), reject_to(&[])];
+    let mut history = journey(&steps, &[Fate::Stayed, Fate::Moved]);
+    history.records.push(Record::Caveat(Caveat {
+        case: 0,
+        hop: 2,
+        reason: "a tie".into(),
+    }));
+    let verdict = judge(&history);
+    let found = &verdict.cases[0];
+
+    let mut shorter = found.case.clone().into_owned();
+    shorter.then.remove(0);
+    let hops = vec![found.hops[0].clone(), found.hops[2].clone()];
+    let judged = verdict.judge_as(found, shorter, hops);
+    assert_eq!(judged.status, Status::Hold);
+    assert_eq!(judged.deciding_hop, 1);
+}
+
+#[test]
+fn a_case_that_is_judged_again_still_needs_x_death_to_show_the_cause() {
+    let mut history = journey(&[reject_to(&["b"])], &[Fate::Moved]);
+    add_copy(&mut history, "b", Vec::new());
+    let verdict = judge(&history);
+    let found = &verdict.cases[0];
+    let judged = verdict.judge_as(found, found.case.clone().into_owned(), found.hops.clone());
+    assert_eq!(judged.reasons, [cause_not_shown()]);
+}

@@ -140,7 +140,10 @@ impl Check {
             records.push(Record::Selection(selection));
         }
         if self.cases().iter().any(|(_, case)| case.has_never()) {
-            let names = self.topology.queues.iter().map(|queue| queue.name.clone());
+            // A queue that the broker named is not cloned, so a `never` cannot guard it.
+            let queues = self.topology.queues.iter();
+            let cloned = queues.filter(|queue| !queue.is_server_named());
+            let names = cloned.map(|queue| queue.name.clone());
             records.push(Record::Queues {
                 names: names.collect(),
             });
