@@ -2,7 +2,8 @@
 //!
 //! A definitions file does not say which exchanges publishers use. An exchange is taken to be one
 //! unless dead letters or an alternate lead to it. Such an exchange is taken to be one too if a
-//! queue that has consumers would otherwise get nothing.
+//! queue that has consumers would otherwise get nothing. Publishers enter a delay ladder at its first
+//! level, and it says nothing about the exchanges behind it.
 
 use super::{DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target};
 use std::{collections::HashSet, hash::Hash};
@@ -46,12 +47,21 @@ impl<'t> Model<'t> {
 
     /// The exchanges that publishers are taken to use. Those that no binding leads to come first.
     pub fn publisher_exchanges(&self) -> Vec<ExchangeId> {
-        let behind_fallbacks = self.reachable_by_bindings(self.fallback_targets());
+        let ladders = self.ladders();
+        let inside_ladders: HashSet<_> = ladders
+            .iter()
+            .flat_map(|ladder| ladder.exchanges().skip(1))
+            .map(Target::Exchange)
+            .collect();
+        let mut fallbacks = self.fallback_targets();
+        fallbacks.retain(|target| !inside_ladders.contains(target));
+        let behind_fallbacks = self.reachable_by_bindings(fallbacks);
         let (doubtful, mut chosen): (Vec<_>, Vec<_>) = (0..self.exchanges.len())
             .filter(|&id| {
                 id != DEFAULT_EXCHANGE
                     && !self.exchanges[id].internal
                     && self.exchanges[id].is_in_use()
+                    && !inside_ladders.contains(&Target::Exchange(id))
             })
             .partition(|&id| behind_fallbacks.contains(&Target::Exchange(id)));
         let next = |target| match target {

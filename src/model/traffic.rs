@@ -2,6 +2,7 @@
 
 use super::{
     DEFAULT_EXCHANGE, ExchangeId, Model, QueueId,
+    ladder::Ladder,
     pattern::{self, Pattern},
     route::Edge,
     search::{Path, Search, Shape, Start},
@@ -12,7 +13,7 @@ use crate::{
     rabbitmq::{Action, MAX_NAME},
 };
 use serde_json::Value;
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 /// Messages of one shape that have come to a queue in one way.
 #[derive(Clone)]
@@ -121,13 +122,15 @@ struct TrafficWalk<'m, 't, W, V> {
     is_wanted: W,
     visit: V,
     publisher_exchanges: HashSet<ExchangeId>,
+    /// The ladder that a queue is a level of.
+    ladder_of: HashMap<QueueId, &'m Ladder>,
     followed: HashSet<DeadLetterState<'t>>,
     reached_queues: HashSet<QueueId>,
 }
 
 impl<'t> Model<'t> {
     /// Calls `visit` with each arrival at a queue that `is_wanted`, and an example of it. Every queue
-    /// that dead-letters must be wanted.
+    /// that dead-letters must be wanted. Through a delay ladder, only [`Model::delayed_messages`] go.
     pub fn visit_arrivals(
         &self,
         search: &Search,
@@ -135,17 +138,31 @@ impl<'t> Model<'t> {
         visit: impl FnMut(&Arrival<'t>, Message),
     ) {
         let entries = self.publisher_exchanges();
+        let ladders = self.ladders();
+        let mut ladder_of = HashMap::new();
+        for ladder in &ladders {
+            ladder_of.extend(ladder.queues().map(|queue| (queue, ladder)));
+        }
         let mut walk = TrafficWalk {
             model: self,
             search,
             is_wanted,
             visit,
             publisher_exchanges: entries.iter().copied().collect(),
+            ladder_of,
             followed: HashSet::new(),
             reached_queues: HashSet::new(),
         };
         for entry in entries {
-            walk.publish(&Arrival::published(entry), None);
+            if ladders.iter().all(|ladder| ladder.entry() != entry) {
+                walk.publish(&Arrival::published(entry), None);
+            }
+        }
+        for published in ladders
+            .iter()
+            .flat_map(|ladder| self.delayed_messages(ladder))
+        {
+            walk.publish(&published, None);
         }
         // Queues with consumers go first, since their rejects may be what feeds the queues with a TTL.
         let mut dead_lettering: Vec<_> = (0..self.queues.len())
@@ -153,10 +170,29 @@ impl<'t> Model<'t> {
             .collect();
         dead_lettering.sort_by_key(|&queue| self.may_have_ttl(queue));
         for queue in dead_lettering {
-            if !walk.reached_queues.contains(&queue) {
+            if !walk.reached_queues.contains(&queue) && !walk.ladder_of.contains_key(&queue) {
                 walk.publish_towards(queue);
             }
         }
+    }
+
+    /// What stands for all that is published to `ladder`: the shortest delay for each binding of its
+    /// delivery exchange, and for the first of these the delays that try every level.
+    pub fn delayed_messages(&self, ladder: &Ladder) -> Vec<Arrival<'t>> {
+        let bindings = &self.exchanges[ladder.delivery].outgoing;
+        let mut keys = Vec::new();
+        for &binding in bindings {
+            keys.extend(self.delayed_keys(ladder, 1, Some(binding)));
+        }
+        for delay in ladder.delays_through_every_level() {
+            keys.extend(self.delayed_keys(ladder, delay, bindings.first().copied()));
+        }
+        let published = |key| {
+            let mut published = Arrival::published(ladder.entry());
+            published.shape.key = key;
+            published
+        };
+        keys.into_iter().map(published).collect()
     }
 
     /// The plainest messages that arrive in this way.
@@ -247,6 +283,9 @@ where
         while let Some(arrival) = pending.pop_front()
             && self.search.spend(1 + arrival.left.len())
         {
+            if self.has_many_ways_through_a_ladder(&arrival) {
+                continue;
+            }
             let Some(example) = self.model.examples(self.search, &arrival).next() else {
                 continue;
             };
@@ -258,6 +297,12 @@ where
                 }
             }
         }
+    }
+
+    fn has_many_ways_through_a_ladder(&self, arrival: &Arrival) -> bool {
+        let ladder = self.ladder_of.get(&arrival.queue);
+        arrival.key.is_none()
+            && ladder.is_some_and(|ladder| !ladder.takes_one_way(&arrival.shape.key))
     }
 
     /// The new arrivals of messages that are `leaving` a queue for its dead-letter exchange.
