@@ -72,6 +72,14 @@ impl Search {
         }
     }
 
+    /// A search of its own, with one of `parts` equal shares of what is left of this budget.
+    pub fn share(&self, parts: usize) -> Search {
+        Search {
+            budget: Cell::new(self.budget.get() / parts.max(1)),
+            ..self.clone()
+        }
+    }
+
     /// Takes `work` from the budget, and says whether the search may go on. Once it may not,
     /// whatever was not found may still exist.
     pub fn spend(&self, work: usize) -> bool {
