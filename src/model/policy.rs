@@ -5,26 +5,17 @@
 
 use super::{Uncertainty, UncertaintyCause, UncertaintyKind};
 use crate::{
-    rabbitmq::{MAX_NAME, PolicyPattern, Series, policy_targets::PolicyTarget},
+    rabbitmq::{Series, policy_pattern::PatternIndex, policy_targets::PolicyTarget},
     topology::Policy,
 };
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-};
+use std::{cmp::Reverse, collections::HashSet};
 
 /// The policies of a vhost, or its operator policies.
 pub struct Policies<'t> {
     /// Highest priority first.
-    all: Vec<Candidate<'t>>,
-    /// Positions in `all`, by the text that a name must start with. Without this, a policy for each
-    /// queue would cost queues times policies.
-    by_prefix: HashMap<String, Vec<usize>>,
-}
-
-struct Candidate<'t> {
-    policy: &'t Policy,
-    pattern: PolicyPattern<'t>,
+    all: Vec<&'t Policy>,
+    /// Their patterns, in the same order.
+    patterns: PatternIndex<'t>,
 }
 
 /// What became of the policies whose pattern and `apply-to` fit an object.
@@ -61,25 +52,21 @@ impl<'t> Policies<'t> {
             .iter()
             .rev()
             .filter(|policy| names.insert(&policy.name))
-            .map(|policy| Candidate {
-                policy,
-                pattern: PolicyPattern::new(&policy.pattern),
-            })
             .collect();
-        all.sort_by_key(|candidate| (Reverse(&candidate.policy.priority), &candidate.policy.name));
-        let mut by_prefix = HashMap::<_, Vec<_>>::new();
-        for (position, candidate) in all.iter().enumerate() {
-            by_prefix
-                .entry(candidate.pattern.literal_prefix())
-                .or_default()
-                .push(position);
-        }
-        Policies { all, by_prefix }
+        all.sort_by_key(|&policy| (Reverse(&policy.priority), &policy.name));
+        let patterns = PatternIndex::new(all.iter().map(|&policy| policy.pattern.as_str()));
+        Policies { all, patterns }
+    }
+
+    /// How many patterns [`Policies::select`] has to try on `name`.
+    pub fn count_candidates(&self, name: &str) -> usize {
+        self.patterns.candidates(name).len()
     }
 
     pub fn select(&self, name: &str, target: PolicyTarget, series: Series) -> Selection<'t> {
         let mut selection = Selection::default();
-        for Candidate { policy, pattern } in self.candidates(name) {
+        for position in self.patterns.candidates(name) {
+            let policy = self.all[position];
             if !target.is_selected_by(&policy.apply_to) {
                 continue;
             }
@@ -91,7 +78,7 @@ impl<'t> Policies<'t> {
                 .definition
                 .keys()
                 .find(|key| target.is_disqualified_by(key, series));
-            match (pattern.matches(name), unsupported_key) {
+            match (self.patterns.matches(position, name), unsupported_key) {
                 (Some(true), None) if is_outranked => selection.shadowed.push(policy),
                 _ if is_outranked => {}
                 (Some(true), None) => selection.winners.push(policy),
@@ -101,21 +88,6 @@ impl<'t> Policies<'t> {
             }
         }
         selection
-    }
-
-    /// The policies whose pattern may match `name`, highest priority first.
-    fn candidates(&self, name: &str) -> impl Iterator<Item = &Candidate<'t>> {
-        let mut positions: Vec<usize> = Vec::new();
-        if !self.all.is_empty() {
-            let prefixes = (0..=name.len().min(MAX_NAME)).filter_map(|length| name.get(..length));
-            positions.extend(
-                prefixes
-                    .filter_map(|prefix| self.by_prefix.get(prefix))
-                    .flatten(),
-            );
-            positions.sort_unstable();
-        }
-        positions.into_iter().map(|position| &self.all[position])
     }
 }
 

@@ -4,31 +4,32 @@
 //! is not asked, because it must have no say in what is observed.
 
 use crate::{
-    rabbitmq::{PolicyPattern, settings::IMMEDIATE_AT_ZERO},
+    rabbitmq::{policy_pattern::PatternIndex, settings::IMMEDIATE_AT_ZERO},
     topology::{Table, Topology},
 };
 use std::collections::HashSet;
 
 /// It errs towards too many: every policy that may match counts, whether or not it would win.
 pub fn queues_that_may_have_one(topology: &Topology) -> HashSet<&str> {
-    let patterns: Vec<_> = topology
+    let patterns = topology
         .all_policies()
         .filter(|policy| has_zero_limit(&policy.definition, ""))
-        .map(|policy| PolicyPattern::new(&policy.pattern))
-        .collect();
-    let is_under_policy = |name| patterns.iter().any(|pattern| may_match(pattern, name));
+        .map(|policy| policy.pattern.as_str());
+    let patterns = PatternIndex::new(patterns);
     topology
         .queues
         .iter()
-        .filter(|queue| has_zero_limit(&queue.arguments, "x-") || is_under_policy(&queue.name))
+        .filter(|queue| {
+            has_zero_limit(&queue.arguments, "x-") || any_may_match(&patterns, &queue.name)
+        })
         .map(|queue| queue.name.as_str())
         .collect()
 }
 
-/// An unknown answer counts as a match. So does any name that is not ASCII, where a match depends
-/// on whether bytes or characters are compared.
-fn may_match(pattern: &PolicyPattern, name: &str) -> bool {
-    !name.is_ascii() || pattern.matches(name).unwrap_or(true)
+/// An unknown answer counts as a match.
+fn any_may_match(patterns: &PatternIndex, name: &str) -> bool {
+    let may_match = |position| patterns.matches(position, name).unwrap_or(true);
+    patterns.candidates(name).into_iter().any(may_match)
 }
 
 /// `prefix` is what stands before a setting's name: `x-` among arguments, and nothing in a policy.
