@@ -27,9 +27,9 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         &options.topology_reader(),
         options.rabbitmq,
         args.window,
-        &args.findings.levels(),
+        args.findings.levels(),
     )
     .await?;
-    args.findings.print(&linted.listing, options.format())?;
+    args.findings.print(&linted.listing, options)?;
     Ok(linted.status.into())
 }

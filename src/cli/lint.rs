@@ -1,49 +1,60 @@
-//! The arguments and the output of `lint`. `audit` shares all but the topology.
+//! The arguments and the output of `lint`. `audit` shares all but the topology and the baseline.
 
 use super::{
+    annotate,
     options::{Format, Options},
     output,
 };
 use crate::{
-    analysis::lint::Code,
     exit::Exit,
-    report::lint::{Listing, Notes},
-    text,
-    workflow::lint::{self, Allowance, Denial, Levels},
+    report::lint::{Grouping, Listing, Notes, View},
+    workflow::lint::{self, Allowance, Denial, Levels, Request},
 };
 use anyhow::Result;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, - for stdin, or the address of a management API
-    topology: String,
+    /// A definitions file, a contract, - for stdin, or the address of a management API
+    /// [default: routes.toml]
+    topology: Option<String>,
     #[command(flatten)]
     findings: FindingArgs,
+    /// Counts only the findings that are not in this file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Writes today's findings to this file, for --baseline
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
 }
 
 // Which findings fail the command, and which are listed. clap would show a doc comment as help.
 #[derive(clap::Args)]
 pub struct FindingArgs {
     /// Makes findings with this code errors, or all warnings
-    #[arg(long, value_name = "CODE|warnings", value_parser = parse_denial)]
+    #[arg(long, value_name = "CODE|warnings")]
     deny: Vec<Denial>,
-    /// Hides findings with this code, or only those about one subject
-    #[arg(long, value_name = "CODE[:SUBJECT]", value_parser = parse_allowance)]
+    /// Hides findings with this code, or only those about one subject. Both may be globs
+    #[arg(long, value_name = "CODE[:SUBJECT]")]
     allow: Vec<Allowance>,
     /// Lists notes, which are otherwise only counted
     #[arg(long)]
     notes: bool,
+    /// Lists each finding by itself, and not grouped by cause
+    #[arg(long)]
+    all: bool,
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
-    let linted = lint::run(
-        &args.topology,
-        &options.topology_reader(),
-        options.rabbitmq,
-        &args.findings.levels(),
-    )
-    .await?;
-    args.findings.print(&linted.listing, options.format())?;
+    let request = Request {
+        topology: args.topology,
+        series: options.rabbitmq,
+        levels: args.findings.levels(),
+        baseline: args.baseline,
+        write_baseline: args.write_baseline,
+    };
+    let linted = lint::run(request, &options.topology_reader()).await?;
+    args.findings.print(&linted.listing, options)?;
     Ok(linted.status.into())
 }
 
@@ -55,47 +66,31 @@ impl FindingArgs {
         }
     }
 
-    pub fn print(&self, listing: &Listing, format: Format) -> Result<()> {
+    pub fn print(&self, listing: &Listing, options: &Options) -> Result<()> {
+        let view = self.view();
+        match options.format() {
+            Format::Human => output::print(&listing.human(view))?,
+            Format::Json if options.wants_sarif() => {
+                annotate::print_sarif(listing.annotations(View::EVERYTHING))?
+            }
+            Format::Json => output::json(&listing.json())?,
+            Format::Markdown => output::print(&listing.markdown(view))?,
+        }
+        annotate::for_github(|| listing.annotations(view));
+        Ok(())
+    }
+
+    fn view(&self) -> View {
         let notes = if self.notes {
             Notes::Listed
         } else {
             Notes::Counted
         };
-        match format {
-            Format::Human => output::print(&listing.human(notes)),
-            Format::Json => output::json(&listing.json()),
-            Format::Markdown => output::print(&listing.markdown(notes)),
-        }
+        let grouping = if self.all {
+            Grouping::EachFinding
+        } else {
+            Grouping::ByCause
+        };
+        View { notes, grouping }
     }
-}
-
-fn parse_denial(text: &str) -> Result<Denial, String> {
-    if text == "warnings" {
-        Ok(Denial::Warnings)
-    } else {
-        parse_code(text).map(Denial::Code)
-    }
-}
-
-fn parse_allowance(text: &str) -> Result<Allowance, String> {
-    Ok(match text.split_once(':') {
-        Some((code, subject)) => Allowance {
-            code: parse_code(code)?,
-            subject: Some(subject.to_owned()),
-        },
-        None => Allowance {
-            code: parse_code(text)?,
-            subject: None,
-        },
-    })
-}
-
-fn parse_code(name: &str) -> Result<Code, String> {
-    Code::named(name).ok_or_else(|| {
-        let names: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
-        match text::nearest(name, names.iter().copied()) {
-            Some(meant) => format!("no such code; did you mean {meant}?"),
-            None => format!("the codes are {}", names.join(", ")),
-        }
-    })
 }

@@ -22,7 +22,7 @@ pub struct LintSettings {
     /// Each is `CODE` or `warnings`.
     pub deny: Vec<Setting>,
     /// A path relative to the contract.
-    pub baseline: Option<String>,
+    pub baseline: Option<Setting>,
 }
 
 #[derive(Debug, Default)]
@@ -48,7 +48,7 @@ pub(super) fn read_lint(reader: &mut Reader, top: &DeTable) -> LintSettings {
     LintSettings {
         allow: reader.settings_at(table, "allow"),
         deny: reader.settings_at(table, "deny"),
-        baseline: reader.string_at(table, "baseline"),
+        baseline: read_setting(reader, table, "baseline"),
     }
 }
 
@@ -62,6 +62,14 @@ pub(super) fn read_diff(reader: &mut Reader, top: &DeTable) -> DiffSettings {
         fail_on: read_fail_on(reader, table),
         strict: reader.flag_at(table, "strict").unwrap_or(false),
     }
+}
+
+fn read_setting(reader: &mut Reader, table: &DeTable, key: &'static str) -> Option<Setting> {
+    let item = table.get(key)?;
+    Some(Setting {
+        text: reader.string(item, key)?,
+        location: reader.location_of(item),
+    })
 }
 
 fn read_fail_on(reader: &mut Reader, diff: &DeTable) -> Option<FailOn> {

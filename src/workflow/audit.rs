@@ -4,10 +4,10 @@
 
 use super::{
     inputs::{TopologyReader, is_address},
-    lint::{Levels, Linted},
+    lint::{Levels, Linted, apply_levels, lint_each},
 };
 use crate::{
-    analysis::lint::{Finding, audit, lint},
+    analysis::lint::{Finding, audit},
     broker::{api::Api, live, statistics},
     error,
     model::Model,
@@ -24,7 +24,7 @@ pub async fn run(
     reader: &TopologyReader,
     chosen_series: Option<Series>,
     window: Duration,
-    levels: &Levels,
+    levels: Levels,
 ) -> Result<Linted> {
     if !is_address(address) {
         return Err(error::bad_input(
@@ -38,16 +38,13 @@ pub async fn run(
         .unwrap_or(Series::DEFAULT);
     let topologies = read_topologies(&api, reader.vhost.as_deref()).await?;
 
-    let mut findings = Vec::new();
-    for topology in &topologies {
-        findings.extend(lint(topology, series));
-    }
+    let mut findings = lint_each(&topologies, series)?;
     if statistics::are_collected(&api).await? {
         findings.extend(watch_counters(&api, &topologies, series, window).await?);
     } else {
         findings.extend(topologies.iter().flat_map(audit::without_statistics));
     }
-    Ok(levels.apply(findings, series))
+    Ok(apply_levels(findings, levels, &topologies, series))
 }
 
 /// The `wanted` vhost, or all. Unlike in `lint`, empty vhosts count: one that has lost all its

@@ -1,6 +1,6 @@
 //! A problem, together with the object that has it and the place in which to mend it.
 
-use super::{Code, Problem};
+use super::{Code, Problem, import::ImportProblem};
 use crate::{
     contract::Message,
     model::{Model, Target},
@@ -95,7 +95,14 @@ impl Finding {
 
     /// Equal for two findings that say the same, wherever they stand in their files.
     pub fn identity(&self) -> impl Eq + Hash + '_ {
-        (&self.about, &self.problem)
+        let problem = match &self.problem {
+            // All that these hold is the line of the other declaration.
+            Problem::Import(ImportProblem::DeclaredDifferently(_) | ImportProblem::Replaced(_)) => {
+                None
+            }
+            problem => Some(problem),
+        };
+        (&self.about, problem)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The findings of `lint` and `audit`, in words.
 //!
-//! Each topic of `analysis/lint/` has a file of sentences here. `listing.rs` lays the findings out
+//! Each topic of `analysis/lint/` has a file of sentences here. `listing/` lays the findings out
 //! for a terminal, a program or a pull request.
 
 mod audit;
@@ -14,7 +14,7 @@ mod queues;
 mod syntax;
 mod wording;
 
-pub use listing::{Listed, Listing, Notes};
+pub use listing::{Baselined, Grouping, Listed, Listing, Notes, UnusedAllowance, View};
 
 use crate::analysis::lint::{Finding, Problem};
 use wording::{Subject, Wording};

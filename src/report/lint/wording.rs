@@ -3,8 +3,6 @@
 use crate::{
     analysis::lint::{About, Finding},
     rabbitmq::Series,
-    text::shown,
-    topology::ObjectKey,
 };
 use std::fmt;
 
@@ -51,8 +49,6 @@ impl Subject<'_> {
 impl fmt::Display for Subject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.about {
-            // Findings call an operator policy a policy too.
-            About::Object(ObjectKey::Policy(_, name)) => write!(f, "policy {}", shown(name)),
             About::Object(key) => key.fmt(f),
             About::Json => f.write_str("the file"),
             About::DeadLetters => f.write_str("dead letters"),

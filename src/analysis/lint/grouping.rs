@@ -1,1 +1,0 @@
-//! Groups the findings that have one root cause.

@@ -1,0 +1,233 @@
+//! What tells a finding from every other, from one run and one version to the next.
+//!
+//! Baselines store fingerprints, so the words here must not change. A fingerprint holds no line, no
+//! series, no sentence and no suggestion, since those change while the mistake stays the same.
+
+use crate::{
+    analysis::lint::{
+        About, Finding, Problem,
+        bindings::BindingProblem,
+        dead_letters::{DeadLetterProblem, RouteProblem},
+        exchanges::ExchangeProblem,
+        import::{Ignored, ImportProblem, Refusal},
+        policies::PolicyProblem,
+        queues::{Limit, QueueProblem},
+        syntax::SyntaxProblem,
+    },
+    rabbitmq::settings::PolicyKind,
+    topology::{Destination, ObjectKey},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fingerprint {
+    /// `/` where the source names none.
+    pub vhost: String,
+    /// It stays text, so that a baseline with a code of another version can be read.
+    pub code: String,
+    /// The kind of the object, and then its key.
+    pub object: Vec<String>,
+    /// What tells this problem from others of the same code and object.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub detail: Vec<String>,
+}
+
+/// A `Vec<String>` of anything that can be displayed.
+macro_rules! words {
+    ($($word:expr),*) => { vec![$($word.to_string()),*] };
+}
+
+impl Fingerprint {
+    pub fn of(finding: &Finding) -> Fingerprint {
+        Fingerprint {
+            vhost: finding.vhost.as_deref().unwrap_or("/").to_owned(),
+            code: finding.code.name().to_owned(),
+            object: object(&finding.about),
+            detail: detail(&finding.problem),
+        }
+    }
+}
+
+fn object(about: &About) -> Vec<String> {
+    let key = match about {
+        About::Json => return words!["file"],
+        About::DeadLetters => return words!["dead-letters"],
+        About::Object(key) => key,
+    };
+    match key {
+        ObjectKey::Vhost(name) => words!["vhost", name],
+        ObjectKey::Exchange(name) => words!["exchange", name],
+        ObjectKey::Queue(name) => words!["queue", name],
+        ObjectKey::Policy(PolicyKind::Regular, name) => words!["policy", name],
+        ObjectKey::Policy(PolicyKind::Operator, name) => words!["operator-policy", name],
+        ObjectKey::Parameter { component, name } => words!["parameter", component, name],
+        ObjectKey::Binding(binding) => {
+            let mut words = words![
+                "binding",
+                binding.source,
+                destination(binding.destination_type),
+                binding.destination,
+                binding.routing_key
+            ];
+            if !binding.arguments.is_empty() {
+                words.push(Value::Object(binding.arguments.clone()).to_string());
+            }
+            words
+        }
+    }
+}
+
+fn destination(kind: Destination) -> &'static str {
+    match kind {
+        Destination::Exchange => "exchange",
+        Destination::Queue => "queue",
+    }
+}
+
+/// A problem that is not named here has no detail. A baseline then tells only by their number that
+/// an object has one more of them.
+fn detail(problem: &Problem) -> Vec<String> {
+    match problem {
+        Problem::Syntax(problem) => of_syntax(problem),
+        Problem::Import(problem) => of_import(problem),
+        Problem::Exchange(problem) => of_exchange(problem),
+        Problem::Binding(problem) => of_binding(problem),
+        Problem::Queue(problem) => of_queue(problem),
+        Problem::Policy(problem) => of_policy(problem),
+        Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
+            let mut words = words![route.exchange];
+            words.extend(of_route(problem));
+            words
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The names are sorted, since their order in the file is of no account.
+fn list(label: &str, names: &[String]) -> Vec<String> {
+    let mut words = words![label];
+    words.extend_from_slice(names);
+    words[1..].sort_unstable();
+    words
+}
+
+fn of_syntax(problem: &SyntaxProblem) -> Vec<String> {
+    match problem {
+        SyntaxProblem::NotJson { construct } => words!["not-json", construct],
+        SyntaxProblem::FieldMissing { field, .. } => words!["missing", field],
+        SyntaxProblem::FieldNull { field, .. } => words!["null", field],
+        _ => Vec::new(),
+    }
+}
+
+fn of_import(problem: &ImportProblem) -> Vec<String> {
+    match problem {
+        ImportProblem::Refused { reason, .. } => of_refusal(reason),
+        ImportProblem::BindingTargetMissing { kind, name, .. } => words![destination(*kind), name],
+        ImportProblem::Skipped(_) | ImportProblem::ServerNamedQueue => words!["skipped"],
+        ImportProblem::DeclaredDifferently(_) | ImportProblem::Replaced(_) => {
+            words!["declared-twice"]
+        }
+        ImportProblem::Ignored(ignored) => of_ignored(ignored),
+        ImportProblem::KeyNeedsPlugin { key } => words!["key", key],
+        _ => Vec::new(),
+    }
+}
+
+fn of_refusal(reason: &Refusal) -> Vec<String> {
+    match reason {
+        Refusal::BadValue { key, value, .. } => words!["bad-value", key, value],
+        Refusal::UnknownExchangeType { type_name } | Refusal::UnknownQueueType { type_name } => {
+            words!["unknown-type", type_name]
+        }
+        Refusal::ArgumentOfOtherQueueType { key, .. } => words!["not-for-type", key],
+        Refusal::NullBindingArgument { key } => {
+            words!["null-argument", key]
+        }
+        Refusal::DeadLetterKeyWithoutExchange => words!["key-without-exchange"],
+        Refusal::KeyIsNoWeight => words!["no-weight"],
+        Refusal::TooManyHashWords => words!["hash-words"],
+        Refusal::EmptyPolicy => words!["empty"],
+        Refusal::MalformedPattern { pattern } => words!["pattern", pattern],
+        Refusal::MirroringRemoved { keys } => list("mirroring", keys),
+        Refusal::UnknownPolicyKeys { keys, .. } => list("unknown-keys", keys),
+        _ => Vec::new(),
+    }
+}
+
+fn of_ignored(ignored: &Ignored) -> Vec<String> {
+    match ignored {
+        Ignored::AlternateIsNoName { .. } => words!["argument", "alternate-exchange"],
+        Ignored::MisspeltArgument { key, .. } | Ignored::QueueArgumentOnExchange { key } => {
+            words!["argument", key]
+        }
+        Ignored::BindingOfDefaultExchange => words!["default-exchange"],
+        _ => Vec::new(),
+    }
+}
+
+fn of_exchange(problem: &ExchangeProblem) -> Vec<String> {
+    match problem {
+        ExchangeProblem::AlternateMissing { alternate, .. }
+        | ExchangeProblem::AlternateLeaks { alternate } => words![alternate],
+        _ => Vec::new(),
+    }
+}
+
+/// The object of a binding holds its key and its arguments already.
+fn of_binding(problem: &BindingProblem) -> Vec<String> {
+    match problem {
+        BindingProblem::WildcardInsideWord => words!["wildcard-in-word"],
+        BindingProblem::AnyOfNoHeaders => words!["no-headers"],
+        BindingProblem::HeadersSkipped { .. } => words!["headers-skipped"],
+        _ => Vec::new(),
+    }
+}
+
+fn of_queue(problem: &QueueProblem) -> Vec<String> {
+    let name = |limit: &Limit| match limit {
+        Limit::Ttl { .. } => "ttl".to_owned(),
+        Limit::Length => "length".to_owned(),
+        Limit::Deliveries(_) => "deliveries".to_owned(),
+    };
+    match problem {
+        QueueProblem::Discards { limits } => limits.iter().map(name).collect(),
+        QueueProblem::QuorumRejectPublishDlx => words!["reject-publish-dlx"],
+        QueueProblem::AtLeastOnceNotInForce => words!["at-least-once"],
+        QueueProblem::DeadLetterKeyUnused { policy } => words!["key-unused", policy],
+        QueueProblem::ArgumentOverridesPolicy(conflict) => {
+            words!["overridden-policy", conflict.policy, conflict.key]
+        }
+        QueueProblem::PolicyOverridesArgument(conflict) => {
+            words!["overridden-argument", conflict.key]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn of_policy(problem: &PolicyProblem) -> Vec<String> {
+    match problem {
+        PolicyProblem::Tie { policies, .. } => list("between", policies),
+        PolicyProblem::Shadowed {
+            policy, lost_keys, ..
+        }
+        | PolicyProblem::Disqualified {
+            policy, lost_keys, ..
+        } => list(policy, lost_keys),
+        _ => Vec::new(),
+    }
+}
+
+fn of_route(problem: &RouteProblem) -> Vec<String> {
+    match problem {
+        RouteProblem::ExchangeMissing { .. } => words!["missing"],
+        RouteProblem::ExchangeUnbound { .. } => words!["unbound"],
+        RouteProblem::KeyUnroutable { key, .. } => words!["key", key],
+        RouteProblem::Cycle { queue } | RouteProblem::RetryUncapped { queue } => {
+            words!["back-to", queue]
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,199 @@
+//! Groups the findings that have one root cause.
+//!
+//! Findings are first sorted into kinds, by their code and their sort of problem. Within a kind,
+//! those whose data names the same cause form a group. Where a kind would still have many groups,
+//! the small ones are folded into one, so that the length of a listing is bounded.
+
+mod fingerprint;
+
+pub use fingerprint::Fingerprint;
+
+use super::{
+    About, Code, Finding, Problem,
+    bindings::BindingProblem,
+    dead_letters::{DeadLetterProblem, RouteProblem},
+    exchanges::ExchangeProblem,
+    import::ImportProblem,
+    policies::PolicyProblem,
+    queues::QueueProblem,
+};
+use crate::{
+    analysis::departure::DeadLetterRoute,
+    rabbitmq::settings::PolicyKind,
+    topology::{Destination, ObjectKey},
+};
+use std::{
+    cmp::Reverse,
+    collections::HashMap,
+    hash::Hash,
+    mem::{Discriminant, discriminant},
+};
+
+const MAX_GROUPS_OF_A_KIND: usize = 5;
+
+/// Findings that are shown as one.
+pub struct Group {
+    /// Positions in the list that was grouped, in order. Never empty.
+    pub members: Vec<usize>,
+    /// How many root causes they have. With more than one, they are only of the same kind.
+    pub causes: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Kind {
+    code: Code,
+    variant: Variant,
+}
+
+/// The sort of a problem, without its data.
+#[derive(PartialEq, Eq, Hash)]
+enum Variant {
+    Import(Discriminant<ImportProblem>),
+    Exchange(Discriminant<ExchangeProblem>),
+    Binding(Discriminant<BindingProblem>),
+    Queue(Discriminant<QueueProblem>),
+    Route(Discriminant<RouteProblem>),
+    /// The topic and the code say enough.
+    Topic(Discriminant<Problem>),
+}
+
+/// The one thing whose repair ends all findings of a group.
+#[derive(PartialEq, Eq, Hash)]
+enum Cause<'f> {
+    Exchange(&'f str),
+    Queue(&'f str),
+    Policy(PolicyKind, &'f str),
+    TiedPolicies(PolicyKind, &'f [String]),
+    /// The exchange has no binding for the key.
+    UnroutableKey {
+        exchange: &'f str,
+        key: &'f str,
+    },
+    /// Nothing shared is known, so the finding at this position stands alone.
+    Own(usize),
+}
+
+/// The groups, in the order of their first members.
+pub fn group(findings: &[&Finding]) -> Vec<Group> {
+    let mut groups = Vec::new();
+    for of_a_kind in partition(0..findings.len(), |position| kind(findings[position])) {
+        let by_cause = partition(of_a_kind, |position| {
+            let finding = findings[position];
+            let cause = shared_cause(finding).unwrap_or(Cause::Own(position));
+            (&finding.vhost, cause)
+        });
+        groups.extend(fold(by_cause));
+    }
+    groups.sort_by_key(|group| group.members[0]);
+    groups
+}
+
+/// Puts the positions that have the same key together. All orders are kept.
+fn partition<K: Eq + Hash>(
+    positions: impl IntoIterator<Item = usize>,
+    key: impl Fn(usize) -> K,
+) -> Vec<Vec<usize>> {
+    let mut by_key = HashMap::<K, Vec<usize>>::new();
+    for position in positions {
+        by_key.entry(key(position)).or_default().push(position);
+    }
+    let mut parts: Vec<_> = by_key.into_values().collect();
+    parts.sort_by_key(|part| part[0]);
+    parts
+}
+
+/// Where there are too many causes, only those with the most findings keep a group of their own.
+fn fold(mut by_cause: Vec<Vec<usize>>) -> Vec<Group> {
+    let mut groups = Vec::new();
+    if by_cause.len() > MAX_GROUPS_OF_A_KIND {
+        by_cause.sort_by_key(|members| Reverse(members.len()));
+        let kept =
+            by_cause[..MAX_GROUPS_OF_A_KIND - 1].partition_point(|members| members.len() > 1);
+        let folded = by_cause.split_off(kept);
+        let mut members = folded.concat();
+        members.sort_unstable();
+        let causes = folded.len();
+        groups.push(Group { members, causes });
+    }
+    for members in by_cause {
+        groups.push(Group { members, causes: 1 });
+    }
+    groups
+}
+
+fn kind(finding: &Finding) -> Kind {
+    let variant = match &finding.problem {
+        Problem::Import(problem) => Variant::Import(discriminant(problem)),
+        Problem::Exchange(problem) => Variant::Exchange(discriminant(problem)),
+        Problem::Binding(problem) => Variant::Binding(discriminant(problem)),
+        Problem::Queue(problem) => Variant::Queue(discriminant(problem)),
+        Problem::DeadLetter(DeadLetterProblem::Route { problem, .. }) => {
+            Variant::Route(discriminant(problem))
+        }
+        problem => Variant::Topic(discriminant(problem)),
+    };
+    Kind {
+        code: finding.code,
+        variant,
+    }
+}
+
+/// The cause that the finding's data names, if other subjects can have it too.
+fn shared_cause(finding: &Finding) -> Option<Cause<'_>> {
+    match &finding.problem {
+        Problem::Import(ImportProblem::BindingTargetMissing { kind, name, .. }) => match kind {
+            Destination::Exchange => Some(Cause::Exchange(name)),
+            Destination::Queue => Some(Cause::Queue(name)),
+        },
+        Problem::Exchange(
+            ExchangeProblem::AlternateMissing { alternate, .. }
+            | ExchangeProblem::AlternateLeaks { alternate, .. },
+        ) => Some(Cause::Exchange(alternate)),
+        // The type of the exchange is what is wrong.
+        Problem::Binding(BindingProblem::WildcardOnDirect) => match &finding.about {
+            About::Object(ObjectKey::Binding(binding)) => Some(Cause::Exchange(&binding.source)),
+            _ => None,
+        },
+        Problem::Queue(problem) => cause_for_queue(problem),
+        Problem::Policy(problem) => cause_among_policies(problem),
+        Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
+            cause_on_route(route, problem)
+        }
+        _ => None,
+    }
+}
+
+fn cause_for_queue(problem: &QueueProblem) -> Option<Cause<'_>> {
+    let policy = match problem {
+        QueueProblem::DeadLetterKeyUnused { policy } => policy,
+        QueueProblem::ArgumentOverridesPolicy(conflict)
+        | QueueProblem::PolicyOverridesArgument(conflict) => &conflict.policy,
+        _ => return None,
+    };
+    Some(Cause::Policy(PolicyKind::Regular, policy))
+}
+
+fn cause_among_policies(problem: &PolicyProblem) -> Option<Cause<'_>> {
+    let kind = PolicyKind::Regular;
+    match problem {
+        PolicyProblem::Tie { policies, .. } => Some(Cause::TiedPolicies(kind, policies)),
+        PolicyProblem::Shadowed { policy, .. } | PolicyProblem::Disqualified { policy, .. } => {
+            Some(Cause::Policy(kind, policy))
+        }
+        _ => None,
+    }
+}
+
+fn cause_on_route<'f>(route: &'f DeadLetterRoute, problem: &'f RouteProblem) -> Option<Cause<'f>> {
+    let exchange = &route.exchange;
+    match (problem, &route.policy) {
+        (RouteProblem::ExchangeMissing { .. } | RouteProblem::ExchangeUnbound { .. }, _) => {
+            Some(Cause::Exchange(exchange))
+        }
+        (_, Some(policy)) => Some(Cause::Policy(PolicyKind::Regular, policy)),
+        (RouteProblem::KeyUnroutable { key, .. }, None) => {
+            Some(Cause::UnroutableKey { exchange, key })
+        }
+        _ => None,
+    }
+}

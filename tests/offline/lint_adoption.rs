@@ -1,1 +1,0 @@
-//! Taking up `lint` on an old system: groups, baselines, settings, SARIF and annotations.
