@@ -11,7 +11,7 @@ use clap::Command;
 const JOBS: [(&str, &[&str]); 5] = [
     (
         "Test your topology",
-        &["init", "check", "explain", "lint", "diff", "audit"],
+        &["init", "check", "explain", "graph", "lint", "diff", "audit"],
     ),
     (
         "See what a confirm means",

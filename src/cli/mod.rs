@@ -53,6 +53,8 @@ enum Command {
     Check(check::Args),
     /// Predicts where one message goes, and says why
     Explain(explain::Args),
+    /// Draws a topology, or the neighbourhood of a name, as Mermaid, DOT or SVG
+    Graph(graph::Args),
     /// Finds ways in which a topology loses messages
     Lint(lint::Args),
     /// Shows which messages a change sends somewhere else
@@ -150,6 +152,7 @@ async fn run(Cli { command, options }: Cli) -> Result<Exit> {
         Command::Init(args) => init::run(args, &options).await,
         Command::Check(args) => check::run(args, options).await,
         Command::Explain(args) => explain::run(args, &options).await,
+        Command::Graph(args) => graph::run(args, &options).await,
         Command::Lint(args) => lint::run(args, &options).await,
         Command::Diff(args) => diff::run(args, &options).await,
         Command::Audit(args) => audit::run(args, &options).await,

@@ -1,1 +1,0 @@
-//! The part of a topology that a picture shows.

@@ -1,0 +1,172 @@
+//! A part of a topology that is small enough to draw.
+//!
+//! A [`Graph`] holds all of a topology, or of two versions of one. A [`Picture`] is cut from it,
+//! within a [`Limit`], and says how much it leaves out. `report/picture` draws it.
+
+mod cut;
+mod graph;
+mod neighbourhood;
+
+pub use graph::Graph;
+
+use crate::topology::{Destination, ObjectKey};
+
+#[derive(Clone, Debug, Default)]
+pub struct Picture {
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    /// How many exchanges and queues belong in the picture, and had no room.
+    pub nodes_left_out: usize,
+}
+
+/// An exchange or a queue.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub key: NodeKey,
+    /// Such as `topic` or `quorum`. `None` if something refers to it, and it does not exist.
+    pub type_name: Option<String>,
+    pub mark: Option<Mark>,
+    /// Whether the picture is about this node.
+    pub is_focus: bool,
+    /// How many of its bindings, alternates and dead-letter routes, in or out, are not drawn.
+    pub routes_left_out: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NodeKey {
+    pub kind: Destination,
+    pub name: String,
+}
+
+/// All the routes of one kind and mark from one node to another.
+#[derive(Clone, Debug)]
+pub struct Edge {
+    /// A position in [`Picture::nodes`].
+    pub from: usize,
+    /// A position in [`Picture::nodes`].
+    pub to: usize,
+    pub kind: EdgeKind,
+    pub mark: Option<Mark>,
+    /// The first few keys: those that the bindings match, or the one that a dead letter is given.
+    /// The key of a binding is followed by its arguments.
+    pub keys: Vec<String>,
+    pub keys_left_out: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EdgeKind {
+    Binding,
+    Alternate,
+    DeadLetter,
+    /// A case expects a message to go this way, and nothing in the topology takes it there.
+    Expected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mark {
+    Added,
+    Removed,
+    /// It is blamed for a failure, or leads to something that does not exist.
+    Broken,
+    /// It depends on which policy applies, and that cannot be predicted.
+    Uncertain,
+}
+
+/// An object that a picture is about. A policy stands for the routes that it sets.
+#[derive(Clone, Debug)]
+pub struct Focus {
+    pub object: ObjectKey,
+    /// It replaces the mark that the object has in the graph.
+    pub mark: Option<Mark>,
+}
+
+/// The most that a picture may hold.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    pub nodes: usize,
+    pub edges: usize,
+}
+
+impl Limit {
+    /// For a picture that stands beside a finding.
+    pub const SMALL: Limit = Limit {
+        nodes: 12,
+        edges: 20,
+    };
+}
+
+impl Focus {
+    pub fn on(object: ObjectKey) -> Focus {
+        Focus { object, mark: None }
+    }
+
+    pub fn broken(object: ObjectKey) -> Focus {
+        Focus {
+            object,
+            mark: Some(Mark::Broken),
+        }
+    }
+}
+
+impl NodeKey {
+    pub fn exchange(name: &str) -> NodeKey {
+        NodeKey {
+            kind: Destination::Exchange,
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn queue(name: &str) -> NodeKey {
+        NodeKey {
+            kind: Destination::Queue,
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn object(&self) -> ObjectKey {
+        match self.kind {
+            Destination::Exchange => ObjectKey::Exchange(self.name.clone()),
+            Destination::Queue => ObjectKey::Queue(self.name.clone()),
+        }
+    }
+}
+
+impl Picture {
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Draws a route that a case expects and the topology lacks. An end that the picture does not
+    /// have yet is taken not to exist, so both belong in the focus.
+    pub fn add_expected(&mut self, from: NodeKey, to: NodeKey) {
+        let edge = Edge {
+            from: self.position_or_add(from),
+            to: self.position_or_add(to),
+            kind: EdgeKind::Expected,
+            mark: Some(Mark::Broken),
+            keys: Vec::new(),
+            keys_left_out: 0,
+        };
+        self.edges.push(edge);
+    }
+
+    fn position_or_add(&mut self, key: NodeKey) -> usize {
+        if let Some(position) = self.nodes.iter().position(|node| node.key == key) {
+            return position;
+        }
+        self.nodes.push(Node::missing(key));
+        self.nodes.len() - 1
+    }
+}
+
+impl Node {
+    fn missing(key: NodeKey) -> Node {
+        Node {
+            key,
+            type_name: None,
+            mark: Some(Mark::Broken),
+            is_focus: false,
+            routes_left_out: 0,
+        }
+    }
+}

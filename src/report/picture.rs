@@ -1,1 +1,0 @@
-//! A picture of a topology, as Mermaid, DOT or SVG.
