@@ -3,10 +3,11 @@
 use crate::{
     model::{
         Model, QueueId, Uncertainty,
-        settings::{DeadLetter, Departure},
+        settings::{DeadLetter, Departure, Settings},
     },
-    rabbitmq::Action,
+    rabbitmq::{Action, settings::PolicyKind},
     source::Location,
+    topology::Policy,
 };
 
 /// The answer for one queue and one action.
@@ -15,6 +16,29 @@ pub struct DepartureRule {
     pub kind: DepartureKind,
     /// Of the queue or the policy that decides.
     pub location: Option<Location>,
+    /// For an expiry that never comes. The message is then lost, whatever `kind` says.
+    pub early_deletion: Option<EarlyDeletion>,
+}
+
+/// A queue that nobody uses is deleted, with its messages, before their TTL has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EarlyDeletion {
+    pub expires_ms: i64,
+    pub ttl_ms: i64,
+}
+
+impl EarlyDeletion {
+    /// `None` also if the queue has no dead-letter exchange, since an expiry would then lose the
+    /// message too.
+    pub fn of(settings: &Settings) -> Option<EarlyDeletion> {
+        if !settings.expires_before_ttl() || settings.dead_letter.is_none() {
+            return None;
+        }
+        Some(EarlyDeletion {
+            expires_ms: settings.expires?,
+            ttl_ms: settings.ttl?,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +87,7 @@ impl DepartureRule {
             Err(uncertainty) => DepartureRule {
                 location: uncertainty.location.clone(),
                 kind: DepartureKind::Unpredictable(uncertainty),
+                early_deletion: None,
             },
             Ok(Departure::Stays) => DepartureRule::at(
                 &model.queues[queue].declared.location,
@@ -72,7 +97,17 @@ impl DepartureRule {
                 route.origin.location,
                 DepartureKind::DeadLetters(route.into()),
             ),
-            Ok(Departure::Discarded) => why_discarded(model, queue),
+            Ok(Departure::Discarded) => {
+                let settings = model.settings(queue).first();
+                match (EarlyDeletion::of(settings), settings.dead_letter) {
+                    (Some(early_deletion), Some(route)) => DepartureRule {
+                        kind: DepartureKind::DeadLetters(route.into()),
+                        location: Some(where_expires_is_set(model, queue).clone()),
+                        early_deletion: Some(early_deletion),
+                    },
+                    _ => why_discarded(model, queue),
+                }
+            }
         }
     }
 
@@ -80,7 +115,30 @@ impl DepartureRule {
         DepartureRule {
             kind,
             location: Some(location.clone()),
+            early_deletion: None,
         }
+    }
+}
+
+/// The policy or operator policy that gives the queue its `expires`, if no argument does.
+pub fn policy_that_sets_expires<'t>(
+    model: &Model<'t>,
+    queue: QueueId,
+) -> Option<(PolicyKind, &'t Policy)> {
+    let settings = model.settings(queue);
+    let expires = settings.first().expires?;
+    let sets_it = |policy: &&Policy| policy.definition.get("expires") == Some(&expires.into());
+    let regular = settings.selection.winners.iter().copied().find(sets_it);
+    let operator = settings.operator.winners.iter().copied().find(sets_it);
+    regular
+        .map(|policy| (PolicyKind::Regular, policy))
+        .or(operator.map(|policy| (PolicyKind::Operator, policy)))
+}
+
+pub fn where_expires_is_set<'t>(model: &Model<'t>, queue: QueueId) -> &'t Location {
+    match policy_that_sets_expires(model, queue) {
+        Some((_, policy)) => &policy.location,
+        None => &model.queues[queue].declared.location,
     }
 }
 

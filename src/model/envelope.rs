@@ -5,7 +5,7 @@ use crate::{
     contract::Message,
     rabbitmq::{
         Action,
-        headers::{BCC, EXTRA_KEY_HEADERS},
+        headers::{BCC, EXTRA_KEY_HEADERS, X_DELAY},
     },
     topology::Table,
 };
@@ -50,6 +50,15 @@ impl<'a> Envelope<'a> {
 
     pub fn routing_key(&self) -> &'a str {
         self.keys[0]
+    }
+
+    /// The copy as a delayed-message exchange routes it in the end. Its delay is negated, so that
+    /// no such exchange holds it back again.
+    pub fn after_delay(&self, milliseconds: u32) -> Envelope<'a> {
+        let mut next = self.clone();
+        let negated = -i64::from(milliseconds);
+        next.headers.to_mut().insert(X_DELAY.into(), negated.into());
+        next
     }
 
     /// The copy as `queue`, which has this name, sends it on by `route`.

@@ -2,12 +2,12 @@
 //!
 //! A journey is a list of hops: one for the publish, and one for each step. A hop is a list of
 //! legs, each one pass through exchanges. It has several legs only where a queue with a limit of 0
-//! dead-letters the message as it arrives.
+//! dead-letters the message as it arrives, or a delayed-message exchange holds it back.
 
 use super::{
-    Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
+    ExchangeId, Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
     envelope::Envelope,
-    route::{Route, RoutePart},
+    route::{Assumptions, Route, RoutePart},
     settings::Departure,
     uncertainty::keep_gravest,
 };
@@ -19,6 +19,8 @@ use std::{collections::VecDeque, rc::Rc};
 
 /// Queues with a limit of 0 can multiply a message without end.
 const MAX_LEGS: usize = 20_000;
+/// Each copy remembers the queues that it has passed, so a chain costs the square of its length.
+const MAX_QUEUES_PASSED: usize = 2_000;
 
 pub struct Journey<'a> {
     pub outcome: Outcome,
@@ -31,13 +33,18 @@ pub struct Hop<'a> {
     pub legs: Vec<Leg<'a>>,
     /// The new copies, each with the queue that keeps it.
     pub copies: Vec<(QueueId, Rc<Envelope<'a>>)>,
+    /// The gravest, if there are several.
     pub uncertainty: Option<Uncertainty>,
+    /// Each quorum queue that takes a copy only because it overshoots its length limit of 0.
+    pub overshooting: Vec<QueueId>,
 }
 
 pub struct Leg<'a> {
-    /// The queue that dead-lettered the message, and why. `None` for a publish.
+    /// The queue that dead-lettered the message, and why. `None` for a publish, and after a delay.
     pub source: Option<(QueueId, Action)>,
-    /// The position of the leg that brought it to that queue within this hop.
+    /// The delayed-message exchange that held the message back, and at which this leg starts.
+    pub delayed_in: Option<ExchangeId>,
+    /// The position of the leg that brought it to that queue or exchange within this hop.
     pub parent: Option<usize>,
     pub envelope: Rc<Envelope<'a>>,
     pub route: Route,
@@ -46,6 +53,7 @@ pub struct Leg<'a> {
 /// A leg that has not been routed yet.
 struct PendingLeg<'a> {
     source: Option<(QueueId, Action)>,
+    delayed_in: Option<ExchangeId>,
     parent: Option<usize>,
     envelope: Envelope<'a>,
 }
@@ -81,7 +89,15 @@ impl Hop<'_> {
             legs: Vec::new(),
             copies: Vec::new(),
             uncertainty: None,
+            overshooting: Vec::new(),
         }
+    }
+
+    /// The first exchange that picked one of its destinations. Only [`Model::choices`] gives such hops.
+    pub fn picked_by(&self) -> Option<ExchangeId> {
+        self.legs
+            .iter()
+            .find_map(|leg| leg.route.picked_by.first().copied())
     }
 
     /// The uncertainty that remains even if no other message is about.
@@ -94,6 +110,14 @@ impl Hop<'_> {
     /// What it cost to work out, in the units of a search's budget.
     pub fn work(&self) -> usize {
         self.legs.iter().map(|leg| 1 + leg.route.edges.len()).sum()
+    }
+}
+
+impl Leg<'_> {
+    /// Whether the broker drops the copy for `queue` as a dead-letter cycle. It does not look for
+    /// one after a delay.
+    pub fn closes_a_cycle(&self, queue: QueueId) -> bool {
+        self.delayed_in.is_none() && self.envelope.barred.contains(&queue)
     }
 }
 
@@ -113,7 +137,10 @@ impl PredictedHop {
 
 impl<'t> Model<'t> {
     pub fn predict(&self, case: &Case) -> Prediction {
-        let journey = self.travel(&case.message, case.actions(), None);
+        self.prediction(&self.travel(&case.message, case.actions(), None))
+    }
+
+    pub fn prediction(&self, journey: &Journey) -> Prediction {
         let certain = journey
             .hops
             .iter()
@@ -170,7 +197,19 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
-        let mut journey = self.publish(message, without);
+        self.travel_assuming(message, steps, Assumptions::lacking(without))
+    }
+
+    pub(super) fn travel_assuming<'a, 's>(
+        &self,
+        message: &'a Message,
+        steps: impl IntoIterator<Item = (Action, &'s str)>,
+        assumed: Assumptions,
+    ) -> Journey<'a>
+    where
+        't: 'a,
+    {
+        let mut journey = self.publish(message, assumed);
         let mut queued = Vec::new();
         for (action, queue_name) in steps {
             let Some(last) = journey
@@ -187,7 +226,7 @@ impl<'t> Model<'t> {
                 continue;
             };
             let (queue, envelope) = &queued[position];
-            let hop = self.depart(*queue, envelope, action, without);
+            let hop = self.depart_assuming(*queue, envelope, action, assumed);
             if hop.fate == Fate::Moved {
                 queued.remove(position);
             }
@@ -207,22 +246,36 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
+        self.depart_assuming(queue, envelope, action, Assumptions::lacking(without))
+    }
+
+    fn depart_assuming<'a>(
+        &self,
+        queue: QueueId,
+        envelope: &Envelope<'a>,
+        action: Action,
+        assumed: Assumptions,
+    ) -> Hop<'a>
+    where
+        't: 'a,
+    {
         match self.departure(queue, action) {
             Err(uncertainty) => Hop {
                 uncertainty: Some(uncertainty),
                 ..Hop::new(Fate::Unclear)
             },
             Ok(Departure::Stays) => Hop::new(Fate::Stayed),
-            Ok(Departure::DeadLettered(route)) if without != Some(RoutePart::DeadLetter(queue)) => {
+            Ok(Departure::DeadLettered(route)) if !assumed.lack(RoutePart::DeadLetter(queue)) => {
                 let envelope =
                     envelope.dead_lettered(queue, self.queues[queue].name, action, route);
                 self.deliver(
                     PendingLeg {
                         source: Some((queue, action)),
+                        delayed_in: None,
                         parent: None,
                         envelope,
                     },
-                    without,
+                    assumed,
                 )
             }
             Ok(Departure::DeadLettered(_) | Departure::Discarded) => Hop::new(Fate::Moved),
@@ -230,7 +283,7 @@ impl<'t> Model<'t> {
     }
 
     /// A journey of one hop.
-    fn publish<'a>(&self, message: &'a Message, without: Option<RoutePart>) -> Journey<'a>
+    fn publish<'a>(&self, message: &'a Message, assumed: Assumptions) -> Journey<'a>
     where
         't: 'a,
     {
@@ -244,10 +297,11 @@ impl<'t> Model<'t> {
         let hop = self.deliver(
             PendingLeg {
                 source: None,
+                delayed_in: None,
                 parent: None,
                 envelope,
             },
-            without,
+            assumed,
         );
         // The publisher hears only of the queues that the first leg reaches.
         let reached = hop.legs.first().map_or(&[][..], |leg| &leg.route.queues);
@@ -269,20 +323,16 @@ impl<'t> Model<'t> {
     }
 
     /// Routes `first`, and every leg that follows from it at once, until all copies are at rest.
-    fn deliver<'a>(&self, first: PendingLeg<'a>, without: Option<RoutePart>) -> Hop<'a>
+    fn deliver<'a>(&self, first: PendingLeg<'a>, assumed: Assumptions) -> Hop<'a>
     where
         't: 'a,
     {
         let mut hop = Hop::new(Fate::Moved);
         let mut pending = VecDeque::from([first]);
-        while let Some(PendingLeg {
-            source,
-            parent,
-            envelope,
-        }) = pending.pop_front()
-        {
+        while let Some(next) = pending.pop_front() {
             if hop.legs.len() + pending.len() > MAX_LEGS
                 || hop.copies.len() > MAX_LEGS + self.queues.len()
+                || next.envelope.barred.len() > MAX_QUEUES_PASSED
             {
                 let too_many = Uncertainty {
                     kind: UncertaintyKind::NotModelled,
@@ -292,29 +342,41 @@ impl<'t> Model<'t> {
                 keep_gravest(&mut hop.uncertainty, too_many);
                 break;
             }
-            let envelope = Rc::new(envelope);
-            let route = match self.exchange(envelope.exchange) {
-                Some(start) => self.route(start, &envelope.keys, &envelope.headers, without),
-                None => Route::default(),
-            };
-            if let Some(uncertainty) = &route.uncertainty {
+            let leg = self.routed(next, assumed);
+            if let Some(uncertainty) = &leg.route.uncertainty {
                 keep_gravest(&mut hop.uncertainty, uncertainty.clone());
             }
-            for &queue in route
-                .queues
-                .iter()
-                .filter(|queue| !envelope.barred.contains(queue))
-            {
-                pending.extend(self.arrive(&mut hop, queue, &envelope, without));
+            for &queue in &leg.route.queues {
+                if !leg.closes_a_cycle(queue) {
+                    pending.extend(self.arrive(&mut hop, queue, &leg.envelope, assumed));
+                }
             }
-            hop.legs.push(Leg {
-                source,
-                parent,
-                envelope,
-                route,
-            });
+            for held_back in &leg.route.held_back {
+                pending.push_back(PendingLeg {
+                    source: None,
+                    delayed_in: Some(held_back.exchange),
+                    parent: Some(hop.legs.len()),
+                    envelope: leg.envelope.after_delay(held_back.milliseconds),
+                });
+            }
+            hop.legs.push(leg);
         }
         hop
+    }
+
+    fn routed<'a>(&self, leg: PendingLeg<'a>, assumed: Assumptions) -> Leg<'a> {
+        let envelope = Rc::new(leg.envelope);
+        let route = match leg.delayed_in.or_else(|| self.exchange(envelope.exchange)) {
+            Some(start) => self.route_assuming(start, &envelope.keys, &envelope.headers, assumed),
+            None => Route::default(),
+        };
+        Leg {
+            source: leg.source,
+            delayed_in: leg.delayed_in,
+            parent: leg.parent,
+            envelope,
+            route,
+        }
     }
 
     /// Adds a copy to `hop` if `queue` keeps it. If the queue dead-letters it at once, gives that leg.
@@ -323,7 +385,7 @@ impl<'t> Model<'t> {
         hop: &mut Hop<'a>,
         queue: QueueId,
         envelope: &Rc<Envelope<'a>>,
-        without: Option<RoutePart>,
+        assumed: Assumptions,
     ) -> Option<PendingLeg<'a>>
     where
         't: 'a,
@@ -337,27 +399,34 @@ impl<'t> Model<'t> {
             }
         };
         if on_arrival.overshoots {
-            let overshoot = Uncertainty {
-                kind: UncertaintyKind::DependsOnOtherMessages,
-                cause: UncertaintyCause::QuorumOvershoot {
-                    queue: node.name.to_owned(),
-                },
-                location: Some(node.declared.location.clone()),
-            };
-            keep_gravest(&mut hop.uncertainty, overshoot);
+            hop.overshooting.push(queue);
+            keep_gravest(&mut hop.uncertainty, self.overshoot(queue));
         }
         if on_arrival.keeps() {
             hop.copies.push((queue, envelope.clone()));
         }
         let dropped = on_arrival.drops?;
         let route = dropped.dead_letter?;
-        if without == Some(RoutePart::DeadLetter(queue)) {
+        if assumed.lack(RoutePart::DeadLetter(queue)) {
             return None;
         }
         Some(PendingLeg {
             source: Some((queue, dropped.action)),
+            delayed_in: None,
             parent: Some(hop.legs.len()),
             envelope: envelope.dead_lettered(queue, node.name, dropped.action, route),
         })
+    }
+
+    /// The uncertainty of a copy in one of [`Hop::overshooting`].
+    pub fn overshoot(&self, queue: QueueId) -> Uncertainty {
+        let node = &self.queues[queue];
+        Uncertainty {
+            kind: UncertaintyKind::DependsOnOtherMessages,
+            cause: UncertaintyCause::QuorumOvershoot {
+                queue: node.name.to_owned(),
+            },
+            location: Some(node.declared.location.clone()),
+        }
     }
 }

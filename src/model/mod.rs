@@ -4,14 +4,17 @@
 //! exchanges and dead-letter routes. Indexes and policies are worked out when they are first
 //! needed, so a question about one exchange costs nothing for the others.
 //!
-//! `route` and `journey` follow one message. `search` and `traffic` reason about all at once.
+//! `route` and `journey` follow one message, and `choices` does so for each pick of a hash or
+//! random exchange. `search` and `traffic` reason about all at once.
 
+mod choices;
 pub mod envelope;
 pub mod graph;
 pub mod headers;
 pub mod journey;
 pub mod ladder;
 pub mod pattern;
+mod picker;
 pub mod policy;
 pub mod route;
 pub mod search;
@@ -26,7 +29,7 @@ pub use crate::rabbitmq::exchange_types::ExchangeKind;
 pub use uncertainty::{Uncertainty, UncertaintyCause, UncertaintyKind};
 
 use crate::{
-    rabbitmq::{Behaviour, PREDECLARED, QueueType, Series, names},
+    rabbitmq::{Behaviour, PREDECLARED, QueueType, Series, exchange_types, names},
     source::Location,
     text,
     topology::{Binding, Destination, Exchange, Queue, Topology},
@@ -68,7 +71,10 @@ pub struct Model<'t> {
 pub struct ExchangeNode<'t> {
     pub name: &'t str,
     pub type_name: &'t str,
+    /// For a delayed-message exchange, that of its `x-delayed-type`.
     pub kind: ExchangeKind,
+    /// Whether it holds back a message that has an `x-delay`.
+    pub is_delayed: bool,
     pub internal: bool,
     /// `None` for one that the broker declares.
     pub declared: Option<&'t Exchange>,
@@ -151,7 +157,11 @@ impl<'t> Model<'t> {
                     ..node
                 });
             } else if !names::is_reserved(&exchange.name) {
+                let delayed_type =
+                    exchange_types::delayed_type(&exchange.kind, &exchange.arguments);
                 self.add_exchange(ExchangeNode {
+                    kind: delayed_type.map_or(node.kind, ExchangeKind::of_type),
+                    is_delayed: delayed_type.is_some(),
                     internal: exchange.internal,
                     declared: Some(exchange),
                     ..node
@@ -270,6 +280,7 @@ impl<'t> ExchangeNode<'t> {
             name,
             type_name,
             kind: ExchangeKind::of_type(type_name),
+            is_delayed: false,
             internal: false,
             declared: None,
             outgoing: Vec::new(),

@@ -5,10 +5,14 @@ use super::{
     UncertaintyCause, UncertaintyKind,
     headers::Conditions,
     pattern::{self, Pattern, Word},
+    picker::Picker,
     trie::Trie,
     uncertainty::keep_gravest,
 };
-use crate::topology::Table;
+use crate::{
+    rabbitmq::headers::{Delay, X_DELAY},
+    topology::Table,
+};
 use std::collections::HashSet;
 
 /// Finds the bindings of one exchange that match, without trying each.
@@ -43,6 +47,22 @@ pub enum RoutePart {
     DeadLetter(QueueId),
 }
 
+/// What is taken as given while a message is followed.
+#[derive(Clone, Copy)]
+pub(super) struct Assumptions<'p> {
+    /// A part that the topology is taken to lack.
+    pub without: Option<RoutePart>,
+    /// It chooses for hash and random exchanges. With none, their choice is an uncertainty.
+    pub picker: Option<&'p Picker>,
+}
+
+/// A delayed-message exchange keeps the message, and routes it later.
+#[derive(Clone, Copy, Debug)]
+pub struct HeldBack {
+    pub exchange: ExchangeId,
+    pub milliseconds: u32,
+}
+
 /// Everything that one message passes and reaches.
 #[derive(Default)]
 pub struct Route {
@@ -53,6 +73,22 @@ pub struct Route {
     /// In ascending order, each once.
     pub queues: Vec<QueueId>,
     pub uncertainty: Option<Uncertainty>,
+    /// The exchanges that had several destinations, of which this route takes one.
+    pub picked_by: Vec<ExchangeId>,
+    pub held_back: Vec<HeldBack>,
+}
+
+impl Assumptions<'_> {
+    pub fn lacking(without: Option<RoutePart>) -> Self {
+        Assumptions {
+            without,
+            picker: None,
+        }
+    }
+
+    pub fn lack(self, part: RoutePart) -> bool {
+        self.without == Some(part)
+    }
 }
 
 impl Edge {
@@ -83,6 +119,16 @@ impl<'t> Model<'t> {
         headers: &Table,
         without: Option<RoutePart>,
     ) -> Route {
+        self.route_assuming(start, keys, headers, Assumptions::lacking(without))
+    }
+
+    pub(super) fn route_assuming(
+        &self,
+        start: ExchangeId,
+        keys: &[&str],
+        headers: &Table,
+        assumed: Assumptions,
+    ) -> Route {
         let mut route = Route {
             exchanges: vec![start],
             ..Route::default()
@@ -95,7 +141,7 @@ impl<'t> Model<'t> {
                     .map(Edge::by_name),
             );
         } else {
-            self.visit_exchanges(&mut route, keys, headers, without);
+            self.visit_exchanges(&mut route, keys, headers, assumed);
         }
         route.queues = route
             .edges
@@ -113,16 +159,14 @@ impl<'t> Model<'t> {
         route: &mut Route,
         keys: &[&str],
         headers: &Table,
-        without: Option<RoutePart>,
+        assumed: Assumptions,
     ) {
         let mut found = HashSet::new();
         let mut visited = 0;
         while let Some(&from) = route.exchanges.get(visited) {
             visited += 1;
             let first_new_edge = route.edges.len();
-            if let Err(uncertainty) =
-                self.add_edges_from(from, keys, headers, without, &mut route.edges)
-            {
+            if let Err(uncertainty) = self.add_edges_from(route, from, keys, headers, assumed) {
                 keep_gravest(&mut route.uncertainty, uncertainty);
             }
             for edge in &route.edges[first_new_edge..] {
@@ -136,33 +180,80 @@ impl<'t> Model<'t> {
         }
     }
 
-    /// Adds the bindings that match, or the alternate if none does.
+    /// Adds the bindings that take the message, or the alternate if none does.
     fn add_edges_from(
         &self,
+        route: &mut Route,
         from: ExchangeId,
         keys: &[&str],
         headers: &Table,
-        without: Option<RoutePart>,
-        edges: &mut Vec<Edge>,
+        assumed: Assumptions,
     ) -> Result<(), Uncertainty> {
-        if let Some(uncertainty) = self.exchange_uncertainty(from) {
-            return Err(uncertainty);
-        }
-        let mut matched = self.matching(from, keys, headers);
-        matched.retain(|&binding| without != Some(RoutePart::Binding(binding)));
-        edges.extend(matched.iter().map(|&binding| self.edge(binding)));
-        if matched.is_empty()
-            && without != Some(RoutePart::Alternate(from))
+        let taken = if let Some(held_back) = self.held_back(from, headers)? {
+            // To the broker this looks like no match, so the alternate gets a copy at once.
+            route.held_back.push(held_back);
+            Vec::new()
+        } else if let Some(uncertainty) = self.exchange_uncertainty(from) {
+            let (Some(picker), ExchangeKind::OneOf) = (assumed.picker, self.exchanges[from].kind)
+            else {
+                return Err(uncertainty);
+            };
+            route.picked_by.push(from);
+            vec![self.picked_binding(from, picker, assumed)]
+        } else {
+            let mut matched = self.matching(from, keys, headers);
+            matched.retain(|&binding| !assumed.lack(RoutePart::Binding(binding)));
+            matched
+        };
+        route
+            .edges
+            .extend(taken.iter().map(|&binding| self.edge(binding)));
+        if taken.is_empty()
+            && !assumed.lack(RoutePart::Alternate(from))
             && let Some(alternate) = self.alternate(from)?
             && let Some(next) = self.exchange(alternate.exchange)
         {
-            edges.push(Edge {
+            route.edges.push(Edge {
                 from,
                 via: Via::Alternate,
                 to: Target::Exchange(next),
             });
         }
         Ok(())
+    }
+
+    /// `None` if `exchange` routes a message with these headers at once.
+    pub fn held_back(
+        &self,
+        exchange: ExchangeId,
+        headers: &Table,
+    ) -> Result<Option<HeldBack>, Uncertainty> {
+        if !self.exchanges[exchange].is_delayed {
+            return Ok(None);
+        }
+        match Delay::of(headers.get(X_DELAY)) {
+            Delay::None => Ok(None),
+            Delay::Milliseconds(milliseconds) => Ok(Some(HeldBack {
+                exchange,
+                milliseconds,
+            })),
+            Delay::Unreadable => Err(self.not_modelled(exchange)),
+        }
+    }
+
+    /// One of the bindings of `exchange`, which has at least two.
+    fn picked_binding(
+        &self,
+        exchange: ExchangeId,
+        picker: &Picker,
+        assumed: Assumptions,
+    ) -> BindingId {
+        let bindings = &self.exchanges[exchange].outgoing;
+        let position = picker.pick(bindings.len());
+        if assumed.lack(RoutePart::Binding(bindings[position])) {
+            return bindings[(position + 1) % bindings.len()];
+        }
+        bindings[position]
     }
 
     pub fn edge(&self, id: BindingId) -> Edge {
@@ -183,14 +274,7 @@ impl<'t> Model<'t> {
                 .any(|pair| self.bindings[pair[0]].to != self.bindings[pair[1]].to)
         };
         match node.kind {
-            ExchangeKind::Plugin => Some(Uncertainty {
-                kind: UncertaintyKind::NotModelled,
-                cause: UncertaintyCause::PluginExchange {
-                    exchange: node.name.to_owned(),
-                    type_name: node.type_name.to_owned(),
-                },
-                location: node.location().cloned(),
-            }),
+            ExchangeKind::Plugin => Some(self.not_modelled(exchange)),
             ExchangeKind::OneOf if has_several_destinations() => Some(Uncertainty {
                 kind: UncertaintyKind::Chance,
                 cause: UncertaintyCause::ExchangePicksOne {
@@ -200,6 +284,18 @@ impl<'t> Model<'t> {
                 location: node.location().cloned(),
             }),
             _ => None,
+        }
+    }
+
+    fn not_modelled(&self, exchange: ExchangeId) -> Uncertainty {
+        let node = &self.exchanges[exchange];
+        Uncertainty {
+            kind: UncertaintyKind::NotModelled,
+            cause: UncertaintyCause::PluginExchange {
+                exchange: node.name.to_owned(),
+                type_name: node.type_name.to_owned(),
+            },
+            location: node.location().cloned(),
         }
     }
 

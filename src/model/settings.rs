@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     rabbitmq::{
-        Action, Behaviour, QueueType, Series,
+        Action, Behaviour, QueueType, Series, SeriesRange,
         policy_targets::PolicyTarget,
         settings::{
             self, AT_LEAST_ONCE, DEFAULT_DELIVERY_LIMIT, DROP_HEAD, Precedence, REJECT_PUBLISH_DLX,
@@ -54,6 +54,8 @@ pub struct Settings<'t> {
     pub expires: Option<i64>,
     /// The lower of the limits on messages and on bytes.
     pub length: Option<i64>,
+    /// The limit on bytes alone.
+    pub max_bytes: Option<i64>,
     pub overflow: &'t str,
     pub delivery_limit: Option<i64>,
     /// Whether the dead-letter strategy `at-least-once` is asked for. It is in force only together
@@ -66,7 +68,8 @@ pub struct Settings<'t> {
 pub enum Departure<'t> {
     /// The queue has no setting by which this action moves a message.
     Stays,
-    /// The message leaves, and the queue has no dead-letter exchange.
+    /// The message is lost: the queue has no dead-letter exchange, or is deleted before its TTL
+    /// has passed.
     Discarded,
     DeadLettered(DeadLetter<'t>),
 }
@@ -159,17 +162,40 @@ impl<'t> Sources<'_, 't> {
 
     /// Of a quorum queue.
     fn delivery_limit(&self, series: Series) -> Option<i64> {
-        let limits = || self.numbers("x-delivery-limit");
-        let Some(lowest) = limits().min() else {
-            return series
-                .has(Behaviour::DefaultDeliveryLimit)
-                .then_some(DEFAULT_DELIVERY_LIMIT);
-        };
-        if series.has(Behaviour::NegativeDeliveryLimitIsUnlimited) {
-            limits().filter(|limit| *limit >= 0).min()
-        } else {
-            Some(lowest.max(0))
+        const ARGUMENT: &str = "x-delivery-limit";
+        let default = series
+            .has(Behaviour::DefaultDeliveryLimit)
+            .then_some(DEFAULT_DELIVERY_LIMIT);
+        if self.values(ARGUMENT).next().is_none() {
+            return default;
         }
+        let is_negative_unlimited = series.has(Behaviour::NegativeDeliveryLimitIsUnlimited);
+        // In Erlang any number is lower than a string, so a string counts only if no number does.
+        let amount = |value: &Value| value.as_f64().unwrap_or(f64::INFINITY);
+        let lowest = self
+            .values(ARGUMENT)
+            .filter(|value| amount(value) >= 0.0 || !is_negative_unlimited)
+            .min_by(|a, b| amount(a).total_cmp(&amount(b)))?;
+        match lowest.as_i64() {
+            Some(limit) => Some(limit.max(0)),
+            None if SeriesRange::DELIVERY_LIMIT_MUST_BE_AN_INTEGER.contains(series) => default,
+            None => lowest.as_f64().map(|limit| limit.max(0.0) as i64),
+        }
+    }
+
+    fn expires(&self, series: Series) -> Option<i64> {
+        let of_policies = [self.policy, self.operator_policy]
+            .into_iter()
+            .filter_map(|policy| policy?.definition.get("expires")?.as_i64())
+            .min();
+        let is_quorum = self.queue.kind == Some(QueueType::Quorum);
+        if is_quorum
+            && of_policies.is_some()
+            && SeriesRange::QUORUM_EXPIRES_BY_POLICY.contains(series)
+        {
+            return of_policies;
+        }
+        self.numbers("x-expires").min()
     }
 
     fn settings(&self, series: Series) -> Settings<'t> {
@@ -185,12 +211,13 @@ impl<'t> Sources<'_, 't> {
             is_stream: false,
             is_quorum,
             dead_letter: self.dead_letter(),
-            expires: self.numbers("x-expires").min(),
+            expires: self.expires(series),
             ttl: self.numbers("x-message-ttl").min(),
             length: self
                 .numbers("x-max-length")
                 .chain(self.numbers("x-max-length-bytes"))
                 .min(),
+            max_bytes: self.numbers("x-max-length-bytes").min(),
             overflow: self.text("x-overflow").unwrap_or(DROP_HEAD),
             delivery_limit: if is_quorum {
                 self.delivery_limit(series)
@@ -225,6 +252,9 @@ impl<'t> Settings<'t> {
         };
         if !leaves {
             return Departure::Stays;
+        }
+        if action == Action::Expire && self.expires_before_ttl() {
+            return Departure::Discarded;
         }
         self.dead_letter
             .map_or(Departure::Discarded, Departure::DeadLettered)

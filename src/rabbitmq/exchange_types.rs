@@ -4,6 +4,7 @@ use super::{
     Series,
     SeriesRange::{self, Always, From},
 };
+use serde_json::{Map, Value};
 
 /// With [`super::Behaviour::LimitOnHashWords`], the most `#` words that a topic binding may have.
 pub const MAX_HASH_WORDS: usize = 2;
@@ -70,4 +71,18 @@ pub fn is_named_like_a_plugin(type_name: &str) -> bool {
 /// Whether the key of a binding from such an exchange is a weight, and not a pattern.
 pub fn binds_by_weight(type_name: &str) -> bool {
     type_name == "x-consistent-hash"
+}
+
+/// The type that holds a message back for its `x-delay`, and then routes it as another type does.
+pub const DELAYED: &str = "x-delayed-message";
+/// The argument that names that other type. The plugin refuses an exchange without it.
+pub const DELAYED_TYPE: &str = "x-delayed-type";
+
+/// The type by which a delayed-message exchange routes. `None` for any other exchange, and for one
+/// that the plugin would refuse.
+pub fn delayed_type<'a>(type_name: &str, arguments: &'a Map<String, Value>) -> Option<&'a str> {
+    let inner = arguments.get(DELAYED_TYPE)?.as_str()?;
+    let may_exist = ExchangeKind::of_type(inner) != ExchangeKind::Plugin
+        || (is_named_like_a_plugin(inner) && inner != DELAYED);
+    (type_name == DELAYED && may_exist).then_some(inner)
 }

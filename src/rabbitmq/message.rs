@@ -2,7 +2,17 @@
 //!
 //! The serialized names are those of contracts, ledgers and JSON output, so they never change.
 
+use super::{Series, SeriesRange};
 use serde::{Deserialize, Serialize};
+
+impl SeriesRange {
+    /// Where a quorum queue uses its default delivery limit in place of one that is no integer.
+    /// Elsewhere it compares its count with a float as it stands, and never reaches any other value.
+    pub const DELIVERY_LIMIT_MUST_BE_AN_INTEGER: SeriesRange = SeriesRange::From(Series::V4_2);
+
+    /// Where a policy's `expires` beats a quorum queue's `x-expires`, even if that is shorter.
+    pub const QUORUM_EXPIRES_BY_POLICY: SeriesRange = SeriesRange::Before(Series::V4_0);
+}
 
 /// What the publisher sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

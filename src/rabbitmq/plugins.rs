@@ -6,6 +6,9 @@ pub struct Plugin {
     pub adds: &'static [&'static str],
 }
 
+/// RabbitMQ does not bundle this one.
+pub const DELAYED_MESSAGES: &str = "rabbitmq_delayed_message_exchange";
+
 #[rustfmt::skip]
 pub const PLUGINS: [Plugin; 8] = [
     Plugin { name: "rabbitmq_consistent_hash_exchange", adds: &["x-consistent-hash"] },
@@ -13,10 +16,11 @@ pub const PLUGINS: [Plugin; 8] = [
     Plugin { name: "rabbitmq_recent_history_exchange",  adds: &["x-recent-history"] },
     Plugin { name: "rabbitmq_jms_topic_exchange",       adds: &["x-jms-topic"] },
     Plugin { name: "rabbitmq_sharding",                 adds: &["x-modulus-hash", "shards-per-node"] },
-    Plugin { name: "rabbitmq_delayed_message_exchange", adds: &["x-delayed-message"] },
+    Plugin { name: DELAYED_MESSAGES,                    adds: &["x-delayed-message"] },
     Plugin { name: "rabbitmq_message_deduplication",    adds: &["x-message-deduplication"] },
     Plugin {
         name: "rabbitmq_federation",
-        adds: &["x-federation-upstream", "federation-upstream", "federation-upstream-set"],
+        adds: &["x-federation-upstream", "federation-upstream", "federation-upstream-set",
+                "federation-upstream-pattern"],
     },
 ];

@@ -1,7 +1,7 @@
 //! Parts of sentences that several reports share.
 
 use crate::{
-    analysis::departure::{DeadLetterRoute, DepartureKind},
+    analysis::departure::{DeadLetterRoute, DepartureKind, EarlyDeletion},
     model::{Uncertainty, UncertaintyCause},
     source::Location,
     text::{shown, some_of},
@@ -51,10 +51,24 @@ pub fn uncertainty(uncertainty: &Uncertainty) -> String {
 
 /// The same, followed by its place in the definitions if it has a line there.
 pub fn uncertainty_with_place(cause: &Uncertainty) -> String {
-    match cause.location.as_ref().and_then(Location::with_line) {
-        Some(location) => format!("{} ({location})", uncertainty(cause)),
-        None => uncertainty(cause),
+    with_place(uncertainty(cause), cause.location.as_ref())
+}
+
+/// `text`, followed by its place in the definitions if it has a line there.
+pub fn with_place(text: String, location: Option<&Location>) -> String {
+    match location.and_then(Location::with_line) {
+        Some(location) => format!("{text} ({location})"),
+        None => text,
     }
+}
+
+/// Finishes the sentence "the queue ...".
+pub fn early_deletion(deletion: EarlyDeletion) -> String {
+    format!(
+        "is deleted after {} ms unused, before its TTL of {} ms has passed, and a deleted queue \
+         dead-letters nothing",
+        deletion.expires_ms, deletion.ttl_ms
+    )
 }
 
 /// Finishes the sentence "the queue ...".

@@ -1,7 +1,9 @@
 //! The object that a reason holds responsible.
 
 use crate::{
-    analysis::departure::{DeadLetterRoute, DepartureKind, DepartureRule},
+    analysis::departure::{
+        DeadLetterRoute, DepartureKind, DepartureRule, policy_that_sets_expires,
+    },
     model::{BindingId, Model, QueueId, Uncertainty, UncertaintyCause, policy::Selection},
     rabbitmq::settings::PolicyKind,
     source::Location,
@@ -72,6 +74,17 @@ impl Blame {
         Blame {
             object: Some(object),
             location: rule.location.clone(),
+        }
+    }
+
+    /// The policy that gives the queue its `expires`, or else the queue.
+    pub fn expires(model: &Model, queue: QueueId) -> Blame {
+        match policy_that_sets_expires(model, queue) {
+            Some((kind, policy)) => Blame {
+                object: Some(ObjectKey::Policy(kind, policy.name.clone())),
+                location: Some(policy.location.clone()),
+            },
+            None => Blame::queue(model, queue),
         }
     }
 

@@ -39,6 +39,12 @@ pub enum EntryKind {
     // These stand below an exchange.
     /// The exchange is the default one, and the key names no queue.
     NoSuchQueue(UnknownName),
+    /// The exchange is a delayed-message exchange. The route that follows the delay stands below.
+    Delayed {
+        milliseconds: u32,
+    },
+    /// The alternate of a delayed-message exchange gets the message without waiting.
+    AlternateGetsExtraCopy,
     NoBindings,
     NoBindingMatches,
     NearMiss(Box<NearMiss>),

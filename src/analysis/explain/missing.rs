@@ -81,7 +81,7 @@ fn why_absent_though_reached(hop: &Hop, queue: QueueId) -> Option<MissingCause> 
     }
     let reaches_queue = |leg: &&Leg| leg.route.queues.binary_search(&queue).is_ok();
     let leg = hop.legs.iter().find(reaches_queue)?;
-    if leg.envelope.barred.contains(&queue) {
+    if leg.closes_a_cycle(queue) {
         Some(MissingCause::DeadLetterCycle)
     } else {
         Some(MissingCause::NotKept)

@@ -23,7 +23,10 @@ pub use unexpected::{UnexpectedCause, Upstream};
 
 use crate::{
     contract::{Case, Message},
-    model::{Model, Uncertainty},
+    model::{
+        Model, Uncertainty,
+        journey::{Hop, Journey},
+    },
     rabbitmq::Outcome,
 };
 use tree::{Detail, Tree};
@@ -36,6 +39,8 @@ pub struct ExplainedPublish {
     pub queues: Vec<String>,
     /// Why it is unpredictable, or else what the prediction depends on.
     pub uncertainty: Option<Uncertainty>,
+    /// Whether the publish is returned although a delayed-message exchange routes it later.
+    pub is_returned_for_delay: bool,
     pub route: Vec<Entry>,
 }
 
@@ -70,6 +75,7 @@ pub fn explain_publish(model: &Model, message: &Message) -> ExplainedPublish {
         outcome: None,
         queues: Vec::new(),
         uncertainty: hop.uncertainty.clone(),
+        is_returned_for_delay: journey.outcome == Outcome::Returned && !hop.copies.is_empty(),
         route: tree.into_entries(),
     };
     if hop.uncertainty_when_alone().is_none() {
@@ -81,7 +87,7 @@ pub fn explain_publish(model: &Model, message: &Message) -> ExplainedPublish {
 
 pub fn explain_failure(model: &Model, failure: Failure) -> ExplainedFailure {
     let case = failure.case;
-    let journey = model.travel(&case.message, case.actions().take(failure.hop), None);
+    let journey = journey_up_to(model, case, failure.hop);
 
     let mut tree = Tree::new(model, Detail::Brief);
     if let Some(refusal) = Refusal::of(model, &case.message) {
@@ -96,5 +102,17 @@ pub fn explain_failure(model: &Model, failure: Failure) -> ExplainedFailure {
     ExplainedFailure {
         reasons: reason::reasons(model, failure, &journey),
         route: tree.into_entries(),
+    }
+}
+
+/// The journey that ends with `hop`. A case fails after an exchange has picked only if the choice
+/// makes no difference, so the first choice stands for all.
+fn journey_up_to<'a, 't: 'a>(model: &Model<'t>, case: &'a Case, hop: usize) -> Journey<'a> {
+    let steps = case.actions().take(hop);
+    let choices = model.choices(&case.message, steps.clone(), None);
+    let picks_last = |journey: &Journey| journey.hops.last().and_then(Hop::picked_by).is_some();
+    match choices {
+        Some(mut journeys) if !journeys.iter().any(picks_last) => journeys.swap_remove(0),
+        _ => model.travel(&case.message, steps, None),
     }
 }

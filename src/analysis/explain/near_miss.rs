@@ -41,6 +41,10 @@ pub struct NearMiss {
 pub enum Difference {
     /// The binding would match on a topic exchange.
     WildcardOnDirectExchange,
+    /// The binding would match if the wildcards in the message's key were wildcards.
+    WildcardInKey,
+    /// The exchange is direct, and compares keys whole.
+    OtherKey { hint: Option<Hint> },
     /// The pattern has no `#`, and the key has another number of words.
     WordCount { needed: usize, found: usize },
     /// The key is too short even if each `#` stands for no word.
@@ -84,6 +88,8 @@ pub enum Hint {
     LetterCase,
     /// As in `order*`, where the `*` is an ordinary character.
     WildcardWithinWord,
+    /// The message's key has a `*` or a `#` for a word.
+    WildcardInKey,
     /// As with `1` and `"1"`.
     TypesDiffer,
 }
@@ -175,8 +181,40 @@ fn compare(model: &Model, binding: BindingId, envelope: &Envelope) -> Comparison
             },
             difference: Difference::WildcardOnDirectExchange,
         },
-        _ => compare_key(&model.pattern(binding), key),
+        ExchangeKind::Direct => compare_whole_keys(&edge.declared.routing_key, key),
+        _ => compare_with_pattern(&model.pattern(binding), key),
     }
+}
+
+/// Words still say how near the binding is, although a direct exchange knows of none.
+fn compare_whole_keys(bound: &str, key: &str) -> Comparison {
+    let hint = if bound.to_lowercase() == key.to_lowercase() {
+        Some(Hint::LetterCase)
+    } else {
+        pattern::words(key)
+            .any(is_wildcard)
+            .then_some(Hint::WildcardInKey)
+    };
+    Comparison {
+        distance: compare_key(&pattern::literal(bound), key).distance,
+        difference: Difference::OtherKey { hint },
+    }
+}
+
+fn compare_with_pattern(pattern: &[Word], key: &str) -> Comparison {
+    let mut comparison = compare_key(pattern, key);
+    // A differing word has a hint of its own.
+    if !matches!(comparison.difference, Difference::Word { .. })
+        && pattern::words(key).any(is_wildcard)
+        && pattern::covers(&pattern::topic(key), pattern)
+    {
+        comparison.difference = Difference::WildcardInKey;
+    }
+    comparison
+}
+
+fn is_wildcard(word: &str) -> bool {
+    word == "*" || word == "#"
 }
 
 fn compare_key(pattern: &[Word], key: &str) -> Comparison {
@@ -240,6 +278,8 @@ impl WrongWord<'_> {
     fn hint(&self) -> Option<Hint> {
         if shown(self.wanted).to_lowercase() == shown(self.found).to_lowercase() {
             Some(Hint::LetterCase)
+        } else if is_wildcard(self.found) {
+            Some(Hint::WildcardInKey)
         } else if self.wanted.contains(['*', '#']) {
             Some(Hint::WildcardWithinWord)
         } else {

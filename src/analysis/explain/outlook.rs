@@ -10,7 +10,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Outlook {
     pub actions: Vec<Action>,
-    /// A queue has one dead-letter route, so the rule is the same for each of the actions.
+    /// A queue has one dead-letter route, so the rule is the same for each of the actions that
+    /// have this end.
     pub rule: DepartureRule,
     pub next_stop: NextStop,
 }

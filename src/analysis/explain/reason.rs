@@ -79,7 +79,11 @@ pub fn reasons(model: &Model, failure: Failure, journey: &Journey) -> Vec<Reason
     let stop = why_nothing_is_routed(model, failure, journey);
 
     let mut reasons = Vec::new();
-    for queue in failure.missing.iter().take(MAX_REASONS) {
+    let missing = failure
+        .missing
+        .iter()
+        .chain(unmet_one_of(model, failure, hop));
+    for queue in missing.take(MAX_REASONS) {
         reasons.push(match &stop {
             Some((cause, blame)) => Reason::missing(queue, cause.clone(), blame.clone()),
             None => missing::why_missing(model, hop, queue),
@@ -88,10 +92,29 @@ pub fn reasons(model: &Model, failure: Failure, journey: &Journey) -> Vec<Reason
     for queue in failure.unexpected.iter().take(MAX_REASONS) {
         reasons.push(unexpected::why_reached(model, hop, queue));
     }
-    if failure.hop == 0 && failure.missing.is_empty() {
+    let is_already_explained = !reasons.is_empty() && stop.is_some();
+    if failure.hop == 0
+        && failure.missing.is_empty()
+        && journey.outcome != failure.case.outcome
+        && !is_already_explained
+    {
         reasons.extend(why_not_confirmed(model, failure, hop));
     }
     reasons
+}
+
+/// The queues of the failed hop's `one_of`, if the model gives none of them a copy.
+fn unmet_one_of<'a>(model: &Model, failure: Failure<'a>, hop: &Hop) -> &'a [String] {
+    let case = failure.case;
+    let rules = match case.then.get(..failure.hop).and_then(<[_]>::last) {
+        Some(step) => &step.rules,
+        None => &case.rules,
+    };
+    let reached = model.predicted_hop(hop).queues();
+    if reached.iter().any(|queue| rules.one_of.contains(queue)) {
+        return &[];
+    }
+    &rules.one_of
 }
 
 /// Why the last hop reaches no exchange at all, if that is so. It explains every missing queue.

@@ -3,7 +3,7 @@
 
 use super::blame::Blame;
 use crate::{
-    analysis::departure::{DepartureKind, DepartureRule},
+    analysis::departure::{DepartureKind, DepartureRule, EarlyDeletion},
     contract::{Message, Step},
     model::{Model, journey::Hop},
     rabbitmq::{Action, Fate, headers::EXTRA_KEY_HEADERS},
@@ -46,6 +46,8 @@ pub enum StepEffect {
     NoCopy,
     /// The queue holds a copy, and its settings decide what becomes of that.
     Departure(DepartureKind),
+    /// The copy is lost with its queue while it waits to expire.
+    DeletedWithQueue(EarlyDeletion),
 }
 
 impl UnknownName {
@@ -109,6 +111,10 @@ impl StepTaken {
             return taken(StepEffect::NoCopy, Blame::queue_name(&step.queue));
         }
         let rule = DepartureRule::of(model, queue, step.action);
+        if let Some(deletion) = rule.early_deletion {
+            let effect = StepEffect::DeletedWithQueue(deletion);
+            return taken(effect, Blame::expires(model, queue));
+        }
         let blame = Blame::departure(model, &step.queue, &rule);
         taken(StepEffect::Departure(rule.kind), blame)
     }

@@ -10,7 +10,7 @@ use crate::{
         envelope::Envelope,
         journey::{Hop, Leg},
         policy::Selection,
-        route::{Edge, Via},
+        route::{Edge, HeldBack, Via},
         settings::ImmediateDrop,
     },
     rabbitmq::settings::PolicyKind,
@@ -202,13 +202,20 @@ impl<'m, 't> Tree<'m, 't> {
     }
 
     fn add_below_exchange(&mut self, walk: &mut Walk, exchange: ExchangeId, depth: usize) {
-        if let Some(uncertainty) = self.model.exchange_uncertainty(exchange) {
-            self.add_uncertainty(uncertainty, depth);
-            return;
-        }
         let Leg {
             envelope, route, ..
         } = walk.leg();
+        let held_back = route
+            .held_back
+            .iter()
+            .find(|held| held.exchange == exchange);
+        if held_back.is_none()
+            && !route.picked_by.contains(&exchange)
+            && let Some(uncertainty) = self.uncertainty_at(exchange, envelope)
+        {
+            self.add_uncertainty(uncertainty, depth);
+            return;
+        }
         let edges: Vec<_> = route
             .edges
             .iter()
@@ -219,7 +226,12 @@ impl<'m, 't> Tree<'m, 't> {
 
         // The default exchange routes by name only where a message is sent straight to it.
         let routes_by_name = exchange == DEFAULT_EXCHANGE && route.exchanges[0] == exchange;
-        if routes_by_name && edges.is_empty() {
+        if let Some(&held_back) = held_back {
+            self.add_delay(walk, held_back, depth);
+            if !edges.is_empty() {
+                self.add(depth, EntryKind::AlternateGetsExtraCopy, None);
+            }
+        } else if routes_by_name && edges.is_empty() {
             let unknown = UnknownName::of_queue(self.model, envelope.routing_key());
             self.add(depth, EntryKind::NoSuchQueue(unknown), None);
         } else if edges.iter().all(|edge| edge.via == Via::Alternate) {
@@ -230,6 +242,23 @@ impl<'m, 't> Tree<'m, 't> {
         }
         for edge in edges {
             self.add_edge(walk, edge, depth);
+        }
+    }
+
+    fn uncertainty_at(&self, exchange: ExchangeId, envelope: &Envelope) -> Option<Uncertainty> {
+        let of_delay = self.model.held_back(exchange, &envelope.headers).err();
+        of_delay.or_else(|| self.model.exchange_uncertainty(exchange))
+    }
+
+    /// Adds that the exchange holds the message back, and below that the leg that it then takes.
+    fn add_delay(&mut self, walk: &Walk, held_back: HeldBack, depth: usize) {
+        let milliseconds = held_back.milliseconds;
+        self.add(depth, EntryKind::Delayed { milliseconds }, None);
+        let follows = |next: &Leg| {
+            next.parent == Some(walk.position) && next.delayed_in == Some(held_back.exchange)
+        };
+        if let Some(next) = walk.hop.legs.iter().position(follows) {
+            self.add_leg(walk.hop, next, depth + 1);
         }
     }
 
@@ -265,7 +294,7 @@ impl<'m, 't> Tree<'m, 't> {
     fn add_below_queue(&mut self, walk: &Walk, queue: QueueId, depth: usize) {
         let model = self.model;
         let envelope = &walk.leg().envelope;
-        if envelope.barred.contains(&queue) {
+        if walk.leg().closes_a_cycle(queue) {
             self.add(depth, EntryKind::DeadLetterCycle, None);
             return;
         }

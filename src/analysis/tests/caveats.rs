@@ -81,6 +81,35 @@ fn what_only_the_model_cannot_know_is_held_only_if_chance_may_lie_behind_it() {
 }
 
 #[test]
+fn a_race_counts_in_each_full_quorum_queue_that_a_hop_reaches() {
+    let topology = topology(&json!({
+        "exchanges": [{"name": "both", "type": "fanout"}],
+        "queues": [full_quorum_queue("a"), full_quorum_queue("b")],
+        "bindings": [
+            {"source": "both", "destination": "a"},
+            {"source": "both", "destination": "b"},
+        ],
+    }));
+    let to_both = &case("both", "", &[]);
+    assert!(held(&topology, &[to_both]).is_empty());
+    assert_eq!(held(&topology, &[to_both, &case("", "b", &[])]), [0, 1]);
+}
+
+#[test]
+fn a_delayed_message_is_held_since_no_run_waits_for_it() {
+    let topology = topology(&json!({"exchanges": [
+        {"name": "later", "type": "x-delayed-message", "arguments": {"x-delayed-type": "fanout"}},
+    ]}));
+    let at_once = case("later", "", &[]);
+    let mut delayed = at_once.clone();
+    delayed
+        .message
+        .headers
+        .insert("x-delay".into(), 5000.into());
+    assert_eq!(held(&topology, &[&at_once, &delayed]), [1]);
+}
+
+#[test]
 fn a_file_on_one_line_gives_the_same_caveats_as_a_pretty_printed_one() {
     let definitions = json!({"queues": [full_quorum_queue("a"), full_quorum_queue("b")]});
     let to_a = &case("", "a", &[]);

@@ -1,6 +1,10 @@
-//! Words for why the result of a case is a matter of chance.
+//! Words for why the result of a case proves nothing.
 
-use crate::{analysis::caveat::CaveatCause, report::phrases::uncertainty_with_place};
+use crate::{
+    analysis::caveat::CaveatCause,
+    report::phrases::{early_deletion, uncertainty_with_place, with_place},
+    text::{count, shown},
+};
 
 pub fn cause(cause: &CaveatCause) -> String {
     match cause {
@@ -11,6 +15,40 @@ pub fn cause(cause: &CaveatCause) -> String {
             "{}, and beyond it {}",
             uncertainty_with_place(unmodelled),
             uncertainty_with_place(chance)
+        ),
+        CaveatCause::DeletedBeforeTtl {
+            queue,
+            deletion,
+            location,
+        } => {
+            let fate = match deletion {
+                Some(deletion) => early_deletion(*deletion),
+                None => {
+                    "may be deleted before its TTL has passed, depending on which policy applies"
+                        .into()
+                }
+            };
+            let text = with_place(format!("{} {fate}", shown(queue)), Some(location));
+            format!("{text}; the clone raises `expires`, and cannot show that loss")
+        }
+        CaveatCause::NoRoom {
+            queue,
+            max_bytes,
+            location,
+        } => {
+            let text = format!(
+                "{} has a max-length-bytes of {}, so it loses or refuses every longer message",
+                shown(queue),
+                count(*max_bytes as usize, "byte")
+            );
+            with_place(text, Some(location))
+        }
+        CaveatCause::Delayed {
+            exchange,
+            milliseconds,
+        } => format!(
+            "{exchange} holds the message back for {milliseconds} ms, and a run does not wait for \
+             that; without x-delay it takes the same bindings at once"
         ),
     }
 }

@@ -108,6 +108,9 @@ impl RouteView {
             outcome.name(),
             queue_list(&self.explained.queues)
         );
+        if self.explained.is_returned_for_delay {
+            text += " The return is no loss: a delayed message reaches its queues later.";
+        }
         if let Some(uncertainty) = self.uncertainty() {
             text += &format!(" But {uncertainty}.");
         }

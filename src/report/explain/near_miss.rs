@@ -6,6 +6,8 @@ use crate::{
 };
 use serde_json::Value;
 
+const NO_WILDCARDS_IN_KEY: &str = "* and # are ordinary words in a published key";
+
 /// `order.*.created`, or a headers binding's arguments as JSON.
 pub fn condition(condition: &BindingCondition) -> String {
     match condition {
@@ -19,6 +21,18 @@ pub fn condition(condition: &BindingCondition) -> String {
 pub fn difference(difference: &Difference) -> String {
     match difference {
         Difference::WildcardOnDirectExchange => "but a direct exchange has no wildcards".into(),
+        Difference::WildcardInKey => format!("but {NO_WILDCARDS_IN_KEY}"),
+        // A direct exchange knows of no words, so this remark does not speak of any.
+        Difference::OtherKey {
+            hint: Some(Hint::WildcardInKey),
+        } => "but a direct exchange needs exactly that key, and a published key has no wildcards"
+            .into(),
+        Difference::OtherKey { hint } => {
+            format!(
+                "but a direct exchange needs exactly that key{}",
+                remark(*hint)
+            )
+        }
         Difference::WordCount { needed, found } => {
             let needed = count(*needed, "word");
             format!("which needs {needed} where the key has {found}")
@@ -68,11 +82,13 @@ fn header_mismatch(mismatch: &HeaderMismatch) -> String {
     }
 }
 
-fn remark(hint: Option<Hint>) -> &'static str {
-    match hint {
-        Some(Hint::LetterCase) => "; letter case counts",
-        Some(Hint::WildcardWithinWord) => "; a wildcard must be a whole word",
-        Some(Hint::TypesDiffer) => "; the types differ",
-        None => "",
-    }
+fn remark(hint: Option<Hint>) -> String {
+    let text = match hint {
+        Some(Hint::LetterCase) => "letter case counts",
+        Some(Hint::WildcardWithinWord) => "a wildcard must be a whole word",
+        Some(Hint::WildcardInKey) => NO_WILDCARDS_IN_KEY,
+        Some(Hint::TypesDiffer) => "the types differ",
+        None => return String::new(),
+    };
+    format!("; {text}")
 }

@@ -48,6 +48,7 @@ pub(super) fn step_effect(effect: &StepEffect) -> String {
         StepEffect::NoSuchQueue => "does not exist".into(),
         StepEffect::NoCopy => "holds no copy".into(),
         StepEffect::Departure(kind) => phrases::departure(kind),
+        StepEffect::DeletedWithQueue(deletion) => phrases::early_deletion(*deletion),
     }
 }
 

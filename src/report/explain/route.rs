@@ -48,6 +48,12 @@ pub fn entry(kind: &EntryKind) -> String {
                 suggestion(unknown)
             )
         }
+        EntryKind::Delayed { milliseconds } => {
+            format!("x-delay holds it back for {milliseconds} ms, and then")
+        }
+        EntryKind::AlternateGetsExtraCopy => {
+            "a message that is held back counts as unroutable, so the alternate gets an extra copy at once".into()
+        }
         EntryKind::NoBindings => "it has no bindings".into(),
         EntryKind::NoBindingMatches => "no binding matches".into(),
         EntryKind::NearMiss(miss) => format!(
@@ -148,7 +154,10 @@ fn leaves_on_arrival(action: Action, route: Option<&DeadLetterRoute>) -> String 
 /// `on reject or expire: goes to billing.wait; the queue dead-letters to retry`
 fn outlook(outlook: &Outlook) -> String {
     let actions: Vec<_> = outlook.actions.iter().map(|action| action.name()).collect();
-    let rule = phrases::departure(&outlook.rule.kind);
+    let rule = match outlook.rule.early_deletion {
+        Some(deletion) => phrases::early_deletion(deletion),
+        None => phrases::departure(&outlook.rule.kind),
+    };
     let result = match &outlook.next_stop {
         NextStop::Unpredictable(uncertainty) => {
             format!("unpredictable: {}", phrases::uncertainty(uncertainty))

@@ -5,13 +5,16 @@ use super::{
     explanations::{MAX_EXPLAINED, explain},
 };
 use crate::{
-    analysis::{lint::import_refusals, prediction::predict},
+    analysis::{caveat::no_room, lint::import_refusals, prediction::predict},
     contract::Case,
     exit::Status,
     history::{Caveat, Problem, Receipt, Record, StoredCase},
     judge::{CaseVerdict, Hop, Verdict},
-    model::{Model, journey::PredictedHop},
-    report::{Conclusion, verdict::sentences},
+    model::{
+        Model,
+        journey::{PredictedHop, Prediction},
+    },
+    report::{Conclusion, explain::caveat, verdict::sentences},
     workflow::{annotations, inputs::series_to_predict},
 };
 use anyhow::Result;
@@ -72,19 +75,28 @@ fn predicted_case<'a>(
 ) -> CaseVerdict<'a> {
     let prediction = predict(model, case);
     let mut predicted = CaseVerdict::new(index, Cow::Owned(stored));
-    if let Some(cause) = &prediction.uncertainty {
-        predicted.caveat = Some(Cow::Owned(Caveat {
-            case: index,
-            hop: prediction.hops.len(),
-            reason: sentences::unpredictable(cause),
-        }));
-    }
+    predicted.caveat = first_caveat(model, index, &prediction).map(Cow::Owned);
     // If not even the publish can be predicted, the outcome stays unknown.
     if !prediction.hops.is_empty() {
         predicted.outcome = prediction.outcome;
     }
     predicted.hops = prediction.hops.into_iter().map(predicted_hop).collect();
     predicted
+}
+
+fn first_caveat(model: &Model, case: usize, prediction: &Prediction) -> Option<Caveat> {
+    for (hop, predicted) in prediction.hops.iter().enumerate() {
+        let mut copies = predicted.copies.iter();
+        if let Some(cause) = copies.find_map(|copy| no_room(model, model.queue(&copy.queue)?)) {
+            let reason = caveat::cause(&cause);
+            return Some(Caveat { case, hop, reason });
+        }
+    }
+    Some(Caveat {
+        case,
+        hop: prediction.hops.len(),
+        reason: sentences::unpredictable(prediction.uncertainty.as_ref()?),
+    })
 }
 
 fn predicted_hop<'a>(hop: PredictedHop) -> Hop<'a> {
