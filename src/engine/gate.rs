@@ -6,13 +6,16 @@ use super::{
     journey,
     observer::{DEAD_LETTER_WAIT, Observer},
     publish::Pool,
-    stage::{self, Stage},
+    stage::{
+        self, Stage,
+        stand_in::{self, Tripwires},
+    },
 };
 use crate::{
-    broker::Broker,
+    broker::{Broker, Kind},
     error,
     progress::{bar, spinner},
-    rabbitmq::{Series, names},
+    rabbitmq::{Series, names, plugins::DELAYED_MESSAGES},
     text::printable,
     topology::{Object, Topology},
 };
@@ -42,17 +45,33 @@ impl Plan<'_> {
         require_usable_names(self.topology)?;
         // The first stage finds these, and the stages with steps can then consume from them.
         let mut without_zero_limit = HashSet::new();
-        for stage in stage::split(self.topology, self.cases, self.series) {
-            self.run_stage(session, stage, &mut without_zero_limit)
+        let needs_stand_ins = self.needs_stand_ins().await?;
+        for mut stage in stage::split(self.topology, self.cases, self.series) {
+            let mut tripwires = Tripwires::default();
+            if needs_stand_ins {
+                tripwires = stand_in::install(&mut stage.topology, &mut stage.alterations);
+            }
+            self.run_stage(session, stage, &tripwires, &mut without_zero_limit)
                 .await?;
         }
         Ok(())
+    }
+
+    /// A broker that the user names is meant to be like production, so a plugin that it lacks is a
+    /// fault of the setup.
+    async fn needs_stand_ins(&self) -> Result<bool> {
+        if self.broker.kind == Kind::Named || !stand_in::is_needed_by(self.topology) {
+            return Ok(false);
+        }
+        let plugins = self.broker.info().await?.plugins.unwrap_or_default();
+        Ok(!plugins.iter().any(|plugin| plugin == DELAYED_MESSAGES))
     }
 
     async fn run_stage(
         &self,
         session: &Session<'_>,
         mut stage: Stage<'_>,
+        tripwires: &Tripwires,
         without_zero_limit: &mut HashSet<String>,
     ) -> Result<()> {
         let name = format!("{}{}", self.stage_prefix, stage.kind.name());
@@ -80,7 +99,9 @@ impl Plan<'_> {
         };
         let worked = work.await;
 
-        let indices = stage.cases.iter().map(|case| case.index).collect();
+        let indices: Vec<_> = stage.cases.iter().map(|case| case.index).collect();
+        // The caveats must be on disk by the time that the cases count as observed.
+        tripwires.hold_cases_that_tripped(session.journal, &indices);
         let concluded = clone.conclude(worked, indices).await;
         let (closed, ()) = tokio::join!(observer.close(), connection.close());
         clone.remove().await;

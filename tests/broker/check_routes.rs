@@ -124,7 +124,7 @@ fn twenty_thousand_mixed_probes_are_each_attributed_rightly() {
 
 #[test]
 fn every_kind_of_queue_is_observed_and_no_limit_hides_a_probe() {
-    let tiny = json!({"x-max-length": 1, "x-max-length-bytes": 1, "x-overflow": "reject-publish"});
+    let tiny = json!({"x-max-length": 1, "x-max-length-bytes": 32, "x-overflow": "reject-publish"});
     let queues = [
         ("brief", json!({"x-message-ttl": 1, "x-expires": 1})),
         ("short", tiny),

@@ -3,6 +3,9 @@
 //! A TTL or a limit that a step needs is lowered, and any other is raised out of the way. Only
 //! values change, never keys, because removing a key would change which policy wins. So the broker
 //! still decides whether a TTL or a limit applies to a queue.
+//!
+//! No alteration may turn a loss into a pass. `docs/alterations.md` says for each why it does not,
+//! and `analysis/caveat.rs` holds the cases for which it would.
 
 use crate::{
     broker::amqp::MARKER_BYTES,
@@ -22,6 +25,10 @@ const UNREACHED_LENGTH: i64 = 1_000_000_000;
 /// High enough that the requeue of another step does not use it up, and low enough that an
 /// `exhaust` step is quick.
 const TEST_DELIVERY_LIMIT: i64 = 3;
+
+/// About 285 years. Only a policy can set such a TTL. A little above it, a classic queue cannot
+/// start its timer, and crashes at each message.
+const TTL_THAT_CRASHES_MS: i64 = 9_000_000_000_000;
 
 const NOT_CLONED: &str = "not cloned";
 
@@ -93,7 +100,7 @@ fn on_reading(deviation: &Deviation) -> Option<Alteration> {
              `lint` says if an import would refuse that"
         ),
         DeviationKind::Parameter => NOT_CLONED.into(),
-        DeviationKind::Ignored(_) => return None,
+        _ => return None,
     };
     Some(alteration(&deviation.object, &deviation.location, change))
 }
@@ -179,6 +186,14 @@ impl Editor<'_> {
             ("delivery-limit", Some(limit)) if requeues() && self.is_delivery_limit(limit) => {
                 TEST_DELIVERY_LIMIT.into()
             }
+            // It stays a float, which not every series takes for a limit.
+            ("delivery-limit", None)
+                if requeues() && value.as_f64().is_some_and(|limit| limit >= 0.0) =>
+            {
+                (TEST_DELIVERY_LIMIT as f64).into()
+            }
+            // Lowering this would hide that the real queue crashes.
+            ("message-ttl", Some(TTL_THAT_CRASHES_MS..)) => return None,
             ("message-ttl", Some(1..)) if has_step(Action::Expire) => self.ttl_ms.into(),
             ("max-length", Some(1..)) if has_step(Action::Overflow) => 1.into(),
             ("max-length-bytes", Some(1..)) if has_step(Action::Overflow) => MARKER_BYTES.into(),
@@ -231,6 +246,8 @@ impl Editor<'_> {
 /// Whether a stream's `max-age` could pass during a run. Even in seconds, a larger amount than
 /// this is over 18 hours.
 fn is_short_age(value: &Value) -> bool {
-    let age = value.as_str().and_then(MaxAge::parse);
+    // The broker refuses an amount with a sign, so such a value must stay as it is.
+    let unsigned = value.as_str().filter(|text| !text.starts_with('+'));
+    let age = unsigned.and_then(MaxAge::parse);
     age.is_some_and(|age| age.is_in_hours_or_less() && age.amount <= u64::from(u16::MAX))
 }

@@ -4,6 +4,7 @@
 //! That would disturb cases that need the setting out of their way, so those get another stage.
 
 mod alter;
+pub mod stand_in;
 
 use super::IndexedCase;
 use crate::{
