@@ -2,7 +2,7 @@
 //!
 //! A user with the `management` tag and any permission on the vhost may do that.
 
-use super::api::{Api, segment};
+use super::api::{Api, Refusal, segment};
 use crate::{
     error,
     progress::say,
@@ -166,15 +166,21 @@ pub async fn vhosts(api: &Api) -> Result<Vec<Vhost>> {
 /// a misspelt name can say which exist.
 pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions> {
     let mut listed = vhosts(api).await?;
-    if listed.is_empty() {
-        let why = format!("this user has no permission on any vhost at {api}");
-        return Err(error::setup(why));
-    }
     listed.sort_by(|a, b| a.name.cmp(&b.name));
     let mut topologies = Vec::new();
+    let mut unread = Vec::new();
     for vhost in listed {
         let topology = if wanted.is_none_or(|wanted| wanted == vhost.name) {
-            read_shared_objects(api, &vhost.name).await?
+            match read_shared_objects(api, &vhost.name).await {
+                // The `monitoring` tag lists every vhost, also those that the user may not read.
+                Err(error)
+                    if wanted.is_none() && matches!(Refusal::status(&error), Some(401 | 403)) =>
+                {
+                    unread.push(shown(&vhost.name).to_owned());
+                    continue;
+                }
+                read => read?,
+            }
         } else {
             Topology::default()
         };
@@ -183,6 +189,17 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
             default_queue_type: vhost.default_queue_type.filter(|name| name != "undefined"),
             ..topology
         });
+    }
+    if topologies.is_empty() {
+        let why = format!("this user has no permission on any vhost at {api}");
+        return Err(error::setup(why));
+    }
+    if !unread.is_empty() {
+        let vhosts = count(unread.len(), "vhost");
+        let names = unread.join(", ");
+        say(&format!(
+            "warning: {api}: {vhosts} not read, for lack of permission: {names}"
+        ));
     }
     Ok(Definitions {
         source: api.to_string(),

@@ -3,6 +3,9 @@
 /// The longest name or routing key that AMQP can carry, in bytes.
 pub const MAX_NAME: usize = 255;
 
+/// The vhost that a new broker has.
+pub const DEFAULT_VHOST: &str = "/";
+
 /// An exchange that the broker declares in every vhost.
 pub struct PredeclaredExchange {
     pub name: &'static str,

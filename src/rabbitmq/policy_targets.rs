@@ -11,6 +11,10 @@ pub const APPLY_TO_VALUES: &[&str] = &[
     "streams",
 ];
 
+/// The `apply-to` that the management API shows for an operator policy that was imported without
+/// one. It selects nothing.
+pub const APPLY_TO_NOTHING: &str = "undefined";
+
 /// The sort of object for which a policy is being chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PolicyTarget {

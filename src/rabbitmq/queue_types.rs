@@ -12,7 +12,7 @@ pub enum QueueType {
 }
 
 impl QueueType {
-    /// Reads a value of `x-queue-type`, which may be the name of an Erlang module.
+    /// Reads the name of a type. A vhost's default may be the name of an Erlang module.
     pub fn named(name: &str) -> Option<QueueType> {
         match name {
             "classic" | "rabbit_classic_queue" | "undefined" => Some(QueueType::Classic),
@@ -20,6 +20,11 @@ impl QueueType {
             "stream" | "rabbit_stream_queue" => Some(QueueType::Stream),
             _ => None,
         }
+    }
+
+    /// Whether this is the Erlang module of a type, which `x-queue-type` does not take.
+    pub fn is_module_name(name: &str) -> bool {
+        name.starts_with("rabbit_") && QueueType::named(name).is_some()
     }
 
     /// Whether a plugin or a commercial edition has a type of this name.

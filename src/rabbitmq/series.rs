@@ -28,8 +28,13 @@ pub enum Behaviour {
     NegativeDeliveryLimitIsUnlimited,
     /// A queue that is not durable can be imported.
     TransientQueues,
-    /// The import refuses an exchange that has no `durable`.
-    ImportNeedsExchangeDurable,
+    /// The import gives an exchange the usual `durable` and `auto_delete`. Without this it refuses one
+    /// that lacks the first, and stores an undefined value for the second.
+    ImportFillsExchangeFlags,
+    /// The import takes a file that starts with a byte order mark. That is so from 4.2.5.
+    ImportTakesByteOrderMark,
+    /// A queue can be imported with the argument `x-queue-master-locator`.
+    QueueMasterLocator,
     /// The import refuses a binding of a topic exchange that has no `routing_key`.
     ImportNeedsTopicBindingKey,
     /// A topic binding may have only a few `#` words.
@@ -46,7 +51,9 @@ impl Behaviour {
             Behaviour::DefaultDeliveryLimit => From(Series::V4_0),
             Behaviour::NegativeDeliveryLimitIsUnlimited => From(Series::V4_0),
             Behaviour::TransientQueues => Before(Series::V4_3),
-            Behaviour::ImportNeedsExchangeDurable => Before(Series::V4_2),
+            Behaviour::ImportFillsExchangeFlags => From(Series::V4_2),
+            Behaviour::ImportTakesByteOrderMark => From(Series::V4_2),
+            Behaviour::QueueMasterLocator => Before(Series::V4_3),
             Behaviour::ImportNeedsTopicBindingKey => Before(Series::V4_2),
             Behaviour::LimitOnHashWords => From(Series::V4_3),
             Behaviour::DirectRepliesCountAsDropped => Before(Series::V4_2),
@@ -67,6 +74,8 @@ impl Series {
     pub const OLDEST_TESTED: Series = Series::V3_13;
     /// The newest such series.
     pub const NEWEST_TESTED: Series = Series::V4_2;
+    /// The newest series whose source these tables have been compared with.
+    pub const NEWEST_READ: Series = Series::V4_3;
 
     const fn new(major: u16, minor: u16) -> Series {
         Series { major, minor }

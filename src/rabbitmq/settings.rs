@@ -6,8 +6,8 @@
 use super::{
     QueueType::{self, Classic, Quorum, Stream},
     Series,
-    SeriesRange::{self, Always, Before},
-    values::Rule::{self, Age, AtLeast, Between, Flag, OneOf, Text, Unchecked, WholeNumber},
+    SeriesRange::{self, Always, Before, From},
+    values::Rule::{self, Age, AtLeast, Between, Flag, Names, OneOf, Text, Unchecked, WholeNumber},
 };
 
 /// The limit of a quorum queue that sets none, with [`super::Behaviour::DefaultDeliveryLimit`].
@@ -31,8 +31,27 @@ const OVERFLOW: Rule = OneOf(&[DROP_HEAD, REJECT_PUBLISH, REJECT_PUBLISH_DLX]);
 const STRATEGY: Rule = OneOf(&["at-most-once", AT_LEAST_ONCE]);
 const MODE: Rule = OneOf(&["default", "lazy"]);
 const LOCATOR: Rule = OneOf(&["client-local", "balanced", "random", "least-leaders"]);
+const ANY_LOCATOR: Rule = OneOf(&[
+    "client-local",
+    "balanced",
+    "random",
+    "least-leaders",
+    "min-masters",
+]);
+const MASTER_LOCATOR: Rule = OneOf(&["client-local", "random", "min-masters"]);
 const HA_MODE: Rule = OneOf(&["all", "exactly", "nodes"]);
+const HA_SYNC: Rule = OneOf(&["automatic", "manual"]);
+const HA_PROMOTE: Rule = OneOf(&["always", "when-synced"]);
+const RETRY_TYPE: Rule = OneOf(&["all", "failed", "returned", "disabled"]);
+const SEGMENT_SIZE: Rule = Between(0, 3_000_000_000);
 const BEFORE_4: SeriesRange = Before(Series::V4_0);
+const FROM_4_3: SeriesRange = From(Series::V4_3);
+
+/// The type of exchange whose bindings have the empty key, and lead to classic queues.
+pub const LOCAL_RANDOM: &str = "x-local-random";
+
+/// What a consistent hash exchange can hash in place of the routing key or a header.
+pub const HASH_PROPERTY: Rule = OneOf(&["correlation_id", "message_id", "timestamp"]);
 
 /// An argument that a queue can be declared with.
 pub struct QueueArgument {
@@ -45,9 +64,14 @@ pub struct QueueArgument {
 
 #[rustfmt::skip]
 const QUEUE_ARGUMENTS: &[QueueArgument] = &[
+    argument("x-consumer-disconnected-timeout",  FROM_4_3, COUNT,                    &[Quorum]),
+    argument("x-consumer-timeout",               FROM_4_3, COUNT,                    &[Quorum]),
     argument("x-dead-letter-exchange",          Always,   Text,                     &[Classic, Quorum]),
     argument("x-dead-letter-routing-key",       Always,   Text,                     &[Classic, Quorum]),
     argument("x-dead-letter-strategy",          Always,   STRATEGY,                 &[Quorum]),
+    argument("x-delayed-retry-max",              FROM_4_3, Unchecked,                &[Quorum]),
+    argument("x-delayed-retry-min",              FROM_4_3, Unchecked,                &[Quorum]),
+    argument("x-delayed-retry-type",             FROM_4_3, Unchecked,                &[Quorum]),
     argument("x-delivery-limit",                Always,   Unchecked,                &[Quorum]),
     argument("x-expires",                       Always,   Between(1, TEN_YEARS_MS), &[Classic, Quorum]),
     argument("x-initial-cluster-size",          Always,   AtLeast(1),               &[Stream]),
@@ -60,13 +84,16 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-message-ttl",                   Always,   Between(0, TEN_YEARS_MS), &[Classic, Quorum]),
     argument("x-overflow",                      Always,   OVERFLOW,                 &[Classic, Quorum]),
     argument("x-queue-leader-locator",          BEFORE_4, LOCATOR,                  &[Quorum, Stream]),
-    argument("x-queue-leader-locator",          Always,   LOCATOR,                  &[Classic, Quorum, Stream]),
+    argument("x-queue-leader-locator",           Always,   ANY_LOCATOR,              &[Classic, Quorum, Stream]),
     argument("x-queue-master-locator",          Always,   Unchecked,                &[Classic]),
+    argument("x-queue-mode",                     FROM_4_3, Unchecked,                &[Classic]),
     argument("x-queue-mode",                    Always,   MODE,                     &[Classic]),
     argument("x-queue-type",                    Always,   Text,                     &[Classic, Quorum, Stream]),
+    argument("x-queue-version",                  FROM_4_3, Between(2, 2),            &[Classic]),
     argument("x-queue-version",                 Always,   Between(1, 2),            &[Classic]),
     argument("x-quorum-initial-group-size",     Always,   AtLeast(1),               &[Quorum]),
     argument("x-single-active-consumer",        Always,   Flag,                     &[Classic, Quorum]),
+    argument("x-stream-filter-size-bytes",       FROM_4_3, COUNT,                    &[Stream]),
     argument("x-stream-max-segment-size-bytes", Always,   COUNT,                    &[Stream]),
 ];
 
@@ -103,6 +130,8 @@ enum Allowed {
     Regular,
     /// In a policy, while the plugin that adds the key is enabled.
     WithPlugin,
+    /// Nowhere, unless the broker is set to permit the deprecated feature.
+    Denied,
 }
 
 /// The objects on which a policy key has an effect.
@@ -124,25 +153,31 @@ struct PolicyKey {
 #[rustfmt::skip]
 const POLICY_KEYS: &[PolicyKey] = {
     use Affects::{Both, Exchanges, Queues};
-    use Allowed::{Anywhere, Regular, WithPlugin};
+    use Allowed::{Anywhere, Denied, Regular, WithPlugin};
     &[
         key("alternate-exchange",            Always,   Text,             Regular,    Exchanges),
+        key("consumer-disconnected-timeout", FROM_4_3, COUNT,            Regular,    Queues),
         key("consumer-timeout",              Always,   COUNT,            Regular,    Queues),
         key("dead-letter-exchange",          Always,   Text,             Regular,    Queues),
         key("dead-letter-routing-key",       Always,   Text,             Regular,    Queues),
         key("dead-letter-strategy",          Always,   STRATEGY,         Regular,    Queues),
+        key("delayed-retry-max",             FROM_4_3, AtLeast(1),       Anywhere,   Queues),
+        key("delayed-retry-min",             FROM_4_3, AtLeast(1),       Anywhere,   Queues),
+        key("delayed-retry-type",            FROM_4_3, RETRY_TYPE,       Anywhere,   Queues),
+        key("delivery-limit",                BEFORE_4, COUNT,            Anywhere,   Queues),
         key("delivery-limit",                Always,   WholeNumber,      Anywhere,   Queues),
         key("expires",                       Always,   AtLeast(1),       Anywhere,   Queues),
         key("federation-upstream",           Always,   Unchecked,        WithPlugin, Both),
+        key("federation-upstream-pattern",   Always,   Unchecked,        WithPlugin, Both),
         key("federation-upstream-set",       Always,   Unchecked,        WithPlugin, Both),
         key("ha-mode",                       BEFORE_4, HA_MODE,          Anywhere,   Queues),
         key("ha-params",                     BEFORE_4, Unchecked,        Anywhere,   Queues),
-        key("ha-promote-on-failure",         BEFORE_4, Unchecked,        Regular,    Queues),
-        key("ha-promote-on-shutdown",        BEFORE_4, Unchecked,        Regular,    Queues),
-        key("ha-sync-batch-size",            BEFORE_4, Unchecked,        Regular,    Queues),
-        key("ha-sync-mode",                  BEFORE_4, Unchecked,        Anywhere,   Queues),
+        key("ha-promote-on-failure",         BEFORE_4, HA_PROMOTE,       Regular,    Queues),
+        key("ha-promote-on-shutdown",        BEFORE_4, HA_PROMOTE,       Regular,    Queues),
+        key("ha-sync-batch-size",            BEFORE_4, AtLeast(1),       Regular,    Queues),
+        key("ha-sync-mode",                  BEFORE_4, HA_SYNC,          Anywhere,   Queues),
         key("initial-cluster-size",          Always,   COUNT,            Regular,    Queues),
-        key("max-age",                       Always,   Text,             Regular,    Queues),
+        key("max-age",                       Always,   Age,              Regular,    Queues),
         key("max-in-memory-bytes",           Always,   COUNT,            Anywhere,   Queues),
         key("max-in-memory-length",          Always,   COUNT,            Anywhere,   Queues),
         key("max-length",                    Always,   COUNT,            Anywhere,   Queues),
@@ -150,14 +185,16 @@ const POLICY_KEYS: &[PolicyKey] = {
         key("message-ttl",                   Always,   COUNT,            Anywhere,   Queues),
         key("overflow",                      Always,   OVERFLOW,         Anywhere,   Queues),
         key("queue-leader-locator",          Always,   LOCATOR,          Regular,    Queues),
-        key("queue-master-locator",          Always,   Unchecked,        Regular,    Queues),
+        key("queue-master-locator",          BEFORE_4, MASTER_LOCATOR,   Regular,    Queues),
+        key("queue-master-locator",          FROM_4_3, Unchecked,        Denied,     Queues),
+        key("queue-master-locator",          Always,   ANY_LOCATOR,      Anywhere,   Queues),
         key("queue-mode",                    Always,   MODE,             Regular,    Queues),
         key("queue-version",                 Always,   Between(1, 2),    Anywhere,   Queues),
         key("routing-key",                   Always,   Unchecked,        WithPlugin, Exchanges),
         key("shards-per-node",               Always,   Unchecked,        WithPlugin, Exchanges),
         key("stream-filter-size-bytes",      Always,   Between(16, 255), Regular,    Queues),
-        key("stream-max-segment-size-bytes", Always,   COUNT,            Regular,    Queues),
-        key("target-group-size",             Always,   Unchecked,        Anywhere,   Queues),
+        key("stream-max-segment-size-bytes", Always,   SEGMENT_SIZE,     Regular,    Queues),
+        key("target-group-size",             Always,   AtLeast(1),       Anywhere,   Queues),
     ]
 };
 
@@ -190,6 +227,8 @@ pub enum PolicyKeyUse {
     Taken(Rule),
     /// It is refused unless a plugin is enabled.
     NeedsPlugin,
+    /// It is refused unless the broker is set to permit the deprecated feature.
+    Denied,
     Refused,
 }
 
@@ -225,6 +264,7 @@ pub fn policy_key(name: &str, kind: PolicyKind, series: Series) -> PolicyKeyUse 
         .find(|row| row.name == name && row.series.contains(series));
     match row {
         Some(row) if row.allowed == Allowed::Anywhere => PolicyKeyUse::Taken(row.rule),
+        Some(row) if row.allowed == Allowed::Denied => PolicyKeyUse::Denied,
         _ if kind == PolicyKind::Operator => PolicyKeyUse::Refused,
         Some(row) if row.allowed == Allowed::WithPlugin => PolicyKeyUse::NeedsPlugin,
         Some(row) => PolicyKeyUse::Taken(row.rule),
@@ -235,12 +275,21 @@ pub fn policy_key(name: &str, kind: PolicyKind, series: Series) -> PolicyKeyUse 
 
 /// A series that these tables have not been compared with may have keys that they lack.
 fn may_be_a_later_key(name: &str, series: Series) -> bool {
-    series > Series::NEWEST_TESTED && !is_mirroring_key(name) && !name.starts_with("x-")
+    series > Series::NEWEST_READ && !is_mirroring_key(name) && !name.starts_with("x-")
 }
 
 /// Whether this policy key belongs to classic queue mirroring.
 pub fn is_mirroring_key(name: &str) -> bool {
     name.starts_with("ha-")
+}
+
+/// What `ha-params` must be for this `ha-mode`. `None` if the mode takes none.
+pub fn mirroring_parameters(mode: &str) -> Option<Rule> {
+    match mode {
+        "exactly" => Some(AtLeast(1)),
+        "nodes" => Some(Names),
+        _ => None,
+    }
 }
 
 /// Whether a policy that has this key is passed over, whole, for a queue of this type.

@@ -14,6 +14,8 @@ pub enum Rule {
     /// Both ends are included.
     Between(i64, i64),
     OneOf(&'static [&'static str]),
+    /// A list of strings that is not empty.
+    Names,
     /// What the broker takes is not known here, so no value is reported as refused.
     Unchecked,
 }
@@ -33,6 +35,9 @@ impl Rule {
             Rule::AtLeast(low) => is_within(low, i64::MAX),
             Rule::Between(low, high) => is_within(low, high),
             Rule::OneOf(words) => words.iter().any(|word| value == word),
+            Rule::Names => value
+                .as_array()
+                .is_some_and(|names| !names.is_empty() && names.iter().all(Value::is_string)),
             Rule::Unchecked => true,
         }
     }
@@ -50,6 +55,9 @@ impl MaxAge {
     pub fn parse(text: &str) -> Option<MaxAge> {
         let unit = text.chars().next_back()?;
         let digits = text.strip_suffix(['Y', 'M', 'D', 'h', 'm', 's'])?;
+        if digits.starts_with('+') {
+            return None;
+        }
         let amount = digits.parse().ok().filter(|amount| *amount > 0)?;
         Some(MaxAge { amount, unit })
     }

@@ -3,7 +3,7 @@
 pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Clone, Copy)]
-pub(super) enum Encoding {
+pub enum Encoding {
     Utf8,
     Utf16LittleEndian,
     Utf16BigEndian,
@@ -12,7 +12,7 @@ pub(super) enum Encoding {
 
 impl Encoding {
     /// Without a byte order mark, UTF-16 shows by the zero byte beside its first ASCII character.
-    pub(super) fn of(bytes: &[u8]) -> Encoding {
+    pub fn of(bytes: &[u8]) -> Encoding {
         match bytes {
             [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Encoding::Utf32,
             [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Encoding::Utf16LittleEndian,

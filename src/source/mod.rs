@@ -7,7 +7,7 @@ mod location;
 mod read;
 mod rewrite;
 
-pub use decode::decode;
+pub use decode::{Encoding, decode};
 pub use find::find_files;
 pub use location::{Lines, Location};
 pub use read::{STDIN, STDIN_NAME, read};

@@ -1,6 +1,6 @@
 //! All the vhosts of one source, and the choice among them.
 
-use super::Topology;
+use super::{TextDeviation, Topology};
 use crate::error;
 use anyhow::Result;
 
@@ -11,8 +11,7 @@ pub struct Definitions {
     pub source: String,
     /// In name order.
     pub vhosts: Vec<Topology>,
-    /// The line of the first comment and of the first trailing comma. The HTTP import refuses both.
-    pub not_json: Vec<(usize, &'static str)>,
+    pub deviations: Vec<TextDeviation>,
     /// The names of the placeholders that were given no value, and so still stand in the text.
     pub unfilled: Vec<String>,
     /// The contract whose `[vars]` could fill them, if the source was read for one.
@@ -24,7 +23,7 @@ impl Definitions {
     pub fn select_all(mut self, wanted: Option<&str>) -> Result<Vec<Topology>> {
         match wanted {
             Some(name) => self.keep_only(name)?,
-            None => self.vhosts.retain(|topology| !topology.is_empty()),
+            None => self.keep_those_in_use(),
         }
         self.require_filled()?;
         if self.vhosts.is_empty() {
@@ -55,6 +54,16 @@ impl Definitions {
             .into_iter()
             .next()
             .unwrap_or_default())
+    }
+
+    /// If no vhost holds objects, those are kept whose objects the import ignores, so that this is said.
+    fn keep_those_in_use(&mut self) {
+        if self.vhosts.iter().all(Topology::is_empty) {
+            self.vhosts
+                .retain(|topology| !topology.deviations.is_empty());
+        } else {
+            self.vhosts.retain(|topology| !topology.is_empty());
+        }
     }
 
     fn keep_only(&mut self, name: &str) -> Result<()> {

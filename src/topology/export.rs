@@ -2,6 +2,7 @@
 //! parser both read.
 
 use super::{Binding, Exchange, Policy, Queue, Topology};
+use crate::rabbitmq::policy_targets::APPLY_TO_NOTHING;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -35,14 +36,13 @@ impl Serialize for Topology {
 
 /// RabbitMQ imports an operator policy only as a runtime parameter.
 fn as_parameter(operator_policy: &Policy) -> Value {
-    json!({
-        "component": "operator_policy",
-        "name": operator_policy.name,
-        "value": {
-            "pattern": operator_policy.pattern,
-            "apply-to": operator_policy.apply_to,
-            "priority": operator_policy.priority,
-            "definition": operator_policy.definition,
-        },
-    })
+    let mut value = json!({
+        "pattern": operator_policy.pattern,
+        "priority": operator_policy.priority,
+        "definition": operator_policy.definition,
+    });
+    if operator_policy.apply_to != APPLY_TO_NOTHING {
+        value["apply-to"] = json!(operator_policy.apply_to);
+    }
+    json!({"component": "operator_policy", "name": operator_policy.name, "value": value})
 }

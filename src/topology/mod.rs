@@ -15,7 +15,7 @@ mod priority;
 mod tests;
 
 pub use definitions::Definitions;
-pub use deviation::{Deviation, DeviationKind};
+pub use deviation::{Deviation, DeviationKind, Form, TextDeviation, TextDeviationKind};
 pub use formats::definitions::{MAX_BYTES, parse};
 pub use key::{BindingKey, ObjectKey};
 pub use object::{Binding, Destination, Exchange, Object, Policy, Queue};
@@ -54,9 +54,15 @@ pub struct Topology {
     pub exchanges: Vec<Exchange>,
     pub queues: Vec<Queue>,
     pub bindings: Vec<Binding>,
+    /// The bindings of direct and topic exchanges that have no routing key. They match no message,
+    /// and so are no part of a model or a clone.
+    pub keyless_bindings: Vec<Binding>,
     pub policies: Vec<Policy>,
     pub operator_policies: Vec<Policy>,
     pub deviations: Vec<Deviation>,
+    /// Whether the file has the form of `rabbitmqctl export_definitions`, which leaves out internal
+    /// exchanges and keeps their bindings.
+    pub omits_internal_exchanges: bool,
 }
 
 impl Topology {
@@ -91,25 +97,29 @@ impl Topology {
         self.policies.iter().chain(&self.operator_policies)
     }
 
-    /// The name of the type that `queue` gets in this vhost. A transient or auto-delete queue does
-    /// not take the vhost's default.
+    /// The name of the type that `queue` gets in this vhost. A transient or auto-delete queue takes
+    /// the vhost's default only if it asks for that, with the type `undefined`.
     pub fn queue_type<'a>(&'a self, queue: &'a Queue) -> &'a str {
-        if let Some(stated) = queue.arguments.get("x-queue-type").and_then(Value::as_str) {
-            return stated;
-        }
-        match &self.default_queue_type {
-            Some(default) if queue.durable && !queue.auto_delete => default,
-            _ => "classic",
+        let default = self.default_queue_type.as_deref().unwrap_or("classic");
+        match queue.arguments.get("x-queue-type").and_then(Value::as_str) {
+            Some("undefined") => default,
+            Some(stated) => stated,
+            None if queue.durable && !queue.auto_delete => default,
+            None => "classic",
         }
     }
 
-    /// `queue` with its type stated, by the name that the management API gives it.
+    /// `queue` with its type stated. One that it gets from the vhost has the name that the
+    /// management API gives it.
     pub fn typed(&self, queue: &Queue) -> Queue {
-        let written = self.queue_type(queue);
-        let type_name =
-            QueueType::named(written).map_or_else(|| json!(written), |known| json!(known));
         let mut typed = queue.clone();
-        typed.arguments.insert("x-queue-type".into(), type_name);
+        let stated = queue.arguments.get("x-queue-type");
+        if stated.is_none_or(|stated| stated == "undefined") {
+            let written = self.queue_type(queue);
+            let type_name =
+                QueueType::named(written).map_or_else(|| json!(written), |known| json!(known));
+            typed.arguments.insert("x-queue-type".into(), type_name);
+        }
         typed
     }
 
@@ -193,6 +203,7 @@ impl Topology {
         self.exchanges.append(&mut other.exchanges);
         self.queues.append(&mut other.queues);
         self.bindings.append(&mut other.bindings);
+        self.keyless_bindings.append(&mut other.keyless_bindings);
         self.policies.append(&mut other.policies);
         self.operator_policies.append(&mut other.operator_policies);
         self.deviations.append(&mut other.deviations);

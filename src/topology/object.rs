@@ -6,7 +6,8 @@ use crate::{
     source::Location,
     text::shown,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use std::fmt;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,8 +15,11 @@ pub struct Exchange {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
+    #[serde(deserialize_with = "true_unless_false")]
     pub durable: bool,
+    #[serde(deserialize_with = "false_unless_true")]
     pub auto_delete: bool,
+    #[serde(deserialize_with = "false_unless_true")]
     pub internal: bool,
     pub arguments: Table,
     #[serde(skip)]
@@ -37,6 +41,7 @@ pub struct Binding {
     pub source: String,
     pub destination: String,
     pub destination_type: Destination,
+    #[serde(deserialize_with = "as_text")]
     pub routing_key: String,
     pub arguments: Table,
     #[serde(skip)]
@@ -60,6 +65,24 @@ pub struct Policy {
     pub definition: Table,
     #[serde(skip)]
     pub location: Location,
+}
+
+/// The import stores some fields unchecked, so the management API can show null or a string such
+/// as `undefined` for a flag.
+fn true_unless_false<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(Value::deserialize(deserializer)? != Value::Bool(false))
+}
+
+fn false_unless_true<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(Value::deserialize(deserializer)? == Value::Bool(true))
+}
+
+/// For the same reason it can show null or a number for a routing key.
+fn as_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::String(text) => text,
+        other => other.to_string(),
+    })
 }
 
 /// Any one object of a topology.

@@ -40,10 +40,15 @@ fn a_hand_written_file_is_read_with_its_lines() {
         topology.bindings[0].arguments["a"],
         topology.bindings[0].arguments["b"]
     );
-    let not_json = parse("d.json", HAND_WRITTEN.into(), &Vars::new())
-        .unwrap()
-        .not_json;
-    assert_eq!(not_json, [(1, "comment"), (5, "trailing comma")]);
+    let definitions = parse("d.json", HAND_WRITTEN.into(), &Vars::new()).unwrap();
+    let not_json = |line, construct| TextDeviation {
+        line,
+        kind: TextDeviationKind::NotJson(construct),
+    };
+    assert_eq!(
+        definitions.deviations,
+        [not_json(1, "comment"), not_json(5, "trailing comma")]
+    );
 }
 
 #[test]
@@ -70,7 +75,6 @@ fn every_bad_entry_is_reported_by_line() {
 fn what_is_not_a_definitions_file_is_refused() {
     assert!(problem("").contains("empty"));
     assert!(problem(r#"{"dependencies": {}}"#).contains("not a RabbitMQ definitions file"));
-    assert!(problem(r#"{"queues": [], "queues": []}"#).contains("appears twice"));
     assert!(
         problem(&format!("{{\"queues\": {}", "[".repeat(100_000)))
             .contains("nested deeper than 64")

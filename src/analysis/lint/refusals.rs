@@ -5,7 +5,7 @@ use crate::{model::Model, rabbitmq::Series, topology::Definitions};
 
 /// Every reason, in any vhost, for which an import of `definitions` ends in an error.
 pub fn file_refusals(definitions: &Definitions, series: Series) -> Vec<Finding> {
-    let mut refusals = syntax::lint_json(definitions);
+    let mut refusals = syntax::lint_text(definitions, series);
     for topology in &definitions.vhosts {
         let model = Model::new(topology, series);
         let mut findings = Vec::new();

@@ -1,54 +1,143 @@
-//! Problems in how a definitions file is written: its JSON, and missing, null or misplaced fields.
+//! Problems in how a definitions file is written: its text, and missing, null or misplaced fields.
 //!
-//! routeproof reads such a file all the same, and a clone has none of these problems. They matter
-//! to someone who imports the file as it stands.
+//! Where the import takes such a file, routeproof reads it as the import does. Where the import
+//! refuses it, routeproof mends it, so a clone has none of the refusals that are found here.
 
-use super::{About, Code, Finding, Problem};
+use super::{About, Code, Finding, Problem, import, in_vhost_of};
 use crate::{
     model::{ExchangeKind, Model},
-    rabbitmq::{Behaviour, Series},
+    rabbitmq::{Behaviour, Series, settings::LOCAL_RANDOM},
     source::Location,
-    topology::{Definitions, Deviation, DeviationKind, ObjectKey},
+    topology::{
+        BindingKey, Definitions, Deviation, DeviationKind, Form, ObjectKey, TextDeviationKind,
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SyntaxProblem {
     /// The file has a comment or a trailing comma.
-    NotJson { construct: &'static str },
+    NotJson {
+        construct: &'static str,
+    },
+    /// This series refuses a file that starts with a byte order mark.
+    ByteOrderMark {
+        series: Series,
+    },
+    Utf16 {
+        series: Series,
+    },
     /// This series refuses the object without the field.
-    FieldMissing { series: Series, field: &'static str },
-    /// This series refuses the object, since the field is null.
-    FieldNull { series: Series, field: &'static str },
-    /// A binding without `routing_key` is imported with an undefined key, not the empty one.
-    RoutingKeyUndefined,
-    /// A queue has the field `type`, and the import reads only the argument `x-queue-type`.
-    QueueTypeIgnored,
-    /// A vhost has a field that the import reads only inside `metadata`.
-    OutsideMetadata { field: &'static str },
+    FieldMissing {
+        series: Series,
+        field: &'static str,
+    },
+    /// This series refuses the object or the file, since the field is null.
+    FieldNull {
+        series: Series,
+        field: &'static str,
+    },
+    /// The exchange is stored with an `auto_delete` that is neither true nor false.
+    AutoDeleteUndefined,
+    /// The binding has no routing key, and its exchange routes by key.
+    BindingMatchesNothing,
+    Form {
+        series: Series,
+        form: Form,
+    },
 }
 
 impl SyntaxProblem {
     pub(super) fn code(&self) -> Code {
         match self {
-            Self::NotJson { .. } | Self::FieldMissing { .. } | Self::FieldNull { .. } => {
-                Code::ImportRefused
-            }
-            Self::RoutingKeyUndefined | Self::QueueTypeIgnored | Self::OutsideMetadata { .. } => {
-                Code::SettingIgnored
-            }
+            Self::NotJson { .. }
+            | Self::ByteOrderMark { .. }
+            | Self::Utf16 { .. }
+            | Self::FieldMissing { .. }
+            | Self::FieldNull { .. } => Code::ImportRefused,
+            Self::AutoDeleteUndefined => Code::FieldMissing,
+            Self::BindingMatchesNothing => Code::SettingIgnored,
+            Self::Form { form, .. } => code_of_form(form),
+        }
+    }
+
+    /// Whether messages may go elsewhere than the text of the file suggests.
+    fn may_change_routes(&self) -> bool {
+        match self {
+            Self::BindingMatchesNothing => true,
+            Self::Form { form, .. } => matches!(
+                form,
+                Form::KeyRepeated(_)
+                    | Form::MisspeltField { .. }
+                    | Form::OutsideArguments(_)
+                    | Form::PairsIgnored
+                    | Form::NoApplyTo
+                    | Form::InOperatorPoliciesSection
+            ),
+            _ => false,
         }
     }
 }
 
-/// Findings about the file as a whole, which belong to no vhost.
+fn code_of_form(form: &Form) -> Code {
+    match form {
+        Form::PairsRefused(_) | Form::PolicyAsParameter | Form::UnknownFieldInValue(_) => {
+            Code::ImportRefused
+        }
+        Form::KeyRepeated(_) => Code::KeyRepeated,
+        Form::NoApplyTo => Code::FieldMissing,
+        Form::VhostUndeclared => Code::VhostUndeclared,
+        Form::MisspeltField { .. }
+        | Form::OutsideArguments(_)
+        | Form::OutsideMetadata
+        | Form::QueueTypeAsField
+        | Form::PairsIgnored
+        | Form::NoRoutingKey
+        | Form::InOperatorPoliciesSection => Code::SettingIgnored,
+    }
+}
+
+// TRANSITIONAL: use `lint_text`.
 pub fn lint_json(definitions: &Definitions) -> Vec<Finding> {
+    lint_text(definitions, Series::DEFAULT)
+}
+
+/// Findings about the file as a whole, which belong to no vhost.
+pub fn lint_text(definitions: &Definitions, series: Series) -> Vec<Finding> {
     let file = Location::of_file(&definitions.source);
     let mut findings = Vec::new();
-    for &(line, construct) in &definitions.not_json {
-        let problem = Problem::Syntax(SyntaxProblem::NotJson { construct });
-        findings.push(Finding::new(About::Json, file.at_line(line), problem));
+    for deviation in &definitions.deviations {
+        let problem = match deviation.kind.clone() {
+            TextDeviationKind::NotJson(construct) => SyntaxProblem::NotJson { construct },
+            TextDeviationKind::ByteOrderMark if series.has(Behaviour::ImportTakesByteOrderMark) => {
+                continue;
+            }
+            TextDeviationKind::ByteOrderMark => SyntaxProblem::ByteOrderMark { series },
+            TextDeviationKind::Utf16 => SyntaxProblem::Utf16 { series },
+            TextDeviationKind::NullSection(field) => SyntaxProblem::FieldNull { series, field },
+            TextDeviationKind::KeyRepeated(key) => SyntaxProblem::Form {
+                series,
+                form: Form::KeyRepeated(key),
+            },
+        };
+        let location = file.at_line(deviation.line);
+        findings.push(Finding::new(
+            About::Json,
+            location,
+            Problem::Syntax(problem),
+        ));
     }
     findings
+}
+
+/// Where the import takes the vhost of `model`, and routes otherwise than its text suggests. They
+/// explain a failure that the file seems to rule out.
+pub fn misreadings(definitions: &Definitions, model: &Model) -> Vec<Finding> {
+    let mut findings = lint_text(definitions, model.series);
+    check_fields(model, &mut findings);
+    findings.retain(
+        |finding| matches!(&finding.problem, Problem::Syntax(problem) if problem.may_change_routes()),
+    );
+    in_vhost_of(model.topology, findings)
 }
 
 pub(super) fn check_fields(model: &Model, findings: &mut Vec<Finding>) {
@@ -61,34 +150,56 @@ pub(super) fn check_fields(model: &Model, findings: &mut Vec<Finding>) {
             ));
         }
     }
+    // No clone has these bindings, and the import checks them like any other.
+    for binding in &model.topology.keyless_bindings {
+        import::check_binding(model, binding, findings);
+    }
 }
 
 fn field_problem(model: &Model, deviation: &Deviation) -> Option<SyntaxProblem> {
     let series = model.series;
-    match deviation.kind {
-        DeviationKind::Missing(field) if is_required(model, &deviation.object, field) => {
-            Some(SyntaxProblem::FieldMissing { series, field })
+    let fills_exchange_flags = series.has(Behaviour::ImportFillsExchangeFlags);
+    match (&deviation.object, &deviation.kind) {
+        (_, DeviationKind::Parameter) => None,
+        (ObjectKey::Exchange(_), DeviationKind::Missing("durable" | "auto_delete"))
+        | (ObjectKey::Exchange(_), DeviationKind::Null("durable"))
+            if fills_exchange_flags =>
+        {
+            None
         }
-        DeviationKind::Missing("routing_key") => Some(SyntaxProblem::RoutingKeyUndefined),
-        DeviationKind::Null(field) => Some(SyntaxProblem::FieldNull { series, field }),
-        DeviationKind::Ignored("type") => Some(SyntaxProblem::QueueTypeIgnored),
-        DeviationKind::Ignored(field) => Some(SyntaxProblem::OutsideMetadata { field }),
-        DeviationKind::Missing(_) | DeviationKind::Parameter => None,
+        (
+            ObjectKey::Exchange(_),
+            DeviationKind::Missing("auto_delete") | DeviationKind::Null("auto_delete"),
+        ) => Some(SyntaxProblem::AutoDeleteUndefined),
+        (ObjectKey::Binding(binding), DeviationKind::Ignored(Form::NoRoutingKey)) => {
+            Some(keyless_binding_problem(model, binding))
+        }
+        (_, &DeviationKind::Missing(field)) => Some(SyntaxProblem::FieldMissing { series, field }),
+        (_, &DeviationKind::Null(field)) => Some(SyntaxProblem::FieldNull { series, field }),
+        (_, DeviationKind::Ignored(form)) => Some(SyntaxProblem::Form {
+            series,
+            form: form.clone(),
+        }),
     }
 }
 
-/// Whether the import refuses `object` if it lacks `field`.
-fn is_required(model: &Model, object: &ObjectKey, field: &str) -> bool {
-    match (object, field) {
-        (ObjectKey::Exchange(_), "durable") => {
-            model.series.has(Behaviour::ImportNeedsExchangeDurable)
+fn keyless_binding_problem(model: &Model, binding: &BindingKey) -> SyntaxProblem {
+    let series = model.series;
+    let field = "routing_key";
+    let source = model
+        .exchange(&binding.source)
+        .map(|id| &model.exchanges[id]);
+    if source.is_some_and(|source| source.type_name == LOCAL_RANDOM) {
+        return SyntaxProblem::FieldMissing { series, field };
+    }
+    match source.map(|source| source.kind) {
+        Some(ExchangeKind::Topic) if series.has(Behaviour::ImportNeedsTopicBindingKey) => {
+            SyntaxProblem::FieldMissing { series, field }
         }
-        (ObjectKey::Binding(_), "destination_type") => true,
-        (ObjectKey::Binding(binding), "routing_key") => {
-            let source = model.exchange(&binding.source);
-            model.series.has(Behaviour::ImportNeedsTopicBindingKey)
-                && source.is_some_and(|id| model.exchanges[id].kind == ExchangeKind::Topic)
-        }
-        _ => false,
+        Some(ExchangeKind::Direct | ExchangeKind::Topic) => SyntaxProblem::BindingMatchesNothing,
+        _ => SyntaxProblem::Form {
+            series,
+            form: Form::NoRoutingKey,
+        },
     }
 }

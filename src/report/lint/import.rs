@@ -32,6 +32,24 @@ pub fn wording(object: Subject, problem: &ImportProblem) -> Wording {
                 format!("declare the {noun}, or remove the binding"),
             )
         }
+        ImportProblem::InternalExchangeNotExported { name } => Wording::new(
+            format!(
+                "RabbitMQ refuses {object}: there is no exchange {}. This file has the form of \
+                 `rabbitmqctl export_definitions`, which leaves out internal exchanges",
+                shown(name)
+            ),
+            "export with the management API, which keeps them, or declare the exchange in the file",
+        ),
+        ImportProblem::UnusableName => Wording::new(
+            format!(
+                "{object} is imported, but no client can use a name that is empty or holds a line break"
+            ),
+            "rename it",
+        ),
+        ImportProblem::SkippedForArgument { key } => Wording::new(
+            format!("{object} is skipped by the import: {key} is denied from 4.3"),
+            "remove the argument",
+        ),
         ImportProblem::Skipped(reason) => skipped(object, *reason),
         ImportProblem::ServerNamedQueue => skipped(object, SkipReason::ReservedName),
         ImportProblem::DeclaredDifferently(first) => Wording::new(
@@ -75,7 +93,7 @@ fn refusal(reason: &Refusal) -> Wording {
             format!("a {type_name} queue takes no {key}"),
             "remove the argument",
         ),
-        Refusal::NullQueueArgument { key } => {
+        Refusal::NullArgument { key } => {
             Wording::new(format!("{key} is null"), "remove the argument")
         }
         Refusal::DeadLetterKeyWithoutExchange => Wording::new(
@@ -92,6 +110,26 @@ fn refusal(reason: &Refusal) -> Wording {
         Refusal::TooManyHashWords => Wording::new(
             "it has more than two # words",
             "split it into simpler bindings",
+        ),
+        Refusal::KeyOnLocalRandom => Wording::new(
+            "a local random exchange takes no routing key",
+            r#"use the key """#,
+        ),
+        Refusal::LocalRandomNeedsClassicQueue => Wording::new(
+            "a local random exchange can be bound only to classic queues",
+            "bind a classic queue, or use another type of exchange",
+        ),
+        Refusal::KeyNeedsOther { key, other } => Wording::new(
+            format!("it has {key} without {other}"),
+            format!("add {other}"),
+        ),
+        Refusal::KeysExcludeEachOther { key, other } => Wording::new(
+            format!("it has both {key} and {other}"),
+            "remove one of them",
+        ),
+        Refusal::DeprecatedKey { key } => Wording::new(
+            format!("{key} is deprecated, and denied unless the broker is set to permit it"),
+            "remove the key",
         ),
         Refusal::EmptyPolicy => Wording::new("its definition is empty", "remove the policy"),
         Refusal::MalformedPattern { pattern } => Wording::new(
@@ -171,8 +209,10 @@ fn wanted_value(rule: Rule) -> String {
         Rule::Age => "a whole number above 0 and one of Y, M, D, h, m, s".into(),
         Rule::WholeNumber => "a whole number".into(),
         Rule::AtLeast(low) => format!("a whole number from {low}"),
+        Rule::Between(low, high) if low == high => low.to_string(),
         Rule::Between(low, high) => format!("a whole number from {low} to {high}"),
         Rule::OneOf(words) => format!("one of {}", words.join(", ")),
+        Rule::Names => "a list of one or more strings".into(),
         Rule::Unchecked => "anything".into(),
     }
 }

@@ -1,27 +1,31 @@
 //! Goes through the objects of a topology as an import would.
 
-use super::problem::{Ignored, ImportProblem, OtherDeclaration, Refusal};
+use super::{
+    policies::last_of_each_name,
+    problem::{Ignored, ImportProblem, OtherDeclaration, Refusal},
+    trace,
+};
 use crate::{
     analysis::lint::{Finding, Problem},
-    model::{ExchangeId, ExchangeKind, Model, SkipReason, pattern},
+    model::{ExchangeId, ExchangeKind, Model, SkipReason, Target, pattern},
     rabbitmq::{
-        Behaviour, MAX_NAME, PolicyPattern, QueueType,
+        Behaviour, MAX_NAME, QueueType,
         exchange_types::{self, Availability, MAX_HASH_WORDS},
         headers::{X_MATCH, X_MATCH_MODES},
         names,
-        policy_targets::APPLY_TO_VALUES,
-        settings::{self, PolicyKeyUse, PolicyKind},
+        settings::{self, HASH_PROPERTY, LOCAL_RANDOM, PolicyKind},
         values::Rule,
     },
     text,
-    topology::{Binding, Destination, Exchange, Object, Policy, Queue},
+    topology::{Binding, Destination, Exchange, Object, Queue, Table, Topology},
 };
 use serde_json::Value;
-use std::collections::HashMap;
 
+const MASTER_LOCATOR: &str = "x-queue-master-locator";
 const ALTERNATE_EXCHANGE: &str = "alternate-exchange";
 
 pub fn check(model: &Model, findings: &mut Vec<Finding>) {
+    trace::log_expected_objects(model);
     let topology = model.topology;
     let last_policies = last_of_each_name(&topology.policies);
     let last_operator_policies = last_of_each_name(&topology.operator_policies);
@@ -43,29 +47,54 @@ pub fn check(model: &Model, findings: &mut Vec<Finding>) {
     }
 }
 
-type PoliciesByName<'t> = HashMap<&'t str, &'t Policy>;
+pub fn check_binding<'t>(model: &Model<'t>, binding: &'t Binding, findings: &mut Vec<Finding>) {
+    let mut check = ObjectCheck {
+        model,
+        object: Object::Binding(binding),
+        findings,
+    };
+    check.binding(binding);
+}
 
-fn last_of_each_name(policies: &[Policy]) -> PoliciesByName<'_> {
-    policies
-        .iter()
-        .map(|policy| (policy.name.as_str(), policy))
-        .collect()
+fn is_same_exchange(one: &Exchange, other: &Exchange) -> bool {
+    one.kind == other.kind
+        && one.durable == other.durable
+        && one.auto_delete == other.auto_delete
+        && one.internal == other.internal
+        && one.arguments == other.arguments
+}
+
+fn is_same_queue(topology: &Topology, one: &Queue, other: &Queue) -> bool {
+    one.durable == other.durable
+        && one.auto_delete == other.auto_delete
+        && (one.arguments == other.arguments
+            || topology.typed(one).arguments == topology.typed(other).arguments)
+}
+
+/// An AMQP table has no null, at any depth.
+fn holds_null(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.iter().any(holds_null),
+        Value::Object(table) => table.values().any(holds_null),
+        _ => false,
+    }
 }
 
 /// The checks of one object. All that they report is about that object.
-struct ObjectCheck<'a, 't> {
-    model: &'a Model<'t>,
+pub(super) struct ObjectCheck<'a, 't> {
+    pub(super) model: &'a Model<'t>,
     object: Object<'t>,
     findings: &'a mut Vec<Finding>,
 }
 
 impl ObjectCheck<'_, '_> {
-    fn report(&mut self, problem: ImportProblem) {
+    pub(super) fn report(&mut self, problem: ImportProblem) {
         self.findings
             .push(Finding::of_object(self.object, Problem::Import(problem)));
     }
 
-    fn refuse(&mut self, reason: Refusal) {
+    pub(super) fn refuse(&mut self, reason: Refusal) {
         let series = self.model.series;
         self.report(ImportProblem::Refused { series, reason });
     }
@@ -74,7 +103,7 @@ impl ObjectCheck<'_, '_> {
         self.report(ImportProblem::Ignored(ignored));
     }
 
-    fn value(&mut self, key: &str, value: &Value, rule: Rule) {
+    pub(super) fn value(&mut self, key: &str, value: &Value, rule: Rule) {
         if !rule.accepts(value) {
             self.refuse(Refusal::BadValue {
                 key: key.to_owned(),
@@ -95,13 +124,22 @@ impl ObjectCheck<'_, '_> {
         }
         if let Some(id) = model.exchange(&exchange.name)
             && let Some(first) = model.exchanges[id].declared
-            && (first.kind != exchange.kind || first.arguments != exchange.arguments)
+            && !is_same_exchange(first, exchange)
         {
             let first = OtherDeclaration(first.location.clone());
             self.report(ImportProblem::DeclaredDifferently(first));
         }
+        if !names::is_usable_exchange_name(&exchange.name) {
+            self.report(ImportProblem::UnusableName);
+        }
         match exchange_types::availability(&exchange.kind, model.series) {
             Availability::BuiltIn => {}
+            // No plugin adds this type to a series that lacks it.
+            Availability::NeedsPlugin if exchange.kind == LOCAL_RANDOM => {
+                self.refuse(Refusal::UnknownExchangeType {
+                    type_name: exchange.kind.clone(),
+                })
+            }
             Availability::NeedsPlugin => self.report(ImportProblem::TypeNeedsPlugin {
                 type_name: exchange.kind.clone(),
             }),
@@ -112,10 +150,30 @@ impl ObjectCheck<'_, '_> {
         for (key, value) in &exchange.arguments {
             self.exchange_argument(key, value);
         }
+        if exchange_types::binds_by_weight(&exchange.kind) {
+            self.hash_arguments(&exchange.arguments);
+        }
+    }
+
+    fn hash_arguments(&mut self, arguments: &Table) {
+        let Some(property) = arguments.get("hash-property") else {
+            return;
+        };
+        if arguments.contains_key("hash-header") {
+            self.refuse(Refusal::KeysExcludeEachOther {
+                key: "hash-header".into(),
+                other: "hash-property",
+            });
+        } else {
+            self.value("hash-property", property, HASH_PROPERTY);
+        }
     }
 
     fn exchange_argument(&mut self, key: &str, value: &Value) {
-        if key == ALTERNATE_EXCHANGE {
+        if holds_null(value) {
+            let key = key.to_owned();
+            self.refuse(Refusal::NullArgument { key });
+        } else if key == ALTERNATE_EXCHANGE {
             if !value.is_string() {
                 let value = value.clone();
                 self.ignore(Ignored::AlternateIsNoName { value });
@@ -135,18 +193,39 @@ impl ObjectCheck<'_, '_> {
             self.report(ImportProblem::ServerNamedQueue);
             return;
         }
-        if let Some(reason) = model.why_skipped(queue) {
-            self.report(ImportProblem::Skipped(reason));
-            return;
+        match model.why_skipped(queue) {
+            Some(SkipReason::ReservedName) => {
+                self.report(ImportProblem::Skipped(SkipReason::ReservedName));
+                return;
+            }
+            // The arguments of such a queue are checked before it is passed over.
+            Some(reason) => self.report(ImportProblem::Skipped(reason)),
+            None if self.has_denied_argument(queue) => {
+                self.report(ImportProblem::SkippedForArgument {
+                    key: MASTER_LOCATOR,
+                });
+            }
+            None if !names::is_usable_queue_name(&queue.name) => {
+                self.report(ImportProblem::UnusableName);
+            }
+            None => {}
         }
         if let Some(first) = model.queue(&queue.name).map(|id| model.queues[id].declared)
-            && first.arguments != queue.arguments
+            && !is_same_queue(model.topology, first, queue)
         {
             let first = OtherDeclaration(first.location.clone());
             self.report(ImportProblem::DeclaredDifferently(first));
         }
         let type_name = model.topology.queue_type(queue);
+        let is_stated = queue
+            .arguments
+            .get("x-queue-type")
+            .is_some_and(|stated| stated == type_name);
         match QueueType::named(type_name) {
+            Some(_) if is_stated && QueueType::is_module_name(type_name) => {
+                let type_name = type_name.to_owned();
+                self.refuse(Refusal::UnknownQueueType { type_name });
+            }
             Some(queue_type) => self.queue_arguments(queue, queue_type),
             None if QueueType::is_from_plugin(type_name) => {
                 let type_name = type_name.to_owned();
@@ -159,9 +238,15 @@ impl ObjectCheck<'_, '_> {
         }
     }
 
+    fn has_denied_argument(&self, queue: &Queue) -> bool {
+        !self.model.series.has(Behaviour::QueueMasterLocator)
+            && queue.arguments.contains_key(MASTER_LOCATOR)
+    }
+
     fn queue_arguments(&mut self, queue: &Queue, queue_type: QueueType) {
         for (key, value) in &queue.arguments {
             match settings::queue_argument(key, self.model.series) {
+                _ if holds_null(value) => self.refuse(Refusal::NullArgument { key: key.clone() }),
                 Some(known) if known.queue_types.contains(&queue_type) => {
                     self.value(key, value, known.rule);
                 }
@@ -169,7 +254,7 @@ impl ObjectCheck<'_, '_> {
                     type_name: self.model.topology.queue_type(queue).to_owned(),
                     key: key.clone(),
                 }),
-                None => self.unknown_queue_argument(key, value),
+                None => self.unknown_queue_argument(key),
             }
         }
         if queue.arguments.contains_key("x-dead-letter-routing-key")
@@ -179,11 +264,11 @@ impl ObjectCheck<'_, '_> {
         }
     }
 
-    fn unknown_queue_argument(&mut self, key: &str, value: &Value) {
-        if value.is_null() {
-            let key = key.to_owned();
-            self.refuse(Refusal::NullQueueArgument { key });
-        } else if let Some(meant) = text::nearest(key, settings::queue_argument_names()) {
+    fn unknown_queue_argument(&mut self, key: &str) {
+        let series = self.model.series;
+        let known = settings::queue_argument_names()
+            .filter(|name| settings::queue_argument(name, series).is_some());
+        if let Some(meant) = text::nearest(key, known) {
             let key = key.to_owned();
             self.ignore(Ignored::MisspeltArgument { key, meant });
         }
@@ -192,15 +277,18 @@ impl ObjectCheck<'_, '_> {
     fn binding(&mut self, binding: &Binding) {
         if binding.source.is_empty() {
             self.ignore(Ignored::BindingOfDefaultExchange);
-            return;
         }
         let source = self.model.exchange(&binding.source);
         if source.is_none() {
             self.missing_target(Destination::Exchange, &binding.source);
-        } else if self.model.target(binding).is_none() {
+        } else if !self.has_destination(binding) {
             self.missing_target(binding.destination_type, &binding.destination);
         }
-        if let Some((key, _)) = binding.arguments.iter().find(|(_, value)| value.is_null()) {
+        if let Some((key, _)) = binding
+            .arguments
+            .iter()
+            .find(|(_, value)| holds_null(value))
+        {
             self.refuse(Refusal::NullBindingArgument { key: key.clone() });
         }
         if binding.routing_key.len() > MAX_NAME {
@@ -211,7 +299,22 @@ impl ObjectCheck<'_, '_> {
         }
     }
 
+    fn has_destination(&self, binding: &Binding) -> bool {
+        match self.model.target(binding) {
+            Some(Target::Queue(queue)) => {
+                !self.has_denied_argument(self.model.queues[queue].declared)
+            }
+            Some(Target::Exchange(_)) => true,
+            None => false,
+        }
+    }
+
     fn missing_target(&mut self, kind: Destination, name: &str) {
+        if kind == Destination::Exchange && self.model.topology.omits_internal_exchanges {
+            let name = name.to_owned();
+            self.report(ImportProblem::InternalExchangeNotExported { name });
+            return;
+        }
         let similar = match kind {
             Destination::Exchange => self.model.similar_exchange(name),
             Destination::Queue => self.model.similar_queue(name),
@@ -243,52 +346,22 @@ impl ObjectCheck<'_, '_> {
         {
             self.refuse(Refusal::TooManyHashWords);
         }
+        if source.type_name == LOCAL_RANDOM {
+            self.local_random_binding(binding);
+        }
     }
 
-    fn policy(&mut self, policy: &Policy, kind: PolicyKind, last_policies: &PoliciesByName) {
-        if let Some(last) = last_policies.get(policy.name.as_str())
-            && (last.pattern != policy.pattern || last.definition != policy.definition)
-        {
-            let last = OtherDeclaration(last.location.clone());
-            self.report(ImportProblem::Replaced(last));
+    fn local_random_binding(&mut self, binding: &Binding) {
+        if !binding.routing_key.is_empty() {
+            self.refuse(Refusal::KeyOnLocalRandom);
         }
-        let apply_to = Value::from(policy.apply_to.as_str());
-        self.value("apply-to", &apply_to, Rule::OneOf(APPLY_TO_VALUES));
-        if policy.definition.is_empty() {
-            self.refuse(Refusal::EmptyPolicy);
-        }
-        if PolicyPattern::new(&policy.pattern).is_malformed() {
-            let pattern = policy.pattern.clone();
-            self.refuse(Refusal::MalformedPattern { pattern });
-        }
-        self.policy_keys(policy, kind);
-    }
-
-    fn policy_keys(&mut self, policy: &Policy, kind: PolicyKind) {
-        let series = self.model.series;
-        let lacks_mirroring = !series.has(Behaviour::ClassicQueueMirroring);
-        let mut mirroring = Vec::new();
-        let mut unknown = Vec::new();
-        for (key, value) in &policy.definition {
-            match settings::policy_key(key, kind, series) {
-                PolicyKeyUse::Taken(rule) => self.value(key, value, rule),
-                PolicyKeyUse::NeedsPlugin => {
-                    self.report(ImportProblem::KeyNeedsPlugin { key: key.clone() });
-                }
-                PolicyKeyUse::Refused if lacks_mirroring && settings::is_mirroring_key(key) => {
-                    mirroring.push(key.clone());
-                }
-                PolicyKeyUse::Refused => unknown.push(key.clone()),
-            }
-        }
-        if !mirroring.is_empty() {
-            self.refuse(Refusal::MirroringRemoved { keys: mirroring });
-        }
-        if !unknown.is_empty() {
-            self.refuse(Refusal::UnknownPolicyKeys {
-                kind,
-                keys: unknown,
-            });
+        let is_of_other_type = match self.model.target(binding) {
+            Some(Target::Queue(queue)) => self.model.queues[queue].kind != Some(QueueType::Classic),
+            Some(Target::Exchange(_)) => true,
+            None => false,
+        };
+        if is_of_other_type {
+            self.refuse(Refusal::LocalRandomNeedsClassicQueue);
         }
     }
 }

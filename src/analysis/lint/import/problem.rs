@@ -20,6 +20,12 @@ pub enum ImportProblem {
         name: String,
         similar: Option<String>,
     },
+    /// The same for an exchange, in a file of the kind that leaves out internal exchanges.
+    InternalExchangeNotExported { name: String },
+    /// The import takes the object, and no client can name it.
+    UnusableName,
+    /// The import passes over a queue with this deprecated argument.
+    SkippedForArgument { key: &'static str },
     /// The import passes over the object without an error.
     Skipped(SkipReason),
     /// The import passes over a queue that belonged to one connection, and that nobody will miss.
@@ -56,7 +62,8 @@ pub enum Refusal {
         type_name: String,
         key: String,
     },
-    NullQueueArgument {
+    /// An argument of a queue or an exchange is null, or holds a null.
+    NullArgument {
         key: String,
     },
     DeadLetterKeyWithoutExchange,
@@ -66,6 +73,22 @@ pub enum Refusal {
     /// The binding's exchange reads its key as a weight.
     KeyIsNoWeight,
     TooManyHashWords,
+    /// The binding of a local random exchange has a key.
+    KeyOnLocalRandom,
+    /// The binding of a local random exchange leads to something other than a classic queue.
+    LocalRandomNeedsClassicQueue,
+    KeyNeedsOther {
+        key: String,
+        other: &'static str,
+    },
+    KeysExcludeEachOther {
+        key: String,
+        other: &'static str,
+    },
+    /// This series denies the policy key, unless the broker is set to permit it.
+    DeprecatedKey {
+        key: String,
+    },
     EmptyPolicy,
     MalformedPattern {
         pattern: String,
@@ -109,8 +132,12 @@ impl ImportProblem {
     pub(in crate::analysis::lint) fn code(&self) -> Code {
         match self {
             Self::Refused { .. } => Code::ImportRefused,
-            Self::BindingTargetMissing { .. } => Code::BindingTargetMissing,
+            Self::BindingTargetMissing { .. } | Self::InternalExchangeNotExported { .. } => {
+                Code::BindingTargetMissing
+            }
             Self::Skipped(_)
+            | Self::SkippedForArgument { .. }
+            | Self::UnusableName
             | Self::ServerNamedQueue
             | Self::DeclaredDifferently(_)
             | Self::Replaced(_)
@@ -125,6 +152,9 @@ impl ImportProblem {
         match self {
             Self::Refused { .. }
             | Self::BindingTargetMissing { .. }
+            | Self::InternalExchangeNotExported { .. }
+            | Self::UnusableName
+            | Self::SkippedForArgument { .. }
             | Self::Skipped(_)
             | Self::DeclaredDifferently(_)
             | Self::Replaced(_) => true,

@@ -1,6 +1,6 @@
 //! Turns a definitions file as people keep it into strict JSON, with every line where it was.
 
-use crate::topology::Vars;
+use crate::topology::{TextDeviation, TextDeviationKind, Vars};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -9,8 +9,8 @@ const MAX_DEPTH: usize = 64;
 #[derive(Default)]
 pub struct Strict {
     pub json: String,
-    /// The line of the first comment and of the first trailing comma.
-    pub not_json: Vec<(usize, &'static str)>,
+    /// The first comment and the first trailing comma.
+    pub not_json: Vec<TextDeviation>,
     /// The names of the placeholders that were given no value.
     pub unfilled: BTreeSet<String>,
 }
@@ -156,8 +156,9 @@ impl Scanner<'_> {
     }
 
     fn note(&mut self, line: usize, what: &'static str) {
-        if self.out.not_json.iter().all(|(_, seen)| *seen != what) {
-            self.out.not_json.push((line, what));
+        let kind = TextDeviationKind::NotJson(what);
+        if self.out.not_json.iter().all(|seen| seen.kind != kind) {
+            self.out.not_json.push(TextDeviation { line, kind });
         }
     }
 

@@ -2,15 +2,17 @@
 //!
 //! No message quotes the file, since it may hold passwords.
 
+mod bindings;
 mod entry;
+mod fields;
 mod lenient;
 mod members;
 mod vhosts;
 
 use crate::{
     error,
-    source::{self, Lines, Location},
-    topology::{Definitions, Vars},
+    source::{self, Encoding, Lines, Location},
+    topology::{Definitions, TextDeviation, TextDeviationKind, Vars},
 };
 use anyhow::Result;
 use entry::Entry;
@@ -26,9 +28,22 @@ const MAX_PROBLEMS: usize = 50;
 /// Keys that show a file to be definitions, even if it has no topology.
 const OTHER_KNOWN_KEYS: [&str; 3] = ["rabbit_version", "rabbitmq_version", "users"];
 
+/// The lists that an import into one vhost reads.
+const SECTIONS_OF_A_VHOST: [&str; 5] =
+    ["exchanges", "queues", "bindings", "policies", "parameters"];
+/// The further lists that an import into a whole broker reads.
+const SECTIONS_OF_A_BROKER: [&str; 5] = [
+    "vhosts",
+    "users",
+    "permissions",
+    "topic_permissions",
+    "global_parameters",
+];
+
 /// Every bad entry is reported at once, by line. `source` is the name to show for the file.
 pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
     let file = Location::of_file(source);
+    let mut deviations = Vec::from_iter(encoding_deviation(&bytes));
     let text = source::decode(bytes).map_err(|why| refuse(&file, why))?;
     let strict = lenient::to_strict(&text, vars)
         .map_err(|error| refuse(&file.at_line(error.line), error.cause))?;
@@ -45,16 +60,38 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
             "{location}: this object needs a `vhost`, since the file has several"
         ));
     }
+    deviations.extend(strict.not_json);
+    deviations.extend(document.repeated_keys.iter().cloned());
+    deviations.extend(document.null_sections(&SECTIONS_OF_A_VHOST));
+    if vhosts.is_whole_broker() {
+        deviations.extend(document.null_sections(&SECTIONS_OF_A_BROKER));
+    }
+    let topologies = vhosts.finish(source, document.metadata().as_ref());
+    for location in topologies.iter().filter_map(bindings::find_unusable) {
+        problems.push(format!(
+            "{location}: this binding needs an object for `arguments`. RabbitMQ imports a list \
+             of pairs, and then fails on every publish to the headers exchange"
+        ));
+    }
     if !problems.is_empty() {
         return Err(error::bad_input(problems.join("\n")));
     }
     Ok(Definitions {
         source: source.to_owned(),
-        vhosts: vhosts.finish(source, document.metadata().as_ref()),
+        vhosts: topologies,
         contract: None,
-        not_json: strict.not_json,
+        deviations,
         unfilled: strict.unfilled.into_iter().collect(),
     })
+}
+
+fn encoding_deviation(bytes: &[u8]) -> Option<TextDeviation> {
+    let kind = match Encoding::of(bytes) {
+        Encoding::Utf16LittleEndian | Encoding::Utf16BigEndian => TextDeviationKind::Utf16,
+        _ if bytes.starts_with("\u{feff}".as_bytes()) => TextDeviationKind::ByteOrderMark,
+        _ => return None,
+    };
+    Some(TextDeviation { line: 1, kind })
 }
 
 fn refuse(location: &Location, why: impl Display) -> anyhow::Error {
@@ -66,7 +103,9 @@ struct Document<'j> {
     file: Location,
     json: &'j str,
     lines: Lines,
+    /// Of a key that is repeated, the first value.
     members: BTreeMap<String, &'j RawValue>,
+    repeated_keys: Vec<TextDeviation>,
 }
 
 impl<'j> Document<'j> {
@@ -95,13 +134,10 @@ impl<'j> Document<'j> {
             json,
             lines: Lines::of(json),
             members: BTreeMap::new(),
+            repeated_keys: Vec::new(),
         };
         for (key, value) in members {
-            if document.members.contains_key(&key) && Section::is_named(&key) {
-                let why = format!("`{key}` appears twice, so one list would be lost");
-                return Err(refuse(&document.location_of(value), why));
-            }
-            document.members.insert(key, value);
+            document.add_member(key, value);
         }
         let is_known =
             |key: &String| Section::is_named(key) || OTHER_KNOWN_KEYS.contains(&key.as_str());
@@ -111,6 +147,35 @@ impl<'j> Document<'j> {
             return Err(refuse(&start, why));
         }
         Ok(document)
+    }
+
+    fn add_member(&mut self, key: String, value: &'j RawValue) {
+        match self.members.get(&key) {
+            None => {
+                self.members.insert(key, value);
+            }
+            // People repeat keys that the import does not know, such as `//`, as comments.
+            Some(first) if first.get() == value.get() || !Section::is_named(&key) => {}
+            Some(_) => self.repeated_keys.push(TextDeviation {
+                line: self.line_of(value),
+                kind: TextDeviationKind::KeyRepeated(key),
+            }),
+        }
+    }
+
+    fn null_sections(&self, sections: &[&'static str]) -> Vec<TextDeviation> {
+        let mut deviations = Vec::new();
+        for &name in sections {
+            if let Some(value) = self.members.get(name)
+                && value.get() == "null"
+            {
+                deviations.push(TextDeviation {
+                    line: self.line_of(value),
+                    kind: TextDeviationKind::NullSection(name),
+                });
+            }
+        }
+        deviations
     }
 
     /// Adds each entry of `section` to `vhosts`, or what is wrong with it to `problems`.
@@ -158,12 +223,20 @@ impl<'j> Document<'j> {
 
     /// A single-vhost export keeps the vhost's settings here.
     fn metadata(&self) -> Option<Value> {
-        serde_json::from_str(self.members.get("metadata")?.get()).ok()
+        Some(
+            fields::parse(self.members.get("metadata")?.get())
+                .ok()?
+                .value,
+        )
+    }
+
+    fn location_of(&self, value: &RawValue) -> Location {
+        self.file.at_line(self.line_of(value))
     }
 
     /// A raw value is a slice of the file's text, so its address gives its offset.
-    fn location_of(&self, value: &RawValue) -> Location {
+    fn line_of(&self, value: &RawValue) -> usize {
         let offset = value.get().as_ptr().addr() - self.json.as_ptr().addr();
-        self.file.at_line(self.lines.at(offset))
+        self.lines.at(offset)
     }
 }

@@ -1,12 +1,16 @@
 //! Sorts the entries of a file into their vhosts.
 
-use super::entry::{Entry, EntryError};
+use super::{
+    bindings,
+    entry::{Entry, EntryError},
+};
 use crate::{
+    rabbitmq::{names, settings::PolicyKind},
     source::Location,
-    topology::{DeviationKind, ObjectKey, Topology},
+    topology::{Deviation, DeviationKind, Form, ObjectKey, Topology},
 };
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A top-level list that is read. Others, such as `users`, are never looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,39 +59,69 @@ impl Section {
 pub struct Vhosts {
     /// Under `None` stand the objects that name no vhost.
     by_name: BTreeMap<Option<String>, Topology>,
+    /// The names under `vhosts`.
+    declared: BTreeSet<String>,
+    /// For each other vhost, the place of the first object that names it.
+    undeclared: BTreeMap<String, Location>,
+    /// Whether a vhost is listed with `limits`, as `rabbitmqctl` writes it.
+    has_vhost_limits: bool,
+    /// Whether an exchange has the field `internal`, which `rabbitmqctl` never writes.
+    has_internal_field: bool,
 }
 
 impl Vhosts {
     pub fn add(&mut self, section: Section, mut entry: Entry) -> Result<(), EntryError> {
         match section {
-            Section::Vhosts => return self.add_vhost(entry),
-            Section::Exchanges => add_exchange(self.topology_of(&mut entry)?, entry)?,
-            Section::Queues => add_queue(self.topology_of(&mut entry)?, entry)?,
-            Section::Bindings => add_binding(self.topology_of(&mut entry)?, entry)?,
-            Section::Policies => self.topology_of(&mut entry)?.policies.push(entry.policy()?),
-            Section::OperatorPolicies => self
-                .topology_of(&mut entry)?
-                .operator_policies
-                .push(entry.policy()?),
-            Section::Parameters => add_parameter(self.topology_of(&mut entry)?, entry)?,
+            Section::Vhosts => self.add_vhost(entry),
+            Section::Exchanges => {
+                self.has_internal_field |= entry.has("internal");
+                add_exchange(self.topology_of(&mut entry)?, entry)
+            }
+            Section::Queues => add_queue(self.topology_of(&mut entry)?, entry),
+            Section::Bindings => add_binding(self.topology_of(&mut entry)?, entry),
+            Section::Policies => add_policy(self.topology_of(&mut entry)?, entry),
+            // The import never looks at this section, and older exports of a single vhost name
+            // it in their parameters. So neither makes a file one for a whole broker.
+            Section::OperatorPolicies => {
+                note_ignored_operator_policy(self.topology_named(entry.text("vhost")?), entry)
+            }
+            Section::Parameters => add_parameter(self.topology_named(entry.text("vhost")?), entry),
         }
-        Ok(())
+    }
+
+    /// Whether the file can only be meant for an import into a whole broker.
+    pub fn is_whole_broker(&self) -> bool {
+        !self.declared.is_empty() || !self.undeclared.is_empty()
     }
 
     fn topology_of(&mut self, entry: &mut Entry) -> Result<&mut Topology, EntryError> {
-        Ok(self.by_name.entry(entry.text("vhost")?).or_default())
+        let vhost = entry.text("vhost")?;
+        if let Some(name) = &vhost
+            && !self.declared.contains(name)
+            && !self.undeclared.contains_key(name)
+        {
+            self.undeclared
+                .insert(name.clone(), entry.location().clone());
+        }
+        Ok(self.topology_named(vhost))
+    }
+
+    fn topology_named(&mut self, vhost: Option<String>) -> &mut Topology {
+        self.by_name.entry(vhost).or_default()
     }
 
     /// The import reads a vhost's default queue type from its `metadata` only.
     fn add_vhost(&mut self, mut entry: Entry) -> Result<(), EntryError> {
         let name = entry.required("name")?;
+        self.declared.insert(name.clone());
+        self.has_vhost_limits |= entry.has("limits");
         let topology = self.by_name.entry(Some(name.clone())).or_default();
         topology.default_queue_type = entry.take("metadata").as_ref().and_then(default_queue_type);
         if let Some(beside_metadata) = entry.text("default_queue_type")?
             && !matches!(beside_metadata.as_str(), "undefined" | "classic")
             && topology.default_queue_type != Some(beside_metadata)
         {
-            entry.note(DeviationKind::Ignored("default_queue_type"));
+            entry.note_form(Form::OutsideMetadata);
         }
         entry.finish(topology, || ObjectKey::Vhost(name.clone()));
         Ok(())
@@ -96,9 +130,12 @@ impl Vhosts {
     /// Objects that name no vhost join the file's only vhost, or the only one that holds objects.
     /// If there are several of those, the error is the place of one object that needs a vhost.
     pub fn place_loose_objects(&mut self) -> Result<(), Location> {
-        let Some(loose) = self.by_name.remove(&None) else {
+        let Some(mut loose) = self.by_name.remove(&None) else {
             return Ok(());
         };
+        if self.is_whole_broker() {
+            note_missing_vhosts(&mut loose);
+        }
         let holding_objects = self
             .by_name
             .values()
@@ -122,19 +159,58 @@ impl Vhosts {
         Ok(())
     }
 
-    /// The topologies in name order. `metadata` is that of the file as a whole.
+    /// The topologies in name order. `metadata` is that of the file as a whole, where a single-vhost
+    /// export describes the vhost that it came from.
     pub fn finish(self, source: &str, metadata: Option<&Value>) -> Vec<Topology> {
+        let is_whole_broker = self.is_whole_broker();
         let mut topologies = Vec::new();
         for (vhost, mut topology) in self.by_name {
+            if let Some(name) = &vhost
+                && name != names::DEFAULT_VHOST
+                && let Some(location) = self.undeclared.get(name)
+            {
+                topology.deviations.push(Deviation {
+                    location: location.clone(),
+                    object: ObjectKey::Vhost(name.clone()),
+                    kind: DeviationKind::Ignored(Form::VhostUndeclared),
+                });
+            }
             topology.source = source.to_owned();
             topology.vhost = vhost;
-            if topology.default_queue_type.is_none() {
+            topology.omits_internal_exchanges = self.has_vhost_limits && !self.has_internal_field;
+            if !is_whole_broker {
                 topology.default_queue_type = metadata.and_then(default_queue_type);
             }
+            bindings::place_keyless(&mut topology);
             topologies.push(topology);
         }
         topologies
     }
+}
+
+/// Notes that each object of `loose` lacks the `vhost` that an import into a whole broker needs.
+fn note_missing_vhosts(loose: &mut Topology) {
+    let missing = |object: ObjectKey, location: &Location| Deviation {
+        location: location.clone(),
+        object,
+        kind: DeviationKind::Missing("vhost"),
+    };
+    let mut deviations = Vec::new();
+    for object in loose.objects() {
+        deviations.push(missing(object.key(), object.location()));
+    }
+    for binding in &loose.keyless_bindings {
+        deviations.push(missing(
+            ObjectKey::Binding(binding.key()),
+            &binding.location,
+        ));
+    }
+    for noted in &loose.deviations {
+        if noted.kind == DeviationKind::Parameter {
+            deviations.push(missing(noted.object.clone(), &noted.location));
+        }
+    }
+    loose.deviations.append(&mut deviations);
 }
 
 fn default_queue_type(metadata: &Value) -> Option<String> {
@@ -144,10 +220,10 @@ fn default_queue_type(metadata: &Value) -> Option<String> {
 
 fn add_exchange(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError> {
     let exchange = entry.exchange()?;
-    // The import skips a predeclared exchange, however it is written.
-    if !exchange.is_predeclared() {
-        entry.finish(topology, || ObjectKey::Exchange(exchange.name.clone()));
+    if exchange.name.is_empty() || names::is_reserved(&exchange.name) {
+        entry.forget_all_but_repeated_keys();
     }
+    entry.finish(topology, || ObjectKey::Exchange(exchange.name.clone()));
     topology.exchanges.push(exchange);
     Ok(())
 }
@@ -158,7 +234,10 @@ fn add_queue(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError
         .text("type")?
         .is_some_and(|written| written != topology.queue_type(&queue))
     {
-        entry.note(DeviationKind::Ignored("type"));
+        entry.note_form(Form::QueueTypeAsField);
+    }
+    if names::is_reserved(&queue.name) {
+        entry.forget_all_but_repeated_keys();
     }
     entry.finish(topology, || ObjectKey::Queue(queue.name.clone()));
     topology.queues.push(queue);
@@ -166,9 +245,35 @@ fn add_queue(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError
 }
 
 fn add_binding(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError> {
+    let has_routing_key = entry.has_routing_key();
     let binding = entry.binding()?;
     entry.finish(topology, || ObjectKey::Binding(binding.key()));
-    topology.bindings.push(binding);
+    if has_routing_key {
+        topology.bindings.push(binding);
+    } else {
+        topology.keyless_bindings.push(binding);
+    }
+    Ok(())
+}
+
+fn add_policy(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError> {
+    let policy = entry.policy()?;
+    entry.finish(topology, || {
+        ObjectKey::Policy(PolicyKind::Regular, policy.name.clone())
+    });
+    topology.policies.push(policy);
+    Ok(())
+}
+
+fn note_ignored_operator_policy(
+    topology: &mut Topology,
+    mut entry: Entry,
+) -> Result<(), EntryError> {
+    let name = entry.required("name")?;
+    entry.note_form(Form::InOperatorPoliciesSection);
+    entry.finish(topology, || {
+        ObjectKey::Policy(PolicyKind::Operator, name.clone())
+    });
     Ok(())
 }
 
@@ -177,10 +282,22 @@ fn add_parameter(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryE
     let component = entry.required("component")?;
     let name = entry.required("name")?;
     match component.as_str() {
-        "policy" => topology.policies.push(entry.policy_in_value(name)?),
-        "operator_policy" => topology
-            .operator_policies
-            .push(entry.policy_in_value(name)?),
+        "policy" => {
+            topology
+                .policies
+                .push(entry.policy_as_parameter(name.clone())?);
+            entry.finish(topology, || {
+                ObjectKey::Policy(PolicyKind::Regular, name.clone())
+            });
+        }
+        "operator_policy" => {
+            topology
+                .operator_policies
+                .push(entry.operator_policy(name.clone())?);
+            entry.finish(topology, || {
+                ObjectKey::Policy(PolicyKind::Operator, name.clone())
+            });
+        }
         _ => {
             entry.note(DeviationKind::Parameter);
             entry.finish(topology, || ObjectKey::Parameter {
