@@ -157,3 +157,43 @@ fn a_server_named_queue_in_an_export_is_left_out() {
         .prints("queue amq.gen-1: not cloned");
     workspace.run("check --offline").exits(0);
 }
+
+#[test]
+fn a_clone_has_what_the_import_makes_of_a_file() {
+    let examples = [
+        ("repeated-key", 26),
+        ("arguments-as-pairs", 26),
+        ("operator-policies-section", 26),
+        ("operator-policy-without-apply-to", 26),
+        ("binding-without-key", 26),
+        ("declared-twice", 26),
+        ("newline-in-name", 26),
+        ("queue-type-module-name", 26),
+        ("binding-without-vhost", 0),
+        ("operator-policy-without-priority", 0),
+        ("vhost-not-declared", 0),
+    ];
+    in_parallel(&examples, |(name, exit_code)| {
+        example(name).run("check").exits(*exit_code);
+    });
+}
+
+#[test]
+fn a_queue_of_the_type_undefined_is_cloned_with_the_default_of_its_vhost() {
+    let workspace = example("queue-type-undefined");
+    workspace.run("check").exits(0);
+    let on_the_broker = workspace.run_file("topology.routes.before.json");
+    assert!(on_the_broker.contains(r#""x-queue-type": "quorum""#));
+}
+
+#[test]
+fn a_policy_with_an_upstream_pattern_is_cloned() {
+    let workspace = example("federation-upstream-pattern");
+    let definitions = workspace.read_json("definitions.json");
+    workspace.write_contract(&definitions, &[case("c", "k", &["q"])]);
+    workspace.run("check").exits(0);
+}
+
+fn example(name: &str) -> Workspace {
+    Workspace::on(shared_broker()).with_files(&format!("tests/data/reading/{name}"))
+}

@@ -1,6 +1,7 @@
 //! Topologies that are read from a running broker's management API.
 
 use crate::support::*;
+use serde_json::json;
 
 #[test]
 fn every_command_reads_a_live_topology_with_get_and_the_least_rights() {
@@ -60,4 +61,21 @@ fn every_command_reads_a_live_topology_with_get_and_the_least_rights() {
     assert!(!workspace.all_evidence().contains(password));
 
     relay.assert_only_get_requests();
+}
+
+#[test]
+fn what_the_import_stores_unchecked_is_read_from_the_api() {
+    let operator_policy = json!({"pattern": "^q$", "priority": 0, "definition": {"max-length": 9}});
+    let vhost = shared_broker().create_vhost(json!({
+        "exchanges": [{"name": "x", "type": "fanout", "durable": true, "internal": null}],
+        "queues": [{"name": "q"}],
+        "bindings": [{"source": "amq.fanout", "destination": "q", "destination_type": "queue", "routing_key": null}],
+        "policies": [{"name": "p", "pattern": "^q$", "priority": 1.5, "definition": {"queue-version": 2}}],
+        "parameters": [{"component": "operator_policy", "name": "o", "value": operator_policy}],
+    }));
+    let reader = shared_broker().create_user("management", &vhost, "^$");
+    Workspace::new()
+        .run(&format!("lint {} --notes", reader.api_url))
+        .exits(0)
+        .prints("exchange x");
 }

@@ -91,12 +91,12 @@ fn of_form(subject: Subject, series: Series, form: &Form) -> Wording {
             r#"add "routing_key": """#,
         ),
         Form::NoApplyTo => Wording::new(
-            format!("operator {subject} has no apply-to, and so applies to nothing"),
+            format!("{subject} has no apply-to, and so applies to nothing"),
             r#"add "apply-to": "queues" to its value"#,
         ),
         Form::InOperatorPoliciesSection => Wording::new(
             format!(
-                "operator {subject} stands in operator_policies, which the import ignores; \
+                "{subject} stands in operator_policies, which the import ignores; \
                  it reads one only from parameters, with the component operator_policy"
             ),
             r#"add {"component": "operator_policy", "name": ..., "value": {"pattern": ..., "apply-to": ..., "priority": ..., "definition": ...}} to parameters"#,

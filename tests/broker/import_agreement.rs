@@ -1,1 +1,0 @@
-//! Compares our reading of generated definitions with what a real node makes of them.
