@@ -1,12 +1,11 @@
 //! Bindings that do not select the messages that they appear to.
 
-use super::{Code, Example, Finding, Problem};
+use super::{Code, Example, Finding, Problem, roles::Roles};
 use crate::{
     contract::Message,
     model::{ExchangeId, ExchangeKind, Model, Target, headers::Condition, pattern},
     topology::{Binding, Object},
 };
-use std::collections::HashSet;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BindingProblem {
@@ -14,6 +13,10 @@ pub enum BindingProblem {
     WildcardOnDirect,
     /// It has `*` or `#` as part of a longer word, where a topic exchange takes it literally.
     WildcardInsideWord,
+    /// It is written as an MQTT filter. A topic exchange would need the key `meant`.
+    MqttFilter { meant: String },
+    /// Its key is empty, and its source is a topic exchange.
+    EmptyKeyOnTopic,
     /// It must match all of its headers, and names none.
     AllOfNoHeaders,
     /// It must match any of its headers, and names none.
@@ -29,23 +32,24 @@ impl BindingProblem {
         match self {
             Self::WildcardOnDirect => Code::WildcardOnDirect,
             Self::AllOfNoHeaders | Self::AllHeadersSkipped { .. } => Code::HeadersMatchEverything,
-            Self::WildcardInsideWord | Self::AnyOfNoHeaders | Self::HeadersSkipped { .. } => {
-                Code::SettingIgnored
-            }
+            Self::EmptyKeyOnTopic => Code::EmptyKeyOnTopic,
+            Self::WildcardInsideWord
+            | Self::MqttFilter { .. }
+            | Self::AnyOfNoHeaders
+            | Self::HeadersSkipped { .. } => Code::SettingIgnored,
         }
     }
 }
 
-/// Checks the bindings of which `exchange` is the source. `fallback_targets` is where alternate
-/// exchanges and dead-letter routes lead.
+/// Checks the bindings of which `exchange` is the source.
 pub(super) fn check(
     model: &Model,
-    fallback_targets: &HashSet<Target>,
+    roles: &Roles,
     exchange: ExchangeId,
     findings: &mut Vec<Finding>,
 ) {
     let source = &model.exchanges[exchange];
-    let source_is_fallback = fallback_targets.contains(&Target::Exchange(exchange));
+    let source_is_fallback = roles.fallback_targets.contains(&Target::Exchange(exchange));
     for &id in &source.outgoing {
         let mut check = BindingCheck {
             binding: model.bindings[id].declared,
@@ -96,7 +100,12 @@ impl BindingCheck<'_> {
 
     fn topic(&mut self) {
         let hides_a_wildcard = |word: &str| !is_wildcard(word) && word.contains(['*', '#']);
-        if pattern::words(&self.binding.routing_key).any(hides_a_wildcard) {
+        let key = &self.binding.routing_key;
+        if key.is_empty() {
+            self.report(BindingProblem::EmptyKeyOnTopic);
+        } else if let Some(meant) = mqtt_filter_as_key(key) {
+            self.report(BindingProblem::MqttFilter { meant });
+        } else if pattern::words(key).any(hides_a_wildcard) {
             self.report(BindingProblem::WildcardInsideWord);
         }
     }
@@ -118,6 +127,18 @@ impl BindingCheck<'_> {
             self.report_with_example(BindingProblem::AllOfNoHeaders, "");
         }
     }
+}
+
+/// The binding key that does what `filter` would do in MQTT, if it has one of MQTT's wildcards.
+fn mqtt_filter_as_key(filter: &str) -> Option<String> {
+    let levels = || filter.split(['/', '.']);
+    if !levels().any(|level| level == "+") && !filter.ends_with("/#") {
+        return None;
+    }
+    let words: Vec<_> = levels()
+        .map(|level| if level == "+" { "*" } else { level })
+        .collect();
+    Some(words.join("."))
 }
 
 fn is_wildcard(word: &str) -> bool {

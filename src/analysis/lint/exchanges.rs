@@ -1,16 +1,16 @@
 //! Problems of exchanges and their alternate exchanges.
 
-use super::{Code, Example, Finding, Problem};
+use super::{Code, EDGES_PER_UNIT_OF_WORK, Example, Finding, Problem, roles::Roles};
 use crate::{
     contract::Message,
     model::{
-        DEFAULT_EXCHANGE, ExchangeId, Model, Target,
+        BindingId, DEFAULT_EXCHANGE, ExchangeId, ExchangeKind, Model, Target,
         route::{Edge, RoutePart},
         search::{Search, Shape, Start},
         settings::Alternate,
     },
 };
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ExchangeProblem {
@@ -25,6 +25,12 @@ pub enum ExchangeProblem {
     },
     /// Some message that goes to its alternate reaches no queue from there.
     AlternateLeaks { alternate: String },
+    /// A binding to the exchange `dead_end` keeps messages from the alternate, and leads to no queue.
+    AlternateSilenced { alternate: String, dead_end: String },
+    /// It delays messages, and to the broker a delayed message is unroutable when it is published.
+    DelayedWithAlternate { alternate: String },
+    /// It is a fanout exchange, and binds these destinations with different keys.
+    KeysOnFanout { destinations: Vec<String> },
 }
 
 impl ExchangeProblem {
@@ -32,7 +38,11 @@ impl ExchangeProblem {
         match self {
             Self::Unbound => Code::ExchangeUnbound,
             Self::AlternateMissing { .. } => Code::AlternateExchangeMissing,
-            Self::AlternateLeaks { .. } => Code::AlternateExchangeLeaks,
+            Self::AlternateLeaks { .. } | Self::AlternateSilenced { .. } => {
+                Code::AlternateExchangeLeaks
+            }
+            Self::DelayedWithAlternate { .. } => Code::AlternateGetsDelayed,
+            Self::KeysOnFanout { .. } => Code::KeysOnFanout,
         }
     }
 }
@@ -45,6 +55,7 @@ pub(super) fn in_use(model: &Model) -> impl Iterator<Item = ExchangeId> {
 
 pub(super) fn check(
     model: &Model,
+    roles: &Roles,
     search: &Search,
     exchange: ExchangeId,
     findings: &mut Vec<Finding>,
@@ -57,6 +68,10 @@ pub(super) fn check(
     };
     check.alternates();
     check.unbound();
+    // `dead_letters` has a finding of its own for keys on a dead-letter exchange.
+    if !roles.dead_letter_exchanges.contains(&exchange) {
+        check.keys_on_fanout();
+    }
 }
 
 /// The checks of one exchange.
@@ -81,6 +96,33 @@ impl ExchangeCheck<'_, '_> {
         }
     }
 
+    /// Client libraries fill in a key where none is given, often the name of the queue. Such keys,
+    /// and one key that all bindings share, are no attempt to choose.
+    fn keys_on_fanout(&mut self) {
+        let model = self.model;
+        let node = &model.exchanges[self.exchange];
+        if node.kind != ExchangeKind::Fanout {
+            return;
+        }
+        let mut keys_by_destination = BTreeMap::<_, BTreeSet<_>>::new();
+        for &binding in &node.outgoing {
+            let destination = model.name(model.bindings[binding].to);
+            let key = model.bindings[binding].declared.routing_key.as_str();
+            if !["", "#", "*", destination, node.name].contains(&key) {
+                keys_by_destination
+                    .entry(destination)
+                    .or_default()
+                    .insert(key);
+            }
+        }
+        let different_keys: HashSet<_> = keys_by_destination.values().collect();
+        if different_keys.len() > 1 {
+            let destinations = keys_by_destination.into_keys().map(str::to_owned).collect();
+            self.findings
+                .push(self.finding(ExchangeProblem::KeysOnFanout { destinations }));
+        }
+    }
+
     /// There are several alternates where policies tie.
     fn alternates(&mut self) {
         let model = self.model;
@@ -92,7 +134,13 @@ impl ExchangeCheck<'_, '_> {
             match model.exchange(alternate.exchange) {
                 None | Some(DEFAULT_EXCHANGE) => self.report_missing(alternate),
                 Some(id) if id == self.exchange => {}
-                Some(_) => self.leak(alternate),
+                Some(_) if model.exchanges[self.exchange].type_name == "x-delayed-message" => {
+                    self.report_delayed(alternate)
+                }
+                Some(_) => {
+                    self.leak(alternate);
+                    self.silenced(alternate);
+                }
             }
         }
     }
@@ -111,6 +159,54 @@ impl ExchangeCheck<'_, '_> {
             .map(Example::publish);
         let finding = self.finding(problem).at(alternate.origin.location);
         self.findings.push(finding.with_example(example));
+    }
+
+    fn report_delayed(&mut self, alternate: &Alternate) {
+        let problem = ExchangeProblem::DelayedWithAlternate {
+            alternate: alternate.exchange.to_owned(),
+        };
+        self.findings
+            .push(self.finding(problem).at(alternate.origin.location));
+    }
+
+    /// The alternate gets only what matches no binding, even one that leads nowhere.
+    fn silenced(&mut self, alternate: &Alternate) {
+        let model = self.model;
+        for &binding in &model.exchanges[self.exchange].outgoing {
+            if let Some(lost) = self.message_lost_in_dead_end(binding) {
+                let problem = ExchangeProblem::AlternateSilenced {
+                    alternate: alternate.exchange.to_owned(),
+                    dead_end: model.name(model.bindings[binding].to).to_owned(),
+                };
+                let finding = self
+                    .finding(problem)
+                    .at(&model.bindings[binding].declared.location);
+                self.findings
+                    .push(finding.with_example(Some(Example::publish(lost))));
+                return;
+            }
+        }
+    }
+
+    /// A lost message, if `binding` leads to an exchange that routes none of the binding's messages
+    /// to a queue. An exchange that routes some of them is a filter, and is meant to drop the rest.
+    fn message_lost_in_dead_end(&self, binding: BindingId) -> Option<Message> {
+        let Self { model, search, .. } = *self;
+        let edge = model.edge(binding);
+        let Target::Exchange(next) = edge.to else {
+            return None;
+        };
+        let start = Start::publish(self.exchange);
+        let shapes = model.narrow(search, &Shape::everything(), &edge, start);
+        let lost = shapes
+            .iter()
+            .filter_map(|shape| search.examples(self.name(), shape).next())
+            .find(|message| self.reaches_no_queue(message))?;
+        let leads_to_a_queue = shapes
+            .iter()
+            .flat_map(|shape| model.paths(search, Start::publish(next), shape, |_| true))
+            .any(|path| path.end.queue().is_some());
+        (!leads_to_a_queue).then_some(lost)
     }
 
     fn leak(&mut self, alternate: &Alternate) {
@@ -151,6 +247,8 @@ impl ExchangeCheck<'_, '_> {
         let route = self
             .model
             .route(self.exchange, &[&message.key], &message.headers, None);
+        self.search
+            .spend(route.edges.len() / EDGES_PER_UNIT_OF_WORK);
         route.queues.is_empty() && route.uncertainty.is_none()
     }
 

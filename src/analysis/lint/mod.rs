@@ -3,6 +3,7 @@
 //! Each topic has a file here, with an enum of its problems and the checks that find them. The
 //! file of the same name in `report/lint/` has the sentences. `code.rs` is the table of codes.
 
+pub mod arguments;
 pub mod audit;
 pub mod bindings;
 mod code;
@@ -11,9 +12,12 @@ pub mod exchanges;
 mod finding;
 pub mod grouping;
 pub mod import;
+pub mod lifetimes;
+mod naming;
 pub mod policies;
 pub mod queues;
 pub mod refusals;
+mod roles;
 pub mod syntax;
 
 pub use code::{Code, Severity};
@@ -24,6 +28,10 @@ use crate::{
     rabbitmq::Series,
     topology::Topology,
 };
+use roles::Roles;
+
+/// Routing one message costs one unit of the search's budget for this many edges that it takes.
+const EDGES_PER_UNIT_OF_WORK: usize = 16;
 
 /// What is wrong, by topic. It holds all that the sentences need, apart from the subject.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +41,8 @@ pub enum Problem {
     Exchange(exchanges::ExchangeProblem),
     Binding(bindings::BindingProblem),
     Queue(queues::QueueProblem),
+    Argument(arguments::ArgumentProblem),
+    Lifetime(lifetimes::LifetimeProblem),
     Policy(policies::PolicyProblem),
     DeadLetter(dead_letters::DeadLetterProblem),
     Audit(audit::AuditProblem),
@@ -46,6 +56,8 @@ impl Problem {
             Problem::Exchange(problem) => problem.code(),
             Problem::Binding(problem) => problem.code(),
             Problem::Queue(problem) => problem.code(),
+            Problem::Argument(problem) => problem.code(),
+            Problem::Lifetime(problem) => problem.code(),
             Problem::Policy(problem) => problem.code(),
             Problem::DeadLetter(problem) => problem.code(),
             Problem::Audit(problem) => problem.code(),
@@ -64,20 +76,25 @@ impl Problem {
 pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     let model = &Model::new(topology, series);
     let search = &Search::new(&[model]);
-    let fallback_targets = &model.fallback_targets().into_iter().collect();
+    let roles = &Roles::of(model);
     let mut findings = Vec::new();
 
     import::check(model, &mut findings);
     syntax::check_fields(model, &mut findings);
     for exchange in exchanges::in_use(model) {
         policies::check_exchange(model, exchange, &mut findings);
-        exchanges::check(model, search, exchange, &mut findings);
-        bindings::check(model, fallback_targets, exchange, &mut findings);
+        exchanges::check(model, roles, search, exchange, &mut findings);
+        arguments::check_exchange(model, exchange, &mut findings);
+        bindings::check(model, roles, exchange, &mut findings);
     }
     for queue in 0..model.queues.len() {
         policies::check_queue(model, queue, &mut findings);
-        queues::check(model, fallback_targets, queue, &mut findings);
+        lifetimes::check_queue(model, queue, &mut findings);
+        queues::check(model, roles, queue, &mut findings);
+        arguments::check_queue(model, queue, &mut findings);
     }
+    lifetimes::check_exchanges(model, &mut findings);
+    policies::check_patterns(model, &mut findings);
     // This comes last, since it also reports whether the search ran out of budget.
     dead_letters::check(model, search, &mut findings);
 

@@ -1,37 +1,59 @@
-//! Policies that match an exchange or a queue, and may not apply to it.
+//! Policies that match an exchange or a queue and may not apply to it, or that match too much.
 //!
-//! The subject of each finding is the exchange or queue, and its location is the policy's.
+//! The location of each finding is the policy's. Its subject is the exchange or queue, unless it is
+//! about the pattern.
 
-use super::{Code, Finding, Problem};
-use crate::topology::Priority;
+use super::{Code, Finding, Problem, exchanges};
 use crate::{
     model::{ExchangeId, Model, QueueId, Target, policy::Selection},
-    rabbitmq::{PolicyPattern, policy_targets::PolicyTarget},
-    topology::Policy,
+    rabbitmq::{PolicyPattern, policy_targets::PolicyTarget, settings::PolicyKind},
+    topology::{Object, Policy, Priority},
 };
 use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// A policy or an operator policy, as a sentence names it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PolicyName {
+    pub kind: PolicyKind,
+    pub name: String,
+}
+
+impl PolicyName {
+    pub(super) fn new(kind: PolicyKind, policy: &Policy) -> PolicyName {
+        PolicyName {
+            kind,
+            name: policy.name.clone(),
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PolicyProblem {
     /// Policies that differ match at the same priority.
     Tie {
+        kind: PolicyKind,
         policies: Vec<String>,
         priority: Priority,
     },
     /// The object goes without keys of `policy`, since `winner` has a higher priority.
     Shadowed {
+        kind: PolicyKind,
         policy: String,
         winner: String,
         lost_keys: Vec<String>,
     },
     /// The queue goes without keys of `policy`, since its type lacks another key of that policy.
     Disqualified {
+        kind: PolicyKind,
         policy: String,
         unsupported_key: String,
         lost_keys: Vec<String>,
     },
     /// The model cannot tell whether the pattern of `policy` matches.
-    UnreadablePattern { policy: String },
+    UnreadablePattern { kind: PolicyKind, policy: String },
+    /// The pattern is the name of `named`, and the policy applies to `others` too.
+    Unanchored { named: String, others: Vec<String> },
 }
 
 impl PolicyProblem {
@@ -41,6 +63,7 @@ impl PolicyProblem {
             Self::Shadowed { .. } => Code::PolicyShadowed,
             Self::Disqualified { .. } => Code::PolicyDisqualified,
             Self::UnreadablePattern { .. } => Code::NotChecked,
+            Self::Unanchored { .. } => Code::PolicyUnanchored,
         }
     }
 }
@@ -49,6 +72,7 @@ pub(super) fn check_exchange(model: &Model, exchange: ExchangeId, findings: &mut
     let mut check = SelectionCheck {
         model,
         node: Target::Exchange(exchange),
+        kind: PolicyKind::Regular,
         selection: &model.alternates(exchange).selection,
         findings,
     };
@@ -57,10 +81,14 @@ pub(super) fn check_exchange(model: &Model, exchange: ExchangeId, findings: &mut
 
 pub(super) fn check_queue(model: &Model, queue: QueueId, findings: &mut Vec<Finding>) {
     let resolved = model.settings(queue);
-    for selection in [&resolved.selection, &resolved.operator] {
+    for (kind, selection) in [
+        (PolicyKind::Regular, &resolved.selection),
+        (PolicyKind::Operator, &resolved.operator),
+    ] {
         let mut check = SelectionCheck {
             model,
             node: Target::Queue(queue),
+            kind,
             selection,
             findings,
         };
@@ -68,10 +96,58 @@ pub(super) fn check_queue(model: &Model, queue: QueueId, findings: &mut Vec<Find
     }
 }
 
+/// A pattern matches anywhere in a name, so one that is a queue's name also fits longer names.
+pub(super) fn check_patterns(model: &Model, findings: &mut Vec<Finding>) {
+    let is_exchange = |name: &str| model.exchange(name).is_some();
+    let is_queue = |name: &str| model.queue(name).is_some();
+    let exchanges = exchanges::in_use(model)
+        .map(|id| (model.exchanges[id].name, &model.alternates(id).selection));
+    let queues = || (0..model.queues.len()).map(|id| (model.queues[id].name, model.settings(id)));
+    let regular = queues().map(|(name, resolved)| (name, &resolved.selection));
+    let operator = queues().map(|(name, resolved)| (name, &resolved.operator));
+    findings.extend(unanchored(exchanges, is_exchange, Object::Policy));
+    findings.extend(unanchored(regular, is_queue, Object::Policy));
+    findings.extend(unanchored(operator, is_queue, Object::OperatorPolicy));
+}
+
+/// `selections` has the name of each exchange, or of each queue, with the policies that match it.
+fn unanchored<'a, 't: 'a>(
+    selections: impl Iterator<Item = (&'t str, &'a Selection<'t>)>,
+    exists: impl Fn(&str) -> bool,
+    as_object: fn(&'t Policy) -> Object<'t>,
+) -> Vec<Finding> {
+    let mut governed = BTreeMap::new();
+    for (name, selection) in selections {
+        for &policy in &selection.winners {
+            let (_, names) = governed.entry(&policy.name).or_insert((policy, Vec::new()));
+            names.push(name);
+        }
+    }
+    let mut findings = Vec::new();
+    for (policy, names) in governed.into_values() {
+        let named = policy
+            .pattern
+            .trim_start_matches('^')
+            .trim_end_matches('$')
+            .replace('\\', "");
+        let others: Vec<_> = names
+            .into_iter()
+            .filter(|name| *name != named)
+            .map(str::to_owned)
+            .collect();
+        if !named.is_empty() && exists(&named) && !others.is_empty() {
+            let problem = Problem::Policy(PolicyProblem::Unanchored { named, others });
+            findings.push(Finding::of_object(as_object(policy), problem));
+        }
+    }
+    findings
+}
+
 /// The checks of the policies, or the operator policies, that compete for one exchange or queue.
 struct SelectionCheck<'a, 't> {
     model: &'a Model<'t>,
     node: Target,
+    kind: PolicyKind,
     selection: &'a Selection<'t>,
     findings: &'a mut Vec<Finding>,
 }
@@ -97,6 +173,7 @@ impl SelectionCheck<'_, '_> {
         let differs = |other| self.relevant_settings(other) != self.relevant_settings(first);
         if others.iter().copied().any(differs) {
             let problem = PolicyProblem::Tie {
+                kind: self.kind,
                 policies: winners.iter().map(|policy| policy.name.clone()).collect(),
                 priority: first.priority.clone(),
             };
@@ -112,6 +189,7 @@ impl SelectionCheck<'_, '_> {
             let lost_keys = self.lost_keys(policy);
             if !lost_keys.is_empty() {
                 let problem = PolicyProblem::Shadowed {
+                    kind: self.kind,
                     policy: policy.name.clone(),
                     winner: winner.name.clone(),
                     lost_keys,
@@ -126,6 +204,7 @@ impl SelectionCheck<'_, '_> {
             let lost_keys = self.lost_keys(policy);
             if !lost_keys.is_empty() {
                 let problem = PolicyProblem::Disqualified {
+                    kind: self.kind,
                     policy: policy.name.clone(),
                     unsupported_key: unsupported_key.to_owned(),
                     lost_keys,
@@ -142,6 +221,7 @@ impl SelectionCheck<'_, '_> {
             unreadable.find(|policy| !PolicyPattern::new(&policy.pattern).is_malformed());
         if let Some(policy) = well_formed {
             let problem = PolicyProblem::UnreadablePattern {
+                kind: self.kind,
                 policy: policy.name.clone(),
             };
             self.report_at(policy, problem);

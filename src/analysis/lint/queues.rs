@@ -1,13 +1,12 @@
 //! Queues that lose messages, and settings of queues that have no effect.
 
-use super::{Code, Finding, Problem};
+use super::{Code, Finding, Problem, roles::Roles};
 use crate::{
     model::{Model, QueueId, Target, settings::Settings},
     rabbitmq::settings::{Precedence, REJECT_PUBLISH, REJECT_PUBLISH_DLX, precedence},
     topology::Policy,
 };
 use serde_json::Value;
-use std::collections::HashSet;
 
 /// The settings of which either the argument or the policy holds. Of numbers, the lowest holds, so
 /// it is no mistake to give both.
@@ -17,14 +16,20 @@ const EXCLUSIVE_SETTINGS: [&str; 3] = [
     "overflow",
 ];
 
+/// A shorter TTL on a dead-letter queue leaves nobody the time to look. More likely it is a wait
+/// queue that lacks its way back.
+const SHORTEST_RETENTION_MS: i64 = 60 * 60 * 1000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum QueueProblem {
-    /// It is not durable.
-    Transient,
     /// It has no bindings, and no dead-letter route names it.
     Unbound,
     /// It has limits, and no dead-letter exchange for the messages that exceed them.
     Discards {
+        limits: Vec<Limit>,
+    },
+    /// The same, for a queue in which dead letters or unroutable messages come to rest.
+    Retention {
         limits: Vec<Limit>,
     },
     /// It is a quorum queue with the overflow `reject-publish-dlx`, which acts as `drop-head`.
@@ -60,9 +65,9 @@ pub enum Limit {
 impl QueueProblem {
     pub(super) fn code(&self) -> Code {
         match self {
-            Self::Transient => Code::TransientQueue,
             Self::Unbound => Code::QueueUnbound,
             Self::Discards { .. } => Code::DiscardWithoutDlx,
+            Self::Retention { .. } => Code::DeadLetterRetention,
             Self::QuorumRejectPublishDlx
             | Self::AtLeastOnceNotInForce
             | Self::DeadLetterKeyUnused { .. }
@@ -72,20 +77,14 @@ impl QueueProblem {
     }
 }
 
-/// `fallback_targets` is where alternate exchanges and dead-letter routes lead.
-pub(super) fn check(
-    model: &Model,
-    fallback_targets: &HashSet<Target>,
-    queue: QueueId,
-    findings: &mut Vec<Finding>,
-) {
+pub(super) fn check(model: &Model, roles: &Roles, queue: QueueId, findings: &mut Vec<Finding>) {
     let mut check = QueueCheck {
         model,
+        roles,
         queue,
         findings,
     };
-    check.transient();
-    check.unbound(fallback_targets);
+    check.unbound();
     check.discards();
     check.ignored_settings();
 }
@@ -93,6 +92,7 @@ pub(super) fn check(
 /// The checks of one queue.
 struct QueueCheck<'a, 't> {
     model: &'a Model<'t>,
+    roles: &'a Roles,
     queue: QueueId,
     findings: &'a mut Vec<Finding>,
 }
@@ -112,15 +112,14 @@ impl QueueCheck<'_, '_> {
             .push(self.finding(problem).at(&policy.location));
     }
 
-    fn transient(&mut self) {
-        if !self.model.queues[self.queue].declared.durable {
-            self.report(QueueProblem::Transient);
-        }
-    }
-
-    fn unbound(&mut self, fallback_targets: &HashSet<Target>) {
+    fn unbound(&mut self) {
         let has_bindings = !self.model.queues[self.queue].incoming.is_empty();
-        if !has_bindings && !fallback_targets.contains(&Target::Queue(self.queue)) {
+        if !has_bindings
+            && !self
+                .roles
+                .fallback_targets
+                .contains(&Target::Queue(self.queue))
+        {
             self.report(QueueProblem::Unbound);
         }
     }
@@ -130,8 +129,17 @@ impl QueueCheck<'_, '_> {
         let resolved = self.model.settings(self.queue);
         let discards =
             |settings: &Settings| settings.dead_letter.is_none() && !limits(settings).is_empty();
-        if resolved.options().all(discards) {
-            let limits = limits(resolved.first());
+        if !resolved.options().all(discards) {
+            return;
+        }
+        let settings = resolved.first();
+        let limits = limits(settings);
+        let is_retention = self.roles.final_queues.contains(&self.queue)
+            && settings.ttl.is_none_or(|ttl| ttl >= SHORTEST_RETENTION_MS)
+            && settings.on_arrival().keeps();
+        if is_retention {
+            self.report(QueueProblem::Retention { limits });
+        } else {
             self.report(QueueProblem::Discards { limits });
         }
     }

@@ -18,6 +18,17 @@ pub fn wording(binding: Subject, problem: &BindingProblem) -> Wording {
             format!("{binding} has * or # inside a word, where it is an ordinary character"),
             "make the wildcard a whole word between dots",
         ),
+        BindingProblem::MqttFilter { meant } => Wording::new(
+            format!(
+                "{binding} is written as an MQTT filter, but in a binding key / and + are \
+                 ordinary characters"
+            ),
+            format!("bind with the key {meant}"),
+        ),
+        BindingProblem::EmptyKeyOnTopic => Wording::new(
+            format!("{binding} matches only the empty key, since its source is a topic exchange"),
+            "bind with the key # to get every message",
+        ),
         BindingProblem::AllOfNoHeaders => Wording::new(
             format!(
                 "{binding} matches every message, since it names no header and keys do not count"

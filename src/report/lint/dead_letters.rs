@@ -7,8 +7,11 @@ use crate::{
         lint::dead_letters::{DeadLetterProblem, RouteProblem, Undelivered},
     },
     report::phrases::{dead_letter_route, did_you_mean},
-    text::{shown, some_of},
+    text::{queue_list, shown, some_of},
 };
+
+/// Each bystander needs mending, so far more of them are named than in other lists.
+const MAX_BYSTANDERS_NAMED: usize = 50;
 
 pub fn wording(subject: Subject, problem: &DeadLetterProblem) -> Wording {
     let name = subject.name;
@@ -39,10 +42,15 @@ pub fn wording(subject: Subject, problem: &DeadLetterProblem) -> Wording {
 /// Each message finishes the sentence "queue billing dead-letters to retry, ...".
 fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
     let exchange = &route.exchange;
+    // After a key, "which" would seem to mean the key.
+    let which = match route.key {
+        Some(_) => format!("but {exchange}"),
+        None => "which".to_owned(),
+    };
     match problem {
         RouteProblem::ExchangeMissing { similar, fate } => Wording::new(
             format!(
-                "which does not exist{}, so its dead letters {}",
+                "{which} does not exist{}, so its dead letters {}",
                 did_you_mean(similar.as_deref()),
                 undelivered(*fate)
             ),
@@ -50,7 +58,7 @@ fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
         ),
         RouteProblem::ExchangeUnbound { fate } => Wording::new(
             format!(
-                "which has no bindings, so its dead letters {}",
+                "{which} has no bindings, so its dead letters {}",
                 undelivered(*fate)
             ),
             format!("bind a queue to {exchange}"),
@@ -70,9 +78,29 @@ fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
             ),
             "take the TTL off one queue of the loop, or dead-letter to a queue outside it",
         ),
-        RouteProblem::RetryReachesOther { meant, other } => Wording::new(
-            format!("so a retry for {meant} also goes to {other}"),
+        RouteProblem::RetryReachesOthers { meant, others } => Wording::new(
+            format!("so a retry for {meant} also goes to {}", bystanders(others)),
             format!("dead-letter to the default exchange with the key {meant}"),
+        ),
+        RouteProblem::RetryReachesAll { subscribers } => Wording::new(
+            format!(
+                "so a retry that one consumer publishes to it goes to each of {}",
+                bystanders(subscribers)
+            ),
+            "give each consumer a wait queue that dead-letters to the default exchange, with its \
+             queue's name as the key",
+        ),
+        RouteProblem::ReachesOthers { others } => Wording::new(
+            format!(
+                "so its dead letters go to {}, named for other queues' dead letters",
+                bystanders(others)
+            ),
+            "give each queue a dead-letter key of its own, and bind only its own queue with that",
+        ),
+        RouteProblem::ReplayLost => Wording::new(
+            "where its own name is no key, so a message that a shovel or \"Move messages\" puts \
+             back is lost if it is rejected again",
+            "give it a dead-letter routing key, or bind its dead-letter queue with its name too",
         ),
         RouteProblem::RetryUncapped { queue } => Wording::new(
             format!(
@@ -81,6 +109,15 @@ fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
             ),
             "have the consumer count x-death and give up",
         ),
+    }
+}
+
+fn bystanders(names: &[String]) -> String {
+    match names.split_at_checked(MAX_BYSTANDERS_NAMED) {
+        Some((named, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", queue_list(named), rest.len())
+        }
+        _ => queue_list(names),
     }
 }
 

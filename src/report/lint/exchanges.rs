@@ -4,7 +4,7 @@ use super::wording::{Subject, Wording};
 use crate::{
     analysis::lint::exchanges::ExchangeProblem,
     report::phrases::{did_you_mean, set_by_policy},
-    text::shown,
+    text::{shown, some_of},
 };
 
 pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
@@ -32,6 +32,32 @@ pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
                  name",
             )
         }
+        ExchangeProblem::KeysOnFanout { destinations } => Wording::new(
+            format!(
+                "the fanout {exchange} ignores the keys of its bindings, so every message goes to \
+                 each of {}",
+                some_of(destinations)
+            ),
+            "make it a direct or a topic exchange, or bind without keys",
+        ),
+        ExchangeProblem::DelayedWithAlternate { alternate } => Wording::new(
+            format!(
+                "{exchange} delays messages, so its alternate {alternate} gets a copy of each \
+                 delayed one at once"
+            ),
+            "bind it to an ordinary exchange, and give that one the alternate",
+        ),
+        ExchangeProblem::AlternateSilenced {
+            alternate,
+            dead_end,
+        } => Wording::new(
+            format!(
+                "messages that {} passes to the exchange {dead_end} reach no queue, and do not \
+                 go to its alternate {alternate} since a binding matched",
+                exchange.name
+            ),
+            format!("bind a queue to {dead_end} for them, or give {dead_end} the alternate too"),
+        ),
         ExchangeProblem::AlternateLeaks { alternate } => Wording::new(
             format!(
                 "some messages that {} cannot route reach no queue by its alternate {alternate}",

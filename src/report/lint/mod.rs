@@ -3,11 +3,13 @@
 //! Each topic of `analysis/lint/` has a file of sentences here. `listing/` lays the findings out
 //! for a terminal, a program or a pull request.
 
+mod arguments;
 mod audit;
 mod bindings;
 mod dead_letters;
 mod exchanges;
 mod import;
+mod lifetimes;
 mod listing;
 mod policies;
 mod queues;
@@ -32,6 +34,8 @@ fn wording(finding: &Finding) -> Wording {
         Problem::Exchange(problem) => exchanges::wording(subject, problem),
         Problem::Binding(problem) => bindings::wording(subject, problem),
         Problem::Queue(problem) => queues::wording(subject, problem),
+        Problem::Argument(problem) => arguments::wording(subject, problem),
+        Problem::Lifetime(problem) => lifetimes::wording(subject, problem),
         Problem::Policy(problem) => policies::wording(subject, problem),
         Problem::DeadLetter(problem) => dead_letters::wording(subject, problem),
         Problem::Audit(problem) => audit::wording(subject, problem),

@@ -10,24 +10,24 @@ const KEEP_IN_ONE_PLACE: &str = "keep the setting in one place";
 
 pub fn wording(queue: Subject, problem: &QueueProblem) -> Wording {
     match problem {
-        QueueProblem::Transient => Wording::new(
-            format!("{queue} is not durable, so a restart loses it, its bindings and its messages"),
-            "set durable to true",
-        ),
         QueueProblem::Unbound => Wording::new(
             format!("{queue} has no bindings, so only the default exchange reaches it"),
             "bind it, unless it is published to by name",
         ),
-        QueueProblem::Discards { limits } => {
-            let occasions: Vec<_> = limits.iter().map(when_exceeded).collect();
-            Wording::new(
-                format!(
-                    "{queue} has no dead-letter exchange, so it discards a message {}",
-                    occasions.join(" or ")
-                ),
-                "give it a dead-letter exchange that leads to a queue",
-            )
-        }
+        QueueProblem::Discards { limits } => Wording::new(
+            format!(
+                "{queue} has no dead-letter exchange, so it discards a message {}",
+                occasions(limits)
+            ),
+            "give it a dead-letter exchange that leads to a queue",
+        ),
+        QueueProblem::Retention { limits } => Wording::new(
+            format!(
+                "{queue} is the last stop for failed messages, and discards one {}",
+                occasions(limits)
+            ),
+            "see that somebody looks at them before that",
+        ),
         QueueProblem::QuorumRejectPublishDlx => Wording::new(
             format!(
                 "{queue} drops its oldest message when full, since quorum queues have no \
@@ -73,6 +73,11 @@ pub fn wording(queue: Subject, problem: &QueueProblem) -> Wording {
 }
 
 /// Finishes the sentence "the queue discards a message ...".
+fn occasions(limits: &[Limit]) -> String {
+    let occasions: Vec<_> = limits.iter().map(when_exceeded).collect();
+    occasions.join(" or ")
+}
+
 fn when_exceeded(limit: &Limit) -> String {
     match limit {
         Limit::Ttl { milliseconds } => format!("after {milliseconds} ms"),

@@ -1,15 +1,14 @@
 //! Follows every kind of message that arrives in a queue through that queue's dead-letter route.
 
-use super::{DeadLetterProblem, RouteProblem, Undelivered};
+use super::{RouteProblem, Undelivered, bystanders::Bystanders, route_finding};
 use crate::{
-    analysis::lint::{Example, Finding, Problem},
+    analysis::lint::{EDGES_PER_UNIT_OF_WORK, Example, Finding},
     contract::Message,
     model::{
-        DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target,
+        DEFAULT_EXCHANGE, ExchangeId, Model, QueueId,
         envelope::Death,
-        graph::add_reachable,
         pattern::Pattern,
-        route::Edge,
+        route::{Edge, Route},
         search::{Search, Start},
         settings::{DeadLetter, Settings},
         traffic::Arrival,
@@ -20,28 +19,22 @@ use crate::{
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-/// Routing one message costs one unit of the search's budget for this many edges that it takes.
-const EDGES_PER_UNIT_OF_WORK: usize = 16;
-
 /// What is asked of every route. Each check reports a route at most once.
-const CHECKS: [fn(&DeadLetters) -> Option<Found>; 4] = [
+const CHECKS: [fn(&DeadLetters) -> Option<Found>; 3] = [
     |letters| letters.lost(),
     |letters| letters.cycle(),
-    |letters| letters.retry_reaches_other(),
     |letters| letters.retry_uncapped(),
 ];
 
 /// Messages of one kind, as they leave a queue by its dead-letter route.
-struct DeadLetters<'a, 't> {
-    model: &'a Model<'t>,
+pub struct DeadLetters<'a, 't> {
+    pub model: &'a Model<'t>,
     search: &'a Search,
-    /// What a publish can reach without being dead-lettered.
-    published: &'a HashSet<Target>,
     /// The way that they have come. Its `queue` is the one that they leave, and the last in `left`.
-    trail: Arrival<'t>,
+    pub trail: Arrival<'t>,
     /// One of them, as it was published.
     example: &'a Message,
-    route: DeadLetter<'t>,
+    pub route: DeadLetter<'t>,
     settings: &'a Settings<'t>,
 }
 
@@ -52,9 +45,10 @@ struct Found {
 }
 
 /// An arrival at a queue, and a message that arrives in that way.
-struct Reached<'t> {
-    arrival: Arrival<'t>,
-    message: Message,
+#[derive(Clone)]
+pub struct Reached<'t> {
+    pub arrival: Arrival<'t>,
+    pub message: Message,
 }
 
 /// All that decides where dead letters go next. Those that agree in it are checked only once.
@@ -88,7 +82,7 @@ struct Reported<'t> {
 }
 
 pub fn check(model: &Model, search: &Search, findings: &mut Vec<Finding>) {
-    let published = reached_by_publishers(model);
+    let mut bystanders = Bystanders::new(model);
     let mut checked = HashSet::new();
     let mut reported = HashSet::new();
     let has_route = |queue| !model.dead_letters(queue).is_empty();
@@ -97,7 +91,6 @@ pub fn check(model: &Model, search: &Search, findings: &mut Vec<Finding>) {
             let letters = DeadLetters {
                 model,
                 search,
-                published: &published,
                 trail: arrival.leaving(settings),
                 example: &example,
                 route,
@@ -105,24 +98,11 @@ pub fn check(model: &Model, search: &Search, findings: &mut Vec<Finding>) {
             };
             if checked.insert(letters.state()) {
                 letters.run_checks(&mut reported, findings);
+                bystanders.gather(&letters);
             }
         }
     });
-}
-
-fn reached_by_publishers(model: &Model) -> HashSet<Target> {
-    let entries = model.publisher_exchanges();
-    let next = |target| match target {
-        Target::Exchange(exchange) => model.successors(exchange).collect(),
-        Target::Queue(_) => Vec::new(),
-    };
-    let mut reached = HashSet::new();
-    add_reachable(
-        &mut reached,
-        entries.into_iter().map(Target::Exchange),
-        next,
-    );
-    reached
+    bystanders.report(model, findings);
 }
 
 impl<'t> DeadLetters<'_, 't> {
@@ -159,19 +139,19 @@ impl<'t> DeadLetters<'_, 't> {
     }
 
     fn finding(&self, Found { problem, message }: Found) -> Finding {
+        route_finding(self.model, self.trail.queue, self.route, problem)
+            .with_example(Some(self.example_with(message)))
+    }
+
+    /// `message`, with the steps that take it out of this queue.
+    pub fn example_with(&self, message: Message) -> Example {
         let steps = self
             .model
             .contract_steps(&self.trail.left)
             .into_iter()
             .map(|(action, queue)| (action, queue.to_owned()))
             .collect();
-        let problem = Problem::DeadLetter(DeadLetterProblem::Route {
-            route: self.route.into(),
-            problem,
-        });
-        Finding::of_node(self.model, Target::Queue(self.trail.queue), problem)
-            .at(self.route.origin.location)
-            .with_example(Some(Example { message, steps }))
+        Example { message, steps }
     }
 
     fn lost(&self) -> Option<Found> {
@@ -226,12 +206,25 @@ impl<'t> DeadLetters<'_, 't> {
     }
 
     fn reaches_no_queue(&self, exchange: ExchangeId, message: &Message) -> bool {
+        let route = self.route_from(exchange, message);
+        route.queues.is_empty() && route.uncertainty.is_none()
+    }
+
+    /// The queues that are sure to get `message` once it is dead-lettered.
+    pub fn queues_reached_by(&self, message: &Message) -> Vec<QueueId> {
+        match self.start() {
+            Some(start) => self.route_from(start.exchange, message).queues,
+            None => Vec::new(),
+        }
+    }
+
+    fn route_from(&self, exchange: ExchangeId, message: &Message) -> Route {
         let key = self.trail.key.unwrap_or(&message.key);
         let headers = self.headers_as_dead_letter(message);
         let route = self.model.route(exchange, &[key], &headers, None);
         self.search
             .spend(route.edges.len() / EDGES_PER_UNIT_OF_WORK);
-        route.queues.is_empty() && route.uncertainty.is_none()
+        route
     }
 
     /// The headers of `message`, with those that the broker adds in each queue that it leaves.
@@ -268,22 +261,6 @@ impl<'t> DeadLetters<'_, 't> {
         })
     }
 
-    /// A queue that only dead letters reach, such as one that logs retries, is meant to get them.
-    fn retry_reaches_other(&self) -> Option<Found> {
-        self.retries().into_iter().find_map(|retry| {
-            let meant = retry.arrival.queue;
-            let is_other = |queue| queue != meant && self.published.contains(&Target::Queue(queue));
-            let other = self.reach(&retry.arrival, is_other).into_iter().next()?;
-            Some(Found {
-                problem: RouteProblem::RetryReachesOther {
-                    meant: self.queue_name(meant),
-                    other: self.queue_name(other.arrival.queue),
-                },
-                message: other.message,
-            })
-        })
-    }
-
     fn retry_uncapped(&self) -> Option<Found> {
         let retry = self.retries().into_iter().next()?;
         let queue = retry.arrival.queue;
@@ -299,7 +276,7 @@ impl<'t> DeadLetters<'_, 't> {
     }
 
     /// The ways back to the queue that a retry would be meant for, unless that would be a cycle.
-    fn retries(&self) -> Vec<Reached<'t>> {
+    pub fn retries(&self) -> Vec<Reached<'t>> {
         match self.trail.origin() {
             Some(origin) if !self.trail.barred().contains(&origin) => {
                 self.reach(&self.trail, |queue| queue == origin)
@@ -309,7 +286,7 @@ impl<'t> DeadLetters<'_, 't> {
     }
 
     /// The ways in which the route takes the messages of `trail` to a queue that is `wanted`.
-    fn reach(&self, trail: &Arrival<'t>, wanted: impl Fn(QueueId) -> bool) -> Vec<Reached<'t>> {
+    pub fn reach(&self, trail: &Arrival<'t>, wanted: impl Fn(QueueId) -> bool) -> Vec<Reached<'t>> {
         let Some(start) = self.start() else {
             return Vec::new();
         };
