@@ -11,28 +11,6 @@ use crate::{
     topology::Table,
 };
 
-const OTHER_ARGUMENTS: &[&str] = &[
-    "x-cache-persistence",
-    "x-cache-size",
-    "x-cache-ttl",
-    "x-consumer-timeout",
-    "x-downstream-name",
-    "x-downstream-vhost",
-    "x-internal-purpose",
-    "x-max-hops",
-    "x-message-deduplication",
-    "x-quorum-target-group-size",
-    "x-stream-filter-size-bytes",
-    "x-super-stream",
-];
-
-/// Whether the broker or a plugin may read an argument of this name. An untested series may read any.
-fn may_be_read(argument: &str, series: Series) -> bool {
-    series > Series::NEWEST_TESTED
-        || settings::queue_argument(argument, series).is_some()
-        || OTHER_ARGUMENTS.contains(&argument)
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ArgumentProblem {
     /// These start with `x-`, and nothing in this series reads them.
@@ -71,7 +49,7 @@ pub(super) fn check_queue(model: &Model, queue: QueueId, findings: &mut Vec<Find
 fn unknown_keys(arguments: &Table, series: Series) -> Vec<String> {
     arguments
         .keys()
-        .filter(|key| key.starts_with("x-") && !may_be_read(key, series))
+        .filter(|key| key.starts_with("x-") && !settings::may_be_read(key, series))
         .cloned()
         .collect()
 }

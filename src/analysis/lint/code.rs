@@ -40,6 +40,8 @@ macro_rules! codes {
 codes! {
     ImportRefused            "import-refused"             Error,
     BindingTargetMissing     "binding-target-missing"     Error,
+    DeclarationConflict      "declaration-conflict"       Error,
+    NameUnusable             "name-unusable"              Error,
     DeadLetterLost           "dead-letter-lost"           Error,
     DeadLetterCycle          "dead-letter-cycle"          Error,
     AlternateExchangeMissing "alternate-exchange-missing" Error,

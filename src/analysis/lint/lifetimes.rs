@@ -3,22 +3,11 @@
 use super::{Code, Finding, Problem, policies::PolicyName};
 use crate::{
     model::{ExchangeId, Model, QueueId, Target, graph::add_reachable, settings::Settings},
-    rabbitmq::settings::PolicyKind,
+    rabbitmq::{names, settings::PolicyKind},
     topology::Policy,
 };
 use serde_json::Value;
 use std::collections::{BTreeSet, HashSet};
-
-fn is_plugin_queue(queue: &str) -> bool {
-    [
-        "mqtt-subscription-",
-        "mqtt-will-",
-        "stomp-subscription-",
-        "federation: ",
-    ]
-    .iter()
-    .any(|prefix| queue.starts_with(prefix))
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LifetimeProblem {
@@ -63,7 +52,7 @@ pub(super) fn check_queue(model: &Model, queue: QueueId, findings: &mut Vec<Find
     if !declared.durable {
         findings.push(finding(LifetimeProblem::TransientQueue));
     }
-    if is_plugin_queue(&declared.name) {
+    if names::is_plugin_queue(&declared.name) {
         return;
     }
     if declared.durable && declared.auto_delete {

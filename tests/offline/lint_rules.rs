@@ -1,1 +1,0 @@
-//! Mistakes that people make in real topologies, each beside a healthy set-up like it.
