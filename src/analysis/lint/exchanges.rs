@@ -134,7 +134,7 @@ impl ExchangeCheck<'_, '_> {
             match model.exchange(alternate.exchange) {
                 None | Some(DEFAULT_EXCHANGE) => self.report_missing(alternate),
                 Some(id) if id == self.exchange => {}
-                Some(_) if model.exchanges[self.exchange].type_name == "x-delayed-message" => {
+                Some(_) if model.exchanges[self.exchange].is_delayed => {
                     self.report_delayed(alternate)
                 }
                 Some(_) => {

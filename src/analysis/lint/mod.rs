@@ -12,6 +12,7 @@ pub mod exchanges;
 mod finding;
 pub mod grouping;
 pub mod import;
+pub mod ladders;
 pub mod lifetimes;
 mod naming;
 pub mod policies;
@@ -45,6 +46,7 @@ pub enum Problem {
     Lifetime(lifetimes::LifetimeProblem),
     Policy(policies::PolicyProblem),
     DeadLetter(dead_letters::DeadLetterProblem),
+    Ladder(ladders::LadderProblem),
     Audit(audit::AuditProblem),
 }
 
@@ -60,6 +62,7 @@ impl Problem {
             Problem::Lifetime(problem) => problem.code(),
             Problem::Policy(problem) => problem.code(),
             Problem::DeadLetter(problem) => problem.code(),
+            Problem::Ladder(problem) => problem.code(),
             Problem::Audit(problem) => problem.code(),
         }
     }
@@ -95,6 +98,7 @@ pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     }
     lifetimes::check_exchanges(model, &mut findings);
     policies::check_patterns(model, &mut findings);
+    ladders::check(model, roles, search, &mut findings);
     // This comes last, since it also reports whether the search ran out of budget.
     dead_letters::check(model, search, &mut findings);
 

@@ -38,6 +38,10 @@ pub fn suggests_failures(name: &str) -> bool {
     has_one_of(name, FAILURE_WORDS)
 }
 
+pub fn suggests_audit(name: &str) -> bool {
+    has_one_of(name, &["audit"])
+}
+
 pub fn suggests_retries(name: &str) -> bool {
     has_one_of(name, RETRY_WORDS)
 }

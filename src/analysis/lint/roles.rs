@@ -30,6 +30,9 @@ impl Roles {
 /// A queue that only a wait queue feeds may well have consumers, so there the name must say that it
 /// is for failures. The same goes for a queue on an exchange that publishers use too.
 fn final_queues(model: &Model, fallback_targets: &HashSet<Target>) -> HashSet<QueueId> {
+    if fallback_targets.is_empty() {
+        return HashSet::new();
+    }
     let catch_queues: HashSet<_> = model.catch_queues().into_iter().collect();
     let behind_failures = behind(model, targets_of_failures(model));
     behind(model, fallback_targets.iter().copied())

@@ -92,7 +92,7 @@ fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
         ),
         RouteProblem::ReachesOthers { others } => Wording::new(
             format!(
-                "so its dead letters go to {}, named for other queues' dead letters",
+                "so its dead letters go to {}, named for another queue's dead letters",
                 bystanders(others)
             ),
             "give each queue a dead-letter key of its own, and bind only its own queue with that",

@@ -39,7 +39,7 @@ pub fn wording(subject: Subject, problem: &LifetimeProblem) -> Wording {
                  wait in it are not dead-lettered",
                 when_deleted(expiry)
             ),
-            "remove expires, or declare the queue again before each publish",
+            "remove expires, unless it has a consumer or is declared again before each publish",
         ),
         LifetimeProblem::ExpiresBeforeTtl { expiry, ttl } => Wording::new(
             format!(

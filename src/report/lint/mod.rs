@@ -9,6 +9,7 @@ mod bindings;
 mod dead_letters;
 mod exchanges;
 mod import;
+mod ladders;
 mod lifetimes;
 mod listing;
 mod policies;
@@ -38,6 +39,7 @@ fn wording(finding: &Finding) -> Wording {
         Problem::Lifetime(problem) => lifetimes::wording(subject, problem),
         Problem::Policy(problem) => policies::wording(subject, problem),
         Problem::DeadLetter(problem) => dead_letters::wording(subject, problem),
+        Problem::Ladder(problem) => ladders::wording(subject, problem),
         Problem::Audit(problem) => audit::wording(subject, problem),
     }
 }

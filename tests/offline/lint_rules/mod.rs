@@ -2,6 +2,7 @@
 
 mod dead_letters;
 mod keys;
+mod ladders;
 mod lifetimes;
 mod settings;
 
