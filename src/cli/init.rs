@@ -13,11 +13,16 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, - for stdin, or the address of a management API
-    topology: String,
-    /// The contract to create, or - for stdout. An existing file is never overwritten
-    #[arg(long, short, value_name = "FILE", default_value = "routes.toml")]
-    output: PathBuf,
+    /// A definitions file, a contract, - for stdin, or the address of a management API
+    /// [default: routes.toml]
+    topology: Option<String>,
+    /// The contract to write, or - for stdout. An existing file is never overwritten [default:
+    /// routes.toml, or with --append the contract that is the TOPOLOGY]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Add cases to an existing contract, for the routes that no case covers
+    #[arg(long)]
+    append: bool,
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
@@ -25,9 +30,13 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         topology: args.topology,
         output: args.output,
         series: options.rabbitmq,
-        vars: options.vars().into_iter().collect(),
     };
-    let answer = init::run(request, &options.topology_reader()).await?;
+    let reader = options.topology_reader();
+    let answer = if args.append {
+        init::append(request, &reader).await?
+    } else {
+        init::create(request, &reader).await?
+    };
     match answer.contract {
         Delivery::ForStdout(text) => output::print(&text)?,
         Delivery::Written(summary) => match options.format() {

@@ -5,8 +5,11 @@
 //! queue that has consumers would otherwise get nothing. Publishers enter a delay ladder at its first
 //! level, and it says nothing about the exchanges behind it.
 
-use super::{DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target};
-use std::{collections::HashSet, hash::Hash};
+use super::{DEFAULT_EXCHANGE, ExchangeId, ExchangeKind, Model, QueueId, Target};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::Hash,
+};
 
 /// Adds `from` to `reached`, with all that `next` leads to from there.
 pub fn add_reachable<T: Copy + Eq + Hash>(
@@ -87,6 +90,53 @@ impl<'t> Model<'t> {
         }
         chosen.sort_by_key(|&id| (!self.exchanges[id].incoming.is_empty(), id));
         chosen
+    }
+
+    /// `exchanges` without those for which an earlier one stands. One stands for another if they pass
+    /// every message to each other, both directly and through a third. A publish to either then reaches
+    /// the same queues, even if any one binding is removed.
+    pub fn without_equivalents(&self, mut exchanges: Vec<ExchangeId>) -> Vec<ExchangeId> {
+        let partners = self.partners();
+        let mut kept = HashSet::new();
+        exchanges.retain(|&exchange| {
+            let Some(own) = partners.get(&exchange) else {
+                return true;
+            };
+            let stands_for_it = |other: &ExchangeId| {
+                kept.contains(other) && partners.get(other).is_some_and(|its| !its.is_disjoint(own))
+            };
+            if own.iter().any(stands_for_it) {
+                return false;
+            }
+            kept.insert(exchange);
+            true
+        });
+        exchanges
+    }
+
+    /// For an exchange, the others that get every message from it and pass every message to it.
+    fn partners(&self) -> HashMap<ExchangeId, HashSet<ExchangeId>> {
+        let mut passes_all = HashSet::new();
+        for binding in &self.bindings {
+            let takes_all = match self.exchanges[binding.from].kind {
+                ExchangeKind::Fanout => true,
+                ExchangeKind::Topic => binding.declared.routing_key == "#",
+                _ => false,
+            };
+            if let Target::Exchange(to) = binding.to
+                && takes_all
+                && to != binding.from
+            {
+                passes_all.insert((binding.from, to));
+            }
+        }
+        let mut partners = HashMap::<_, HashSet<_>>::new();
+        for &(from, to) in &passes_all {
+            if passes_all.contains(&(to, from)) {
+                partners.entry(from).or_default().insert(to);
+            }
+        }
+        partners
     }
 
     /// The queues that alternate exchanges and dead-letter routes feed and publishers do not, sorted.

@@ -115,6 +115,13 @@ impl Ladder {
         digits.all(|word| matches!(word, Word::Literal(_)))
     }
 
+    /// The queues in which a message with this key waits, in order.
+    pub fn queues_for(&self, key: &str) -> Vec<QueueId> {
+        let levels = self.levels.iter().zip(pattern::words(key));
+        let waiting = levels.filter(|(_, digit)| *digit == "1");
+        waiting.filter_map(|(level, _)| level.queue).collect()
+    }
+
     fn digits(&self, delay: u64) -> impl Iterator<Item = &'static str> {
         let places = (0..self.levels.len()).rev();
         places.map(move |place| if (delay >> place) & 1 == 1 { "1" } else { "0" })

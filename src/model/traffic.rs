@@ -119,6 +119,8 @@ struct DeadLetterState<'t> {
 struct TrafficWalk<'m, 't, W, V> {
     model: &'m Model<'t>,
     search: &'m Search,
+    /// Messages are not followed out of more queues than this.
+    max_departures: usize,
     is_wanted: W,
     visit: V,
     publisher_exchanges: HashSet<ExchangeId>,
@@ -137,6 +139,18 @@ impl<'t> Model<'t> {
         is_wanted: impl Fn(QueueId) -> bool,
         visit: impl FnMut(&Arrival<'t>, Message),
     ) {
+        self.visit_arrivals_within(usize::MAX, search, is_wanted, visit);
+    }
+
+    /// The same for messages that have left at most `max_departures` queues. Where a chain of queues is
+    /// longer, new messages are published to the rest of it.
+    pub fn visit_arrivals_within(
+        &self,
+        max_departures: usize,
+        search: &Search,
+        is_wanted: impl Fn(QueueId) -> bool,
+        visit: impl FnMut(&Arrival<'t>, Message),
+    ) {
         let entries = self.publisher_exchanges();
         let ladders = self.ladders();
         let mut ladder_of = HashMap::new();
@@ -146,6 +160,7 @@ impl<'t> Model<'t> {
         let mut walk = TrafficWalk {
             model: self,
             search,
+            max_departures,
             is_wanted,
             visit,
             publisher_exchanges: entries.iter().copied().collect(),
@@ -153,7 +168,7 @@ impl<'t> Model<'t> {
             followed: HashSet::new(),
             reached_queues: HashSet::new(),
         };
-        for entry in entries {
+        for entry in self.without_equivalents(entries) {
             if ladders.iter().all(|ladder| ladder.entry() != entry) {
                 walk.publish(&Arrival::published(entry), None);
             }
@@ -291,6 +306,9 @@ where
             };
             self.reached_queues.insert(arrival.queue);
             (self.visit)(&arrival, example);
+            if arrival.left.len() >= self.max_departures {
+                continue;
+            }
             for (route, settings) in self.model.dead_letters(arrival.queue) {
                 if let Some(exchange) = self.model.exchange(route.exchange) {
                     pending.extend(self.dead_letter(&arrival.leaving(settings), exchange));

@@ -1,24 +1,24 @@
 //! Searches for few messages that together guard every part of a topology.
-//!
-//! A part is a binding, an alternate exchange or a dead-letter route. A case *takes* a part if its
-//! message passes through it, and *guards* it if the case would go differently without it.
 
-use super::{DraftedCase, Purpose};
+use super::{
+    DraftedCase, Purpose,
+    cases::{CaseKey, Cases, Requirement, Step, ends_at_a_choice},
+};
 use crate::{
-    analysis::coverage::add_guarded_parts,
     contract::Message,
     model::{
         DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target,
+        envelope::Envelope,
         journey::Journey,
+        ladder::Ladder,
         route::{Edge, RoutePart},
         search::{Search, Shape, Start},
         settings::Departure,
         traffic::Arrival,
     },
-    rabbitmq::{Action, Fate, MAX_NAME},
-    topology::Table,
+    rabbitmq::Action,
 };
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 /// How many messages are tried in search of one that only a given part can deliver.
 const MAX_MESSAGES_TRIED: usize = 6;
@@ -29,51 +29,35 @@ const MAX_EXPIRIES: usize = 5;
 /// Nobody would review a longer journey.
 const MAX_STEPS: usize = 20;
 
-/// What is done to the copy in the queue of this name.
-type Step<'t> = (Action, &'t str);
+/// A publish that reaches more queues starts no journey if another can. Each of those queues may need a
+/// journey, and each journey would list them all.
+const MAX_QUEUES_AT_START: usize = 20;
 
 struct Drafter<'m, 't> {
     model: &'m Model<'t>,
     search: &'m Search,
-    cases: Vec<DraftedCase>,
-    /// One for each of `cases`.
-    keys: HashSet<CaseKey<'t>>,
-    guarded: HashSet<RoutePart>,
-    /// The parts that some case takes, and those for which a further case would be of no use.
-    taken: HashSet<RoutePart>,
-}
-
-/// What tells one drafted case from another.
-#[derive(PartialEq, Eq, Hash)]
-struct CaseKey<'t> {
-    exchange: String,
-    key: String,
-    headers: Table,
-    steps: Vec<Step<'t>>,
-}
-
-/// What a new case must do to be worth adding.
-#[derive(Clone, Copy)]
-enum Requirement<'p> {
-    None,
-    GuardsOneOf(&'p [RoutePart]),
+    ladders: &'m [Ladder],
+    cases: Cases<'m, 't>,
+    /// What [`Drafter::is_a_poor_start`] has found so far.
+    poor_starts: HashMap<CaseKey<'t>, bool>,
 }
 
 /// Journeys come before plain routes, since a journey's publish guards bindings too.
 pub fn find_cases(model: &Model, search: &Search) -> Vec<DraftedCase> {
+    let ladders = model.ladders();
     let mut drafter = Drafter {
         model,
         search,
-        cases: Vec::new(),
-        keys: HashSet::new(),
-        guarded: HashSet::new(),
-        taken: HashSet::new(),
+        ladders: &ladders,
+        cases: Cases::new(model, search),
+        poor_starts: HashMap::new(),
     };
     let publisher_exchanges = model.publisher_exchanges();
     for &exchange in &publisher_exchanges {
         drafter.add_negative_control(exchange);
     }
-    model.visit_arrivals(
+    model.visit_arrivals_within(
+        MAX_STEPS - 1,
         search,
         |_| true,
         |arrival, example| drafter.add_cases_for_arrival(arrival, &example),
@@ -82,26 +66,36 @@ pub fn find_cases(model: &Model, search: &Search) -> Vec<DraftedCase> {
     // What publishers' exchanges do not lead to is reached from any exchange that takes a publish.
     let open_exchanges = (0..model.exchanges.len())
         .filter(|&exchange| exchange != DEFAULT_EXCHANGE && !model.exchanges[exchange].internal);
-    for exchange in publisher_exchanges.into_iter().chain(open_exchanges) {
+    let entries = publisher_exchanges.into_iter().chain(open_exchanges);
+    for exchange in model.without_equivalents(entries.collect()) {
         drafter.add_routes_from(exchange);
     }
-    for queue in model
-        .queues
-        .iter()
-        .filter(|queue| queue.incoming.is_empty())
-    {
-        let by_name = Message::new("", queue.name);
-        drafter.try_add(&by_name, &[], Purpose::Route, Requirement::None);
+    for queue in 0..model.queues.len() {
+        drafter.add_case_if_unbound(queue);
     }
 
     let is_negative_control = |case: &DraftedCase| case.purpose == Purpose::NegativeControl;
-    if !drafter.cases.iter().any(is_negative_control) {
+    if !drafter.cases.drafted.iter().any(is_negative_control) {
         drafter.add_negative_control(DEFAULT_EXCHANGE);
     }
-    drafter.cases
+    drafter.cases.drafted
 }
 
-impl<'t> Drafter<'_, 't> {
+impl<'m, 't> Drafter<'m, 't> {
+    /// Reaches a queue without bindings by its name. A queue that passes messages on at once needs no
+    /// case if one passes through it already.
+    fn add_case_if_unbound(&mut self, queue: QueueId) {
+        let node = &self.model.queues[queue];
+        let on_arrival = self.model.on_arrival(queue);
+        let is_passed_through = on_arrival.is_ok_and(|does| does.drops.is_some() && !does.nacks)
+            && self.cases.taken.contains(&RoutePart::DeadLetter(queue));
+        if node.incoming.is_empty() && !is_passed_through {
+            let by_name = Message::new("", node.name);
+            self.cases
+                .try_add(&by_name, &[], Purpose::Route, Requirement::None);
+        }
+    }
+
     fn add_negative_control(&mut self, exchange: ExchangeId) {
         let model = self.model;
         let everything = Shape::everything();
@@ -110,14 +104,17 @@ impl<'t> Drafter<'_, 't> {
             .examples(model.exchanges[exchange].name, &everything)
             .find(|message| matches_no_binding(model, exchange, message));
         if let Some(message) = unmatched {
-            self.try_add(&message, &[], Purpose::NegativeControl, Requirement::None);
+            self.cases
+                .try_add(&message, &[], Purpose::NegativeControl, Requirement::None);
         }
     }
 
     /// Covers the last leg of the way to a queue, and the queue's own dead-letter route.
     fn add_cases_for_arrival(&mut self, arrival: &Arrival<'t>, example: &Message) {
-        if arrival.left.len() >= MAX_STEPS {
-            return;
+        if let Some(ladder) = self.ladder_with_entry(arrival.entry)
+            && arrival.left.is_empty()
+        {
+            self.add_delayed_journey(ladder, example);
         }
         let model = self.model;
         let search = self.search;
@@ -131,27 +128,65 @@ impl<'t> Drafter<'_, 't> {
         } else {
             // The longer journey comes first, since it may make the shorter one needless.
             self.add_dead_letter_journey(arrival, example);
-            parts.retain(|part| !self.taken.contains(part));
+            parts.retain(|part| !self.cases.taken.contains(part));
             self.cover(&parts, examples, &model.contract_steps(&arrival.left));
         }
+    }
+
+    fn ladder_with_entry(&self, exchange: ExchangeId) -> Option<&'m Ladder> {
+        self.ladders
+            .iter()
+            .find(|ladder| ladder.entry() == exchange)
+    }
+
+    /// Lets `example` expire at each level at which its key makes it wait.
+    fn add_delayed_journey(&mut self, ladder: &Ladder, example: &Message) {
+        let queues = ladder.queues_for(&example.key).into_iter();
+        let steps: Vec<_> = queues
+            .map(|queue| (Action::Expire, self.model.queues[queue].name))
+            .collect();
+        self.cases
+            .try_add(example, &steps, Purpose::Journey, Requirement::None);
     }
 
     /// Takes `example` out of the queue of `arrival`, unless a case does that already.
     fn add_dead_letter_journey(&mut self, arrival: &Arrival<'t>, example: &Message) {
         let model = self.model;
         let route = RoutePart::DeadLetter(arrival.queue);
-        if self.taken.contains(&route) {
+        if self.cases.taken.contains(&route) {
             return;
         }
         let Some(&(_, settings)) = model.dead_letters(arrival.queue).first() else {
             return;
         };
+        let departure = (arrival.queue, settings.usual_action());
+        let by_name = Message {
+            headers: example.headers.clone(),
+            ..Message::new("", model.queues[arrival.queue].name)
+        };
+        let starts_by_name = arrival.left.is_empty()
+            && self.is_a_poor_start(example)
+            && leave_alike(model, departure, example, &by_name);
+        let message = if starts_by_name { &by_name } else { example };
+
         let mut departures = arrival.left.clone();
-        departures.push((arrival.queue, settings.usual_action()));
+        departures.push(departure);
         let mut steps = model.contract_steps(&departures);
-        self.extend_by_expiries(example, &mut steps);
-        self.try_add(example, &steps, Purpose::Journey, Requirement::None);
-        self.taken.insert(route);
+        self.extend_by_expiries(message, &mut steps);
+        self.cases
+            .try_add(message, &steps, Purpose::Journey, Requirement::None);
+        self.cases.taken.insert(route);
+    }
+
+    /// Whether `message` reaches very many queues, or a queue that a hash or random exchange picks.
+    fn is_a_poor_start(&mut self, message: &Message) -> bool {
+        let model = self.model;
+        let known = self.poor_starts.entry(CaseKey::new(message, &[]));
+        *known.or_insert_with(|| {
+            let journey = model.travel(message, [], None);
+            let copies: usize = journey.hops.iter().map(|hop| hop.copies.len()).sum();
+            copies > MAX_QUEUES_AT_START || ends_at_a_choice(&journey)
+        })
     }
 
     /// Lets the copy expire onward for as long as it comes to a single queue that is there to make
@@ -184,7 +219,7 @@ impl<'t> Drafter<'_, 't> {
             let Some(part) = path.edges.last().and_then(Edge::part) else {
                 continue;
             };
-            if self.taken.contains(&part) {
+            if self.cases.taken.contains(&part) {
                 continue;
             }
             let reaches_its_alternates = |message: &Message| {
@@ -201,10 +236,13 @@ impl<'t> Drafter<'_, 't> {
     }
 
     fn has_nothing_left_to_take(&self, exchange: ExchangeId) -> bool {
-        let is_taken = |&binding| self.taken.contains(&RoutePart::Binding(binding));
+        let is_taken = |&binding| self.cases.taken.contains(&RoutePart::Binding(binding));
         let is_exchange = |target| matches!(target, Target::Exchange(_));
+        // What lies behind a ladder is reached from its delivery exchange, with simpler keys.
+        let mut levels = self.ladders.iter().flat_map(|ladder| &ladder.levels);
         self.model.exchanges[exchange].outgoing.iter().all(is_taken)
-            && !self.model.successors(exchange).any(is_exchange)
+            && (!self.model.successors(exchange).any(is_exchange)
+                || levels.any(|level| level.exchange == exchange))
     }
 
     /// Adds a case that guards one more of `parts`, or failing that, one that at least takes them.
@@ -217,7 +255,7 @@ impl<'t> Drafter<'_, 't> {
         let unguarded: Vec<_> = parts
             .iter()
             .copied()
-            .filter(|part| !self.guarded.contains(part))
+            .filter(|part| !self.cases.guarded.contains(part))
             .collect();
         if unguarded.is_empty() {
             return;
@@ -228,7 +266,7 @@ impl<'t> Drafter<'_, 't> {
             Purpose::Journey
         };
         for message in examples().take(MAX_MESSAGES_TRIED) {
-            if self.try_add(
+            if self.cases.try_add(
                 &message,
                 steps,
                 purpose,
@@ -238,87 +276,31 @@ impl<'t> Drafter<'_, 't> {
             }
         }
         if let Some(message) = examples().next()
-            && parts.iter().any(|part| !self.taken.contains(part))
-            && self.try_add(&message, steps, purpose, Requirement::None)
+            && parts.iter().any(|part| !self.cases.taken.contains(part))
+            && self
+                .cases
+                .try_add(&message, steps, purpose, Requirement::None)
         {
             // An unpredictable case may stop short of these parts. Another would be no better.
-            self.taken.extend(parts);
+            self.cases.taken.extend(parts);
         }
     }
+}
 
-    /// Adds the case if it is new, each of its steps moves a copy, and it meets `requirement`.
-    /// Says whether it did.
-    fn try_add(
-        &mut self,
-        message: &Message,
-        steps: &[Step<'t>],
-        purpose: Purpose,
-        requirement: Requirement,
-    ) -> bool {
-        let key = CaseKey {
-            exchange: message.exchange.clone(),
-            key: message.key.clone(),
-            headers: message.headers.clone(),
-            steps: steps.to_vec(),
-        };
-        if message.key.len() > MAX_NAME || self.keys.contains(&key) || self.search.is_spent() {
-            return false;
-        }
-        let model = self.model;
-        let journey = model.travel(message, steps.iter().copied(), None);
-        self.search
-            .spend(journey.hops.iter().map(|hop| hop.work()).sum());
-        if has_an_idle_step(&journey) {
-            return false;
-        }
-
-        let case = model.case_for(message, steps, &journey);
-        let mut guarded = HashSet::new();
-        add_guarded_parts(model, &case, &journey, &mut guarded);
-        if let Requirement::GuardsOneOf(parts) = requirement
-            && !parts.iter().any(|part| guarded.contains(part))
-        {
-            return false;
-        }
-
-        self.keys.insert(key);
-        self.guarded.extend(guarded);
-        self.mark_as_taken(&journey);
-        self.cases.push(DraftedCase::new(case, &journey, purpose));
-        true
-    }
-
-    fn mark_as_taken(&mut self, journey: &Journey) {
-        let model = self.model;
-        for leg in journey.hops.iter().flat_map(|hop| &hop.legs) {
-            self.taken
-                .extend(leg.route.edges.iter().filter_map(Edge::part));
-            if let Some((queue, _)) = leg.source {
-                self.taken.insert(RoutePart::DeadLetter(queue));
-            }
-            // One case that stops at an unpredictable exchange stands for all its bindings.
-            for &exchange in &leg.route.exchanges {
-                if model.exchange_uncertainty(exchange).is_some() {
-                    let bindings = model.exchanges[exchange].outgoing.iter().copied();
-                    self.taken.extend(bindings.map(RoutePart::Binding));
-                }
-            }
-        }
-    }
+/// Whether two messages that are in the same queue reach the same queues when they leave it.
+fn leave_alike(model: &Model, departure: (QueueId, Action), a: &Message, b: &Message) -> bool {
+    let (queue, action) = departure;
+    let next_queues = |message| {
+        let hop = model.depart(queue, &Envelope::published(message)?, action, None);
+        Some(model.predicted_hop(&hop).queues())
+    };
+    next_queues(a) == next_queues(b)
 }
 
 fn matches_no_binding(model: &Model, exchange: ExchangeId, message: &Message) -> bool {
     model
         .matching(exchange, &[&message.key], &message.headers)
         .is_empty()
-}
-
-/// Whether some step finds no copy, or leaves it where it is.
-fn has_an_idle_step(journey: &Journey) -> bool {
-    journey
-        .hops
-        .iter()
-        .any(|hop| matches!(hop.fate, Fate::NoCopy | Fate::Stayed))
 }
 
 /// The queue in which the journey ends, if it is predictable and its last hop leaves one copy.

@@ -6,7 +6,7 @@ use crate::{
         draft::draft,
     },
     contract::Case,
-    model::{Model, test_topologies::*},
+    model::{Model, journey::PredictedHop, test_topologies::*},
     rabbitmq::Series,
     topology::BindingKey,
 };
@@ -24,7 +24,8 @@ fn unguarded_bindings(model: &Model, cases: &[Case]) -> Vec<BindingKey> {
 fn predict_alike(a: &Model, b: &Model, case: &Case) -> bool {
     let by_a = a.predict(case);
     let by_b = b.predict(case);
-    by_a.outcome == by_b.outcome && by_a.hops == by_b.hops
+    let seen = |hop: &PredictedHop| (hop.fate, hop.queues());
+    by_a.outcome == by_b.outcome && by_a.hops.iter().map(seen).eq(by_b.hops.iter().map(seen))
 }
 
 #[test]

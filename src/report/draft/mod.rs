@@ -4,7 +4,7 @@ mod summary;
 mod title;
 mod toml;
 
-pub use summary::Summary;
+pub use summary::{Change, Summary};
 
 use super::phrases;
 use crate::{
@@ -30,11 +30,18 @@ const NO_DEFINITIONS: &str = "\
 
 const LOST: &str = "# REVIEW: the message is lost, and no publisher is told.\n";
 
+const NEEDS_DELAY_PLUGIN: &str = "\
+    # A live check holds this case unless the broker has the plugin for x-delayed-message.\n";
+
+const APPENDED: &str = "\
+    \n# --- Added by `routeproof init --append`: today's behaviour as predicted, for review ---\n";
+
 /// The settings at the top of a contract. Those that are `None` or empty are left out.
 pub struct Heading<'a> {
     pub definitions: Option<String>,
     pub vhost: Option<&'a str>,
     pub series: Option<Series>,
+    pub is_strict: bool,
     pub vars: Vars,
 }
 
@@ -54,7 +61,7 @@ pub fn contract(heading: &Heading, draft: &Draft) -> DraftedContract {
     }
     contract.text += &heading.to_toml();
 
-    let names = title::unique_titles(&draft.cases);
+    let names = title::unique_titles(&draft.cases, &[]);
     let mut named: Vec<_> = draft.cases.iter().zip(names).collect();
     named.sort_by_key(|(drafted, _)| drafted.purpose);
     let mut section = None;
@@ -66,6 +73,25 @@ pub fn contract(heading: &Heading, draft: &Draft) -> DraftedContract {
         contract.add_case(drafted, name);
     }
     contract
+}
+
+/// The text to add to a contract that has the `existing` cases. It is empty if no case can be added.
+pub fn appendix(draft: &Draft, existing: &[Case]) -> DraftedContract {
+    let mut appendix = DraftedContract {
+        text: String::new(),
+        active_cases: Vec::new(),
+    };
+    let names = title::unique_titles(&draft.cases, existing);
+    for (drafted, name) in draft.cases.iter().zip(names) {
+        // A comment guards nothing, so every run would add it again.
+        if headers_line(&drafted.case.message).is_some() {
+            appendix.add_case(drafted, name);
+        }
+    }
+    if !appendix.text.is_empty() {
+        appendix.text.insert_str(0, APPENDED);
+    }
+    appendix
 }
 
 impl Heading<'_> {
@@ -80,6 +106,9 @@ impl Heading<'_> {
         }
         if let Some(series) = self.series {
             text += &format!("rabbitmq = \"{series}\"\n");
+        }
+        if self.is_strict {
+            text += "strict = true\n";
         }
         if !self.vars.is_empty() {
             text += "\n[vars]\n";
@@ -108,6 +137,9 @@ impl DraftedContract {
         } else {
             if drafted.is_lost {
                 self.text += LOST;
+            }
+            if drafted.needs_delay_plugin {
+                self.text += NEEDS_DELAY_PLUGIN;
             }
             self.text += &table;
             self.active_cases.push(case);
@@ -176,18 +208,26 @@ fn case_table(case: &Case, headers_line: &str) -> String {
     if case.outcome != Outcome::Confirmed {
         text += &format!("outcome = \"{}\"\n", case.outcome.name());
     }
-    if case.outcome == Outcome::Confirmed || !case.queues.is_empty() {
+    let names_a_queue = !case.queues.is_empty() || !case.rules.one_of.is_empty();
+    if case.outcome == Outcome::Confirmed || names_a_queue {
         text += &format!("queues = {}\n", toml::strings(&case.queues));
+    }
+    if !case.rules.one_of.is_empty() {
+        text += &format!("one_of = {}\n", toml::strings(&case.rules.one_of));
     }
     if !case.then.is_empty() {
         text += "then = [\n";
         for step in &case.then {
             text += &format!(
-                "  {{ {} = {}, queues = {} }},\n",
+                "  {{ {} = {}, queues = {}",
                 step.action.name(),
                 toml::string(&step.queue),
                 toml::strings(&step.queues)
             );
+            if !step.rules.one_of.is_empty() {
+                text += &format!(", one_of = {}", toml::strings(&step.rules.one_of));
+            }
+            text += " },\n";
         }
         text += "]\n";
     }

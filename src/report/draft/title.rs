@@ -2,16 +2,19 @@
 
 use crate::{
     analysis::draft::{DraftedCase, Ending, Purpose},
-    contract::Message,
+    contract::{Case, Message, Step},
     rabbitmq::Action,
     report::phrases::exchange_name,
     text::some_of,
 };
 use std::collections::HashSet;
 
-/// A name for each case. A contract's names must differ, so a repeated one gets a number.
-pub fn unique_titles(cases: &[DraftedCase]) -> Vec<String> {
-    let mut used = HashSet::new();
+/// A longer journey is named by its first and last steps.
+const MAX_STEPS_NAMED: usize = 6;
+
+/// A name for each case. Names must differ, from those of `existing` too, so a repeated one gets a number.
+pub fn unique_titles(cases: &[DraftedCase], existing: &[Case]) -> Vec<String> {
+    let mut used: HashSet<_> = existing.iter().map(|case| case.name.clone()).collect();
     let unique_title = |drafted| {
         let title = title(drafted);
         let mut name = title.clone();
@@ -33,19 +36,30 @@ fn title(drafted: &DraftedCase) -> String {
         Purpose::Route | Purpose::Journey => key_and_headers(&case.message),
     };
     let mut title = format!("{subject} on {}", exchange_name(&case.message.exchange));
-    for step in &case.then {
-        // A drafted step is a reject or an expiry.
-        let verb = if step.action == Action::Reject {
-            "rejected"
-        } else {
-            "expired"
-        };
-        title += &format!(", {verb} in {}", step.queue);
-    }
     if !case.then.is_empty() {
-        title.push(',');
+        title += &format!(", {},", steps(&case.then));
     }
     format!("{title} {}", ending(&drafted.ending))
+}
+
+fn steps(all: &[Step]) -> String {
+    match all {
+        [first, between @ .., last] if all.len() > MAX_STEPS_NAMED => {
+            let between = between.len();
+            format!("{}, {between} more steps, {}", step(first), step(last))
+        }
+        _ => all.iter().map(step).collect::<Vec<_>>().join(", "),
+    }
+}
+
+/// A drafted step is a reject or an expiry.
+fn step(step: &Step) -> String {
+    let verb = if step.action == Action::Reject {
+        "rejected"
+    } else {
+        "expired"
+    };
+    format!("{verb} in {}", step.queue)
 }
 
 fn key_and_headers(message: &Message) -> String {
@@ -73,5 +87,11 @@ fn ending(ending: &Ending) -> String {
         Ending::Lost => "is lost".into(),
         Ending::CaughtBy(queues) => format!("is caught by {}", some_of(queues)),
         Ending::Reaches(queues) => format!("reaches {}", some_of(queues)),
+        Ending::ReachesOneOf { always, picked } if always.is_empty() => {
+            format!("reaches one of {}", some_of(picked))
+        }
+        Ending::ReachesOneOf { always, picked } => {
+            format!("reaches {} and one of {}", some_of(always), some_of(picked))
+        }
     }
 }
