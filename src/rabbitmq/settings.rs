@@ -85,6 +85,7 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-overflow",                      Always,   OVERFLOW,                 &[Classic, Quorum]),
     argument("x-queue-leader-locator",          BEFORE_4, LOCATOR,                  &[Quorum, Stream]),
     argument("x-queue-leader-locator",           Always,   ANY_LOCATOR,              &[Classic, Quorum, Stream]),
+    argument("x-queue-master-locator",          BEFORE_4, MASTER_LOCATOR,           &[Classic]),
     argument("x-queue-master-locator",          Always,   Unchecked,                &[Classic]),
     argument("x-queue-mode",                     FROM_4_3, Unchecked,                &[Classic]),
     argument("x-queue-mode",                    Always,   MODE,                     &[Classic]),
@@ -167,9 +168,9 @@ const POLICY_KEYS: &[PolicyKey] = {
         key("delivery-limit",                BEFORE_4, COUNT,            Anywhere,   Queues),
         key("delivery-limit",                Always,   WholeNumber,      Anywhere,   Queues),
         key("expires",                       Always,   AtLeast(1),       Anywhere,   Queues),
-        key("federation-upstream",           Always,   Unchecked,        WithPlugin, Both),
-        key("federation-upstream-pattern",   Always,   Unchecked,        WithPlugin, Both),
-        key("federation-upstream-set",       Always,   Unchecked,        WithPlugin, Both),
+        key("federation-upstream",           Always,   Text,             WithPlugin, Both),
+        key("federation-upstream-pattern",   Always,   Text,             WithPlugin, Both),
+        key("federation-upstream-set",       Always,   Text,             WithPlugin, Both),
         key("ha-mode",                       BEFORE_4, HA_MODE,          Anywhere,   Queues),
         key("ha-params",                     BEFORE_4, Unchecked,        Anywhere,   Queues),
         key("ha-promote-on-failure",         BEFORE_4, HA_PROMOTE,       Regular,    Queues),
@@ -225,8 +226,8 @@ const UNSUPPORTED_KEYS: &[(&str, SeriesRange, &[QueueType])] = &[
 pub enum PolicyKeyUse {
     /// It is taken if its value keeps this rule.
     Taken(Rule),
-    /// It is refused unless a plugin is enabled.
-    NeedsPlugin,
+    /// The same while a plugin is enabled. Without that it is refused.
+    NeedsPlugin(Rule),
     /// It is refused unless the broker is set to permit the deprecated feature.
     Denied,
     Refused,
@@ -266,7 +267,7 @@ pub fn policy_key(name: &str, kind: PolicyKind, series: Series) -> PolicyKeyUse 
         Some(row) if row.allowed == Allowed::Anywhere => PolicyKeyUse::Taken(row.rule),
         Some(row) if row.allowed == Allowed::Denied => PolicyKeyUse::Denied,
         _ if kind == PolicyKind::Operator => PolicyKeyUse::Refused,
-        Some(row) if row.allowed == Allowed::WithPlugin => PolicyKeyUse::NeedsPlugin,
+        Some(row) if row.allowed == Allowed::WithPlugin => PolicyKeyUse::NeedsPlugin(row.rule),
         Some(row) => PolicyKeyUse::Taken(row.rule),
         None if may_be_a_later_key(name, series) => PolicyKeyUse::Taken(Unchecked),
         None => PolicyKeyUse::Refused,
@@ -282,6 +283,13 @@ fn may_be_a_later_key(name: &str, series: Series) -> bool {
 pub fn is_mirroring_key(name: &str) -> bool {
     name.starts_with("ha-")
 }
+
+/// The policy keys that choose federation upstreams. A policy takes only one of them.
+pub const UPSTREAM_KEYS: [&str; 3] = [
+    "federation-upstream",
+    "federation-upstream-pattern",
+    "federation-upstream-set",
+];
 
 /// What `ha-params` must be for this `ha-mode`. `None` if the mode takes none.
 pub fn mirroring_parameters(mode: &str) -> Option<Rule> {

@@ -19,7 +19,7 @@ pub enum DeviationKind {
     /// The same for a field that is null.
     Null(&'static str),
     /// The object is written in a form that does not do what it appears to.
-    Ignored(Form),
+    Form(Form),
     /// The object is a runtime parameter, such as a shovel. It is never cloned.
     Parameter,
 }

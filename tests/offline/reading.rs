@@ -226,7 +226,16 @@ fn each_series_refuses_what_its_import_refuses() {
     let from_4 = &EVERY_SERIES[1..];
     let hash_both = json!({"hash-header": "h", "hash-property": "message_id"});
     let min_masters = json!({"x-queue-type": "quorum", "x-queue-leader-locator": "min-masters"});
-    let rows: [(Value, &[&str]); 18] = [
+    let rows: [(Value, &[&str]); 21] = [
+        (with_policy(json!({"federation-upstream-pattern": 1})), all),
+        (
+            with_policy(json!({"federation-upstream": "a", "federation-upstream-set": "all"})),
+            all,
+        ),
+        (
+            with_queue(json!({"x-queue-master-locator": "balanced"})),
+            &["3.13"],
+        ),
         (with_policy(json!({"max-age": "7d"})), all),
         (with_policy(json!({"max-age": "7D"})), &[]),
         (with_policy(json!({"target-group-size": 0})), all),

@@ -171,12 +171,12 @@ fn field_problem(model: &Model, deviation: &Deviation) -> Option<SyntaxProblem> 
             ObjectKey::Exchange(_),
             DeviationKind::Missing("auto_delete") | DeviationKind::Null("auto_delete"),
         ) => Some(SyntaxProblem::AutoDeleteUndefined),
-        (ObjectKey::Binding(binding), DeviationKind::Ignored(Form::NoRoutingKey)) => {
+        (ObjectKey::Binding(binding), DeviationKind::Form(Form::NoRoutingKey)) => {
             Some(keyless_binding_problem(model, binding))
         }
         (_, &DeviationKind::Missing(field)) => Some(SyntaxProblem::FieldMissing { series, field }),
         (_, &DeviationKind::Null(field)) => Some(SyntaxProblem::FieldNull { series, field }),
-        (_, DeviationKind::Ignored(form)) => Some(SyntaxProblem::Form {
+        (_, DeviationKind::Form(form)) => Some(SyntaxProblem::Form {
             series,
             form: form.clone(),
         }),

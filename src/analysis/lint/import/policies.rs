@@ -57,6 +57,7 @@ impl ObjectCheck<'_, '_> {
             self.refuse(Refusal::MalformedPattern { pattern });
         }
         self.policy_keys(policy, kind);
+        self.upstream_keys_fit(&policy.definition);
         if self.model.series.has(Behaviour::ClassicQueueMirroring) {
             self.mirroring_keys_fit(&policy.definition);
         }
@@ -70,7 +71,8 @@ impl ObjectCheck<'_, '_> {
         for (key, value) in &policy.definition {
             match settings::policy_key(key, kind, series) {
                 PolicyKeyUse::Taken(rule) => self.value(key, value, rule),
-                PolicyKeyUse::NeedsPlugin => {
+                PolicyKeyUse::NeedsPlugin(rule) => {
+                    self.value(key, value, rule);
                     self.report(ImportProblem::KeyNeedsPlugin { key: key.clone() });
                 }
                 PolicyKeyUse::Denied => self.refuse(Refusal::DeprecatedKey { key: key.clone() }),
@@ -88,6 +90,18 @@ impl ObjectCheck<'_, '_> {
                 kind,
                 keys: unknown,
             });
+        }
+    }
+
+    fn upstream_keys_fit(&mut self, definition: &Table) {
+        let mut present = settings::UPSTREAM_KEYS
+            .into_iter()
+            .filter(|key| definition.contains_key(*key));
+        if let Some(key) = present.next()
+            && let Some(other) = present.next()
+        {
+            let key = key.to_owned();
+            self.refuse(Refusal::KeysExcludeEachOther { key, other });
         }
     }
 

@@ -33,7 +33,7 @@ pub fn find_unusable(topology: &Topology) -> Option<&Location> {
     let mut with_pairs = topology
         .deviations
         .iter()
-        .filter(|deviation| deviation.kind == DeviationKind::Ignored(Form::PairsIgnored))
+        .filter(|deviation| deviation.kind == DeviationKind::Form(Form::PairsIgnored))
         .peekable();
     with_pairs.peek()?;
     let kinds = exchange_kinds(topology);

@@ -76,7 +76,12 @@ impl Entry {
 
     pub fn exchange(&mut self) -> Result<Exchange, EntryError> {
         self.note_misspelt(&["durable", "auto_delete", "internal", "arguments"]);
-        self.note_missing(&["durable", "auto_delete"]);
+        // An exchange without `durable` is refused before its `auto_delete` can matter.
+        if self.has("durable") {
+            self.note_missing(&["auto_delete"]);
+        } else {
+            self.note_missing(&["durable"]);
+        }
         self.note_null(&["durable", "auto_delete", "arguments"]);
         self.note_stray_arguments();
         Ok(Exchange {
@@ -178,13 +183,13 @@ impl Entry {
     }
 
     pub fn note_form(&mut self, form: Form) {
-        self.note(DeviationKind::Ignored(form));
+        self.note(DeviationKind::Form(form));
     }
 
     /// The import skips an object with a reserved name, however its fields are written.
     pub fn forget_all_but_repeated_keys(&mut self) {
         self.deviations
-            .retain(|kind| matches!(kind, DeviationKind::Ignored(Form::KeyRepeated(_))));
+            .retain(|kind| matches!(kind, DeviationKind::Form(Form::KeyRepeated(_))));
     }
 
     pub fn note(&mut self, deviation: DeviationKind) {
@@ -237,7 +242,7 @@ impl Entry {
         for field in self.fields.keys() {
             if field.starts_with("x-") || field == "alternate-exchange" {
                 let form = Form::OutsideArguments(field.clone());
-                self.deviations.push(DeviationKind::Ignored(form));
+                self.deviations.push(DeviationKind::Form(form));
             }
         }
     }

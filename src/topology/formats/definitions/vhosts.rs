@@ -172,7 +172,7 @@ impl Vhosts {
                 topology.deviations.push(Deviation {
                     location: location.clone(),
                     object: ObjectKey::Vhost(name.clone()),
-                    kind: DeviationKind::Ignored(Form::VhostUndeclared),
+                    kind: DeviationKind::Form(Form::VhostUndeclared),
                 });
             }
             topology.source = source.to_owned();
