@@ -106,6 +106,10 @@ fn compare_objects(expected: &[Value], listing: &Listing) -> Outcome {
             else {
                 continue;
             };
+            // Before 4.2 the API names an operator policy only in statistics, which lag by seconds.
+            if field == "operator_policy" && theirs.get(field).is_none() {
+                continue;
+            }
             let possible = possible_policies(&ours[field]);
             is_policy_left_open |= possible.len() > 1;
             if !possible.contains(&theirs[field]) {

@@ -7,7 +7,7 @@ use super::{
 use serde_json::json;
 
 /// A vhost that no broker has.
-pub const ABSENT_VHOST: &str = "nowhere";
+const ABSENT_VHOST: &str = "nowhere";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {

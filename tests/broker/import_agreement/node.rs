@@ -58,6 +58,10 @@ fn boot() -> OwnNode {
     own.workspace
         .shell("rabbitmq-plugins enable rabbitmq_consistent_hash_exchange rabbitmq_federation")
         .exits(0);
+    // An import has every process collect its garbage, many times. One scheduler halves that cost.
+    own.workspace
+        .shell("rabbitmqctl eval 'erlang:system_flag(schedulers_online, 1).'")
+        .exits(0);
     own
 }
 

@@ -1,6 +1,5 @@
 //! What routeproof makes of a file: its findings, and the objects that it expects an import to create.
 
-use super::generator::ABSENT_VHOST;
 use crate::support::*;
 use serde_json::Value;
 use std::process::Child;
@@ -53,11 +52,11 @@ impl Reading {
     }
 }
 
-/// Whether the finding says that this broker refuses the file.
+/// Whether the finding says that this broker refuses the file. It has no vhost that a file does not declare.
 pub fn is_refusal(finding: &Value) -> bool {
     finding["code"] == "import-refused"
         || finding["code"] == "binding-target-missing"
-        || (finding["code"] == "vhost-undeclared" && finding["subject"] == ABSENT_VHOST)
+        || finding["code"] == "vhost-undeclared"
 }
 
 /// The import declares exchanges side by side, and then queues. So of two different declarations

@@ -85,6 +85,9 @@ impl Vhosts {
             Section::OperatorPolicies => {
                 note_ignored_operator_policy(self.topology_named(entry.text("vhost")?), entry)
             }
+            Section::Parameters if self.is_whole_broker() => {
+                add_parameter(self.topology_of(&mut entry)?, entry)
+            }
             Section::Parameters => add_parameter(self.topology_named(entry.text("vhost")?), entry),
         }
     }
