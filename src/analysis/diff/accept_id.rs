@@ -1,4 +1,5 @@
-//! The id by which an accept list names a change. Nothing that goes into an id may ever change.
+//! The ids by which an accept list names changes, risks and what is left out. Nothing that goes
+//! into an id may ever change.
 //!
 //! Users commit their accept lists. If the id of a change were to differ from the one that a
 //! released version wrote, a change that they have reviewed would fail their gate again.
@@ -12,12 +13,15 @@
 use super::{
     cause::{Cause, QueueLimit},
     change::Change,
+    left_out::{LeftOut, SearchGap},
+    reach::Node,
+    risks::RiskKind,
     sides::{Side, Sides},
 };
 use crate::{
     analysis::departure::{DeadLetterRoute, DepartureKind},
     model::UncertaintyCause,
-    topology::BindingKey,
+    topology::{BindingKey, ObjectKey},
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -46,9 +50,69 @@ pub fn accept_id(vhosts: Sides<Option<&str>>, change: &Change) -> String {
         change.gained,
         change.effect().is_silent(),
     ]);
-    let mut id = hex::encode(Sha256::digest(digested.to_string()));
+    id_of(&digested)
+}
+
+/// A digest of the vhost, the object, and the setting with its old and new value.
+pub fn risk_id(vhosts: Sides<Option<&str>>, object: &ObjectKey, kind: &RiskKind) -> String {
+    let object = match object {
+        ObjectKey::Queue(name) => node(Node::Queue(name)),
+        ObjectKey::Exchange(name) => node(Node::Exchange(name)),
+        _ => Value::Null,
+    };
+    let kind = match kind {
+        RiskKind::Discards(bound) | RiskKind::ShorterLife(bound) => {
+            json!([bound.setting, bound.old, bound.new])
+        }
+        RiskKind::AutoDelete => json!("auto-delete"),
+        RiskKind::Transient => json!("transient"),
+        RiskKind::Unreplicated => json!("unreplicated"),
+    };
+    id_of(&json!(["risk", vhosts.new.or(vhosts.old), object, kind]))
+}
+
+/// A digest of the vhost, what is left out and where, and the fingerprint of its `surroundings`.
+pub fn left_out_id(
+    vhosts: Sides<Option<&str>>,
+    what: &LeftOut,
+    at: Option<Node>,
+    surroundings: &str,
+) -> String {
+    let kind = match what {
+        LeftOut::Unpredictable(_) => "unpredictable",
+        LeftOut::DeathHeaderBinding { .. } => "death headers",
+        LeftOut::Delay { .. } => "delay",
+        LeftOut::ImportRefused(_) => "refused",
+        LeftOut::Search(SearchGap::KeyTooLong { .. }) => "key too long",
+        LeftOut::Search(SearchGap::NotFollowed { .. }) => "not followed",
+        LeftOut::Search(SearchGap::OutOfBudget { .. }) => "out of budget",
+    };
+    let vhost = vhosts.new.or(vhosts.old);
+    id_of(&json!([
+        "left out",
+        vhost,
+        kind,
+        at.map(node),
+        surroundings
+    ]))
+}
+
+/// In hexadecimal digits.
+pub fn digest(value: &Value) -> String {
+    hex::encode(Sha256::digest(value.to_string()))
+}
+
+fn id_of(value: &Value) -> String {
+    let mut id = digest(value);
     id.truncate(ID_LENGTH);
     id
+}
+
+fn node(node: Node) -> Value {
+    match node {
+        Node::Exchange(name) => json!(["exchange", name]),
+        Node::Queue(name) => json!(["queue", name]),
+    }
 }
 
 fn side_number(side: Side) -> u8 {
@@ -64,7 +128,7 @@ fn cause(cause: &Cause) -> String {
             let internal = if *is_internal { "internal " } else { "" };
             format!("{internal}exchange {name}")
         }
-        Cause::Binding(key) => binding(key),
+        Cause::Binding(key) | Cause::BindingOfNamesake(key) => binding(key),
         Cause::BindingOfRetypedExchange {
             binding: key,
             type_name,
@@ -92,6 +156,7 @@ fn cause(cause: &Cause) -> String {
             name,
             limit,
             on_reject,
+            ..
         } => format!("queue {name} {}{}", queue_limit(*limit), reject(on_reject)),
         Cause::Stream { name } => format!("queue {name} is a stream"),
     }
@@ -166,12 +231,8 @@ fn uncertainty(cause: &UncertaintyCause) -> String {
             "routeproof cannot evaluate the pattern of policy {policy}, which may apply to {}",
             name(object)
         ),
-        // Only policies can make a reject unpredictable, so no id holds any of these.
-        UncertaintyCause::PluginExchange { .. }
-        | UncertaintyCause::ExchangePicksOne { .. }
-        | UncertaintyCause::UnknownQueueType { .. }
-        | UncertaintyCause::QuorumOvershoot { .. }
-        | UncertaintyCause::TooManyLegs => String::new(),
+        // Only policies can make a reject unpredictable, so no id holds any other cause.
+        _ => String::new(),
     }
 }
 

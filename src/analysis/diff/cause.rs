@@ -5,11 +5,11 @@ use super::{
     sides::{Placed, Side, Sides},
 };
 use crate::{
-    analysis::departure::{DepartureKind, DepartureRule},
-    model::{BindingId, ExchangeId, Model, QueueId, settings::Settings},
-    rabbitmq::Action,
+    analysis::departure::{DepartureKind, DepartureRule, EarlyDeletion, where_expires_is_set},
+    model::{BindingId, ExchangeId, ExchangeNode, Model, QueueId, settings::Settings},
+    rabbitmq::{Action, exchange_types::delayed_type},
     source::Location,
-    topology::BindingKey,
+    topology::{BindingKey, ObjectKey},
 };
 
 /// Each variant holds the name or key of its object, so that the object can be found again.
@@ -22,6 +22,8 @@ pub enum Cause {
     },
     /// The other side lacks this binding.
     Binding(BindingKey),
+    /// The same, where its destination has the name of both a queue and an exchange.
+    BindingOfNamesake(BindingKey),
     /// The source of this binding has another type on the other side.
     BindingOfRetypedExchange {
         binding: BindingKey,
@@ -42,6 +44,7 @@ pub enum Cause {
         name: String,
         limit: Option<QueueLimit>,
         on_reject: DepartureKind,
+        early_deletion: Option<EarlyDeletion>,
     },
     /// The same for a stream, which no message leaves.
     Stream {
@@ -57,6 +60,22 @@ pub enum QueueLimit {
     /// Its TTL or its length limit is 0, so it drops each message as it arrives.
     KeepsNothing,
     Ttl,
+}
+
+impl Cause {
+    pub fn object(&self) -> ObjectKey {
+        match self {
+            Cause::Binding(binding)
+            | Cause::BindingOfNamesake(binding)
+            | Cause::BindingOfRetypedExchange { binding, .. } => {
+                ObjectKey::Binding(binding.clone())
+            }
+            Cause::Exchange { name: exchange, .. }
+            | Cause::Alternate { exchange, .. }
+            | Cause::NoAlternate { exchange } => ObjectKey::Exchange(exchange.clone()),
+            Cause::Queue { name, .. } | Cause::Stream { name } => ObjectKey::Queue(name.clone()),
+        }
+    }
 }
 
 /// What `side` has for `difference`. `None` if it lacks the object.
@@ -102,11 +121,23 @@ impl Describer<'_, '_> {
         if is_retyped {
             let cause = Cause::BindingOfRetypedExchange {
                 binding: edge.declared.key(),
-                type_name: source.type_name.to_owned(),
+                type_name: type_with_delayed_type(source),
             };
             return self.place(cause, source.location());
         }
-        let cause = Cause::Binding(edge.declared.key());
+        let destination = &edge.declared.destination;
+        let models = [self.model, self.other_model];
+        let has_namesake = models
+            .iter()
+            .any(|model| model.queue(destination).is_some())
+            && models
+                .iter()
+                .any(|model| model.exchange(destination).is_some());
+        let cause = if has_namesake {
+            Cause::BindingOfNamesake(edge.declared.key())
+        } else {
+            Cause::Binding(edge.declared.key())
+        };
         self.place(cause, Some(&edge.declared.location))
     }
 
@@ -135,6 +166,11 @@ impl Describer<'_, '_> {
         let name = self.model.queues[queue].name.to_owned();
         let settings = self.model.settings(queue).first();
         let on_reject = DepartureRule::of(self.model, queue, Action::Reject);
+        let early_deletion = EarlyDeletion::of(settings);
+        let location = match early_deletion {
+            Some(_) => Some(where_expires_is_set(self.model, queue)),
+            None => on_reject.location.as_ref(),
+        };
         let cause = if settings.is_stream {
             Cause::Stream { name }
         } else {
@@ -142,9 +178,10 @@ impl Describer<'_, '_> {
                 name,
                 limit: QueueLimit::of(settings),
                 on_reject: on_reject.kind,
+                early_deletion,
             }
         };
-        self.place(cause, on_reject.location.as_ref())
+        self.place(cause, location)
     }
 
     /// What has no location, such as an exchange that the broker declares, gets that of the file.
@@ -153,6 +190,15 @@ impl Describer<'_, '_> {
             Some(location) => Placed::new(self.side, cause, location),
             None => Placed::new(self.side, cause, &self.model.topology.location()),
         }
+    }
+}
+
+/// `topic`, or `topic x-delayed-message`, since the latter name alone does not say how it routes.
+fn type_with_delayed_type(exchange: &ExchangeNode) -> String {
+    let declared = exchange.declared;
+    match declared.and_then(|declared| delayed_type(&declared.kind, &declared.arguments)) {
+        Some(routes_as) => format!("{routes_as} {}", exchange.type_name),
+        None => exchange.type_name.to_owned(),
     }
 }
 

@@ -126,6 +126,28 @@ impl<'t> Groups<'t> {
         is_kept
     }
 
+    /// Adds the groups of a second search that say more than these do. The groups that are here
+    /// stay as they are, and so do their ids.
+    pub fn add_those_it_lacks(&mut self, second: Groups<'t>) {
+        let mut by_cause = HashMap::<Difference, Vec<GroupId>>::new();
+        for (id, group) in self.groups.iter().enumerate() {
+            for &cause in &group.causes {
+                by_cause.entry(cause).or_default().push(id);
+            }
+        }
+        for group in second.groups {
+            let related: BTreeSet<_> = group
+                .causes
+                .iter()
+                .flat_map(|cause| by_cause.get(cause))
+                .flatten()
+                .collect();
+            if !related.iter().any(|&&id| self.groups[id].covers(&group)) {
+                self.groups.push(group);
+            }
+        }
+    }
+
     pub fn into_changes(self, differences: &Differences<'_, 't>) -> Vec<Change> {
         let groups = self.groups.into_iter();
         groups
@@ -176,6 +198,16 @@ impl Group<'_> {
         let is_new_variant =
             candidate.purpose == Purpose::Variant && !self.has_recent_like(&candidate.example);
         self.examples.is_empty() || is_first_loss || is_new_variant
+    }
+
+    /// Whether it shows every queue that `other` shows, and an effect that is as grave.
+    fn covers(&self, other: &Group) -> bool {
+        let gravest = |group: &Group| group.examples.iter().map(Example::effect).min();
+        gravest(self) <= gravest(other)
+            && Side::BOTH.into_iter().all(|side| {
+                self.extra_queues(side)
+                    .is_superset(&other.extra_queues(side))
+            })
     }
 
     /// Whether one of the latest examples ends in the same queues as `example` on both sides.

@@ -16,6 +16,10 @@ pub enum LimitChange {
         queue: String,
         modes: Sides<String>,
     },
+    /// The full queue refused a publish, and drops its oldest message instead.
+    StopsNacking {
+        queue: String,
+    },
     StartsToDiscard {
         queue: String,
         limit: Limit,
@@ -46,6 +50,7 @@ pub fn find(models: Sides<&Model>) -> Vec<Placed<LimitChange>> {
         let queues = Sides { old, new };
         let changes = [
             overflow_change(models, queues),
+            nack_change(models, queues),
             departure_change(models, queues, Limit::Length),
             departure_change(models, queues, Limit::Delivery),
         ];
@@ -63,6 +68,16 @@ fn overflow_change(models: Sides<&Model>, queues: Sides<QueueId>) -> Option<Limi
     (both_have_a_limit && modes.differ()).then(|| LimitChange::Overflow {
         queue: models.new.queues[queues.new].name.to_owned(),
         modes: modes.map(str::to_owned),
+    })
+}
+
+/// The mode alone does not tell, since a quorum queue drops its head under `reject-publish-dlx`.
+fn nack_change(models: Sides<&Model>, queues: Sides<QueueId>) -> Option<LimitChange> {
+    let settings = Sides::from_fn(|side| models[side].settings(queues[side]).first());
+    let both_have_a_limit = settings.iter().all(|settings| settings.length.is_some());
+    let stops = both_have_a_limit && !settings.old.drops_head() && settings.new.drops_head();
+    stops.then(|| LimitChange::StopsNacking {
+        queue: models.new.queues[queues.new].name.to_owned(),
     })
 }
 

@@ -18,7 +18,10 @@
 //! 6. `group` gathers the examples into one [`Change`] for each cause.
 //!
 //! The search has a budget, which is counted in steps so that every machine gives the same answer.
-//! Whatever it could not cover is listed as [`LeftOut`].
+//! If that runs out, `short_paths` searches once more, the shortest paths first. Whatever could not
+//! be covered is listed as [`LeftOut`], unless `reach` shows that no change concerns it.
+//!
+//! `risks`, `limits` and `not_imported` compare settings, and need no search.
 
 mod accept_id;
 mod cause;
@@ -26,13 +29,19 @@ mod change;
 mod comparison;
 mod differences;
 mod finder;
+mod fingerprint;
+mod gate;
 mod group;
 mod hop;
 mod left_out;
 mod limits;
 mod next_hops;
 mod not_imported;
+mod reach;
+mod refusals;
+mod risks;
 mod scope;
+mod short_paths;
 mod sides;
 #[cfg(test)]
 mod tests;
@@ -43,8 +52,11 @@ mod walk;
 pub use accept_id::is_accept_id;
 pub use cause::{Cause, QueueLimit};
 pub use change::{Change, Effect, Example};
-pub use left_out::{LeftOut, SearchGap};
+pub use gate::Gate;
+pub use left_out::{LeftOut, Omission, SearchGap};
 pub use limits::{Limit, LimitChange};
 pub use not_imported::NotImported;
+pub use refusals::new_in_file as new_file_refusals;
+pub use risks::{Risk, RiskKind, Tightening};
 pub use sides::{Placed, Side, Sides};
-pub use vhosts::{AcceptEntry, ComparedVhost, Diff, VhostChange};
+pub use vhosts::{AcceptEntry, ComparedVhost, Diff, Reviewable, VhostChange};

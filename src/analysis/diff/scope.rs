@@ -47,7 +47,7 @@ fn exchanges_covered_by_publishes<'t>(differences: &Differences<'_, 't>) -> Hash
         .collect()
 }
 
-fn drops_on_arrival(model: &Model) -> bool {
+pub fn drops_on_arrival(model: &Model) -> bool {
     (0..model.queues.len())
         .filter_map(|queue| model.on_arrival(queue).ok())
         .any(|on_arrival| on_arrival.drops.is_some())

@@ -41,20 +41,51 @@ enum CopyKey<'t> {
 /// Gives `finder` every path that may differ, until there is no other or the budget is spent.
 pub fn search_all_hops<'t>(
     differences: &Differences<'_, 't>,
+    scope: &Scope<'t>,
     search: &Search,
     finder: &mut ExampleFinder<'_, 't>,
 ) {
-    let scope = Scope::of(differences);
-    let mut seen = HashSet::new();
+    let mut walk = Walk::new(differences, scope, search);
     for exchanges in exchanges_in_rounds(differences) {
+        walk.search_from(exchanges, finder);
+    }
+}
+
+/// A search that goes on from each hop to those that can follow it, the earliest first.
+pub struct Walk<'a, 't> {
+    differences: &'a Differences<'a, 't>,
+    scope: &'a Scope<'t>,
+    search: &'a Search,
+    seen: HashSet<HopState<'t>>,
+}
+
+impl<'a, 't> Walk<'a, 't> {
+    pub fn new(
+        differences: &'a Differences<'a, 't>,
+        scope: &'a Scope<'t>,
+        search: &'a Search,
+    ) -> Walk<'a, 't> {
+        Walk {
+            differences,
+            scope,
+            search,
+            seen: HashSet::new(),
+        }
+    }
+
+    /// Follows all that can be published to `exchanges`.
+    pub fn search_from(&mut self, exchanges: Vec<&'t str>, finder: &mut ExampleFinder<'_, 't>) {
+        let search = self.search;
         let mut pending: VecDeque<_> = exchanges
             .into_iter()
-            .map(|exchange| HopStart::publish(differences, exchange))
+            .map(|exchange| HopStart::publish(self.differences, exchange))
             .collect();
-        while let Some(hop) = pending.pop_front() {
+        while !search.is_spent()
+            && let Some(hop) = pending.pop_front()
+        {
             let was_complete = search.is_complete();
-            for next in search_hop(differences, &scope, search, finder, &hop) {
-                if seen.insert(HopState::of(&next)) {
+            for next in search_hop(self.differences, self.scope, search, finder, &hop) {
+                if self.seen.insert(HopState::of(&next)) {
                     pending.push_back(next);
                 }
             }
@@ -62,9 +93,6 @@ pub fn search_all_hops<'t>(
                 finder.gaps.insert(SearchGap::OutOfBudget {
                     exchange: hop.published_to.to_owned(),
                 });
-            }
-            if search.is_spent() {
-                return;
             }
         }
     }

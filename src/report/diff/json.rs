@@ -5,18 +5,24 @@ use super::{
     sentences::Sentence,
 };
 use crate::{
-    analysis::diff::{Cause, Diff, Example, Placed, Side, VhostChange},
+    analysis::diff::{
+        Cause, Diff, Example, Omission, Placed, Reviewable, Risk, RiskKind, Side, VhostChange,
+    },
     rabbitmq::Fate,
+    topology::ObjectKey,
 };
 use serde_json::{Value, json};
 
 pub fn report(diff: &Diff, proof: Option<&ProofView>) -> Value {
     let not_imported = diff.comparisons().flat_map(|vhost| &vhost.not_imported);
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
+    let omissions = diff.omissions();
     json!({
         "complete": diff.is_complete(),
         "changes": changes(diff),
-        "left_out": outline::left_out(diff),
+        "risks": diff.risks().iter().map(risk).collect::<Value>(),
+        "left_out": omissions.iter().map(|omission| omission.item.what.sentence()).collect::<Value>(),
+        "left_out_entries": omissions.iter().map(omission).collect::<Value>(),
         "outside": NEVER_COMPARED,
         "not_imported": not_imported.map(placed).collect::<Value>(),
         "limits": limits.map(placed).collect::<Value>(),
@@ -85,6 +91,49 @@ fn result(example: &Example, side: Side) -> Value {
         "outcome": example.cases[side].outcome,
         "queues": example.queues(side),
         "stays": example.fates[side] == Fate::Stayed,
+    })
+}
+
+fn risk(risk: &Reviewable<Risk>) -> Value {
+    let Risk {
+        id,
+        object,
+        kind,
+        location,
+    } = risk.item;
+    let kind_name = match kind {
+        RiskKind::Discards(_) => "discards",
+        RiskKind::ShorterLife(_) | RiskKind::AutoDelete => "shorter-life",
+        RiskKind::Transient | RiskKind::Unreplicated => "lost-durability",
+    };
+    let mut entry = json!({
+        "id": id,
+        "vhost": risk.vhost.name(),
+        "kind": kind_name,
+        "text": risk.item.sentence(),
+        "accepted": risk.is_accepted,
+        "file": &*location.file,
+        "line": location.line,
+    });
+    match object {
+        ObjectKey::Queue(name) => entry["queue"] = json!(name),
+        ObjectKey::Exchange(name) => entry["exchange"] = json!(name),
+        _ => {}
+    }
+    if let RiskKind::Discards(bound) | RiskKind::ShorterLife(bound) = kind {
+        entry["setting"] = json!(bound.setting);
+        entry["before"] = json!(bound.old);
+        entry["after"] = json!(bound.new);
+    }
+    entry
+}
+
+fn omission(omission: &Reviewable<Omission>) -> Value {
+    json!({
+        "id": omission.item.id,
+        "vhost": omission.vhost.name(),
+        "text": omission.item.what.sentence(),
+        "accepted": omission.is_accepted,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::sentences::{self, ExampleText, Sentence, with_place};
 use crate::{
-    analysis::diff::{Change, Diff, LeftOut, VhostChange},
+    analysis::diff::{Change, ComparedVhost, Diff, Omission, Reviewable, VhostChange},
     exit::Status,
     judge::Verdict,
     report::verdict::{Sealed, tally},
@@ -16,12 +16,14 @@ const MAX_EXAMPLES: usize = 4;
 pub const MAX_LINES: usize = 12;
 
 /// What no comparison covers.
-pub const NEVER_COMPARED: [&str; 5] = [
+pub const NEVER_COMPARED: [&str; 7] = [
     "CC and BCC headers",
     "per-message TTLs",
     "when a length or delivery limit is reached",
-    "queue expiry and durability",
+    "when a queue expires or a node restarts",
     "the key that a dead letter ends with",
+    "users' permissions",
+    "shovels and federation",
 ];
 
 /// What a real broker made of the examples.
@@ -47,10 +49,18 @@ pub fn label(found: VhostChange) -> &'static str {
 
 /// Says which queues lose and gain, and in which vhost if there are several.
 pub fn title(diff: &Diff, found: VhostChange) -> String {
-    let title = sentences::who_loses_and_gains(found.change);
-    match found.vhost.name() {
-        Some(vhost) if diff.vhosts.len() > 1 => format!("{title} in vhost {vhost}"),
-        _ => title,
+    in_vhost(
+        diff,
+        found.vhost,
+        sentences::who_loses_and_gains(found.change),
+    )
+}
+
+/// Adds the name of the vhost to `text`, if there are several.
+pub fn in_vhost(diff: &Diff, vhost: &ComparedVhost, text: String) -> String {
+    match vhost.name() {
+        Some(name) if diff.vhosts.len() > 1 => format!("{text} in vhost {name}"),
+        _ => text,
     }
 }
 
@@ -78,12 +88,27 @@ pub fn more_examples(change: &Change) -> Option<String> {
     Some(format!("and {hidden}; --format json lists them all"))
 }
 
-/// The sections that have something to say.
+/// The risks, if there are any. Every view shows them above its summary.
+pub fn risk_section(diff: &Diff) -> Option<Section> {
+    let mut lines = Vec::new();
+    for risk in diff.risks() {
+        let text = in_vhost(diff, risk.vhost, risk.item.sentence());
+        let text = format!("{text} ({})", risk.item.location);
+        lines.push(with_id(text, &risk.item.id, &risk));
+    }
+    (!lines.is_empty()).then(|| Section::new("Risks", lines))
+}
+
+/// The other sections that have something to say.
 pub fn sections(diff: &Diff) -> Vec<Section> {
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
     let not_imported = diff.comparisons().flat_map(|vhost| &vhost.not_imported);
+    let omissions = diff.omissions();
+    let left_out = omissions
+        .iter()
+        .map(|omission| omission_line(diff, omission));
     let mut sections = vec![
-        Section::new("Left out", left_out(diff)),
+        Section::new("Left out", left_out.collect()),
         Section::new("Limits that change", limits.map(with_place).collect()),
         Section::new(
             "An import only adds. If the new file were imported over the old",
@@ -95,21 +120,20 @@ pub fn sections(diff: &Diff) -> Vec<Section> {
     sections
 }
 
-/// For each vhost, what its topologies leave out, and then the gaps of the search alphabetically.
-pub fn left_out(diff: &Diff) -> Vec<String> {
-    let mut lines = Vec::new();
-    for comparison in diff.comparisons() {
-        let mut search_gaps = Vec::new();
-        for left_out in &comparison.left_out {
-            match left_out {
-                LeftOut::Search(_) => search_gaps.push(left_out.sentence()),
-                _ => lines.push(left_out.sentence()),
-            }
-        }
-        search_gaps.sort();
-        lines.extend(search_gaps);
+pub fn omission_line(diff: &Diff, omission: &Reviewable<Omission>) -> String {
+    let text = in_vhost(diff, omission.vhost, omission.item.what.sentence());
+    match &omission.item.id {
+        Some(id) => with_id(text, id, omission),
+        None => text,
     }
-    lines
+}
+
+fn with_id<T>(text: String, id: &str, reviewable: &Reviewable<T>) -> String {
+    if reviewable.is_accepted {
+        format!("accepted: {text}   {id}")
+    } else {
+        format!("{text}   {id}")
+    }
 }
 
 pub fn stale(diff: &Diff) -> Vec<String> {
@@ -118,17 +142,38 @@ pub fn stale(diff: &Diff) -> Vec<String> {
 
 /// The result as a whole. `changes` are those of `diff`.
 pub fn summary(diff: &Diff, changes: &[VhostChange]) -> String {
-    let series = diff.series;
-    if changes.is_empty() {
-        return if diff.is_complete() {
-            format!(
-                "No change predicted for RabbitMQ {series}, for any key, headers, reject or expiry."
-            )
-        } else {
-            "Unknown: the comparison is incomplete, so changes may exist that were not found."
-                .into()
-        };
+    let mut text = if changes.is_empty() {
+        summary_without_changes(diff)
+    } else {
+        summary_of_changes(diff, changes)
+    };
+    let risks = diff.risks();
+    if !risks.is_empty() {
+        text += &format!(" {}", count(risks.len(), "risk"));
+        let accepted = risks.iter().filter(|risk| risk.is_accepted).count();
+        if accepted > 0 {
+            text += &format!(", {accepted} accepted");
+        }
+        text.push('.');
     }
+    text
+}
+
+fn summary_without_changes(diff: &Diff) -> String {
+    let series = diff.series;
+    if diff.is_complete() {
+        format!(
+            "No change predicted for RabbitMQ {series}, for any key, headers, reject or expiry."
+        )
+    } else if diff.omissions().iter().all(|omission| omission.is_accepted) {
+        format!("No change found for RabbitMQ {series}, outside what is left out and accepted.")
+    } else {
+        "Unknown: the comparison is incomplete, so changes may exist that were not found.".into()
+    }
+}
+
+fn summary_of_changes(diff: &Diff, changes: &[VhostChange]) -> String {
+    let series = diff.series;
     let effects: Vec<_> = changes.iter().map(|found| found.change.effect()).collect();
     let mut text = format!(
         "{} predicted for RabbitMQ {series}: {} with a loss, {} silent",

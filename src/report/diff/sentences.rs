@@ -3,13 +3,14 @@
 use crate::{
     analysis::diff::{
         Cause, Change, Effect, Example, LeftOut, Limit, LimitChange, NotImported, Placed,
-        QueueLimit, SearchGap, Side,
+        QueueLimit, Risk, RiskKind, SearchGap, Side, Tightening,
     },
     rabbitmq::{Fate, MAX_NAME},
     report::{lint, phrases},
     text::{queue_list, shown, some_of},
-    topology::ObjectKey,
+    topology::{Destination, ObjectKey},
 };
+use serde_json::Value;
 
 /// A result that one sentence describes.
 pub trait Sentence {
@@ -37,6 +38,13 @@ impl Sentence for Cause {
                 format!("{internal}exchange {name}")
             }
             Cause::Binding(binding) => binding.to_string(),
+            Cause::BindingOfNamesake(binding) => {
+                let kind = match binding.destination_type {
+                    Destination::Queue => "queue",
+                    Destination::Exchange => "exchange",
+                };
+                format!("{binding}, to the {kind} {}", shown(&binding.destination))
+            }
             Cause::BindingOfRetypedExchange { binding, type_name } => {
                 format!("{binding} of a {type_name} exchange")
             }
@@ -64,6 +72,7 @@ impl Sentence for Cause {
                 name,
                 limit,
                 on_reject,
+                early_deletion,
             } => {
                 let limit = match limit {
                     Some(QueueLimit::NacksEverything) => "nacks every message and ",
@@ -71,7 +80,11 @@ impl Sentence for Cause {
                     Some(QueueLimit::Ttl) => "has a TTL and ",
                     None => "",
                 };
-                format!("queue {name} {limit}{}", phrases::departure(on_reject))
+                let mut text = format!("queue {name} {limit}{}", phrases::departure(on_reject));
+                if let Some(deletion) = early_deletion {
+                    text += &format!(", but {}", phrases::early_deletion(*deletion));
+                }
+                text
             }
             Cause::Stream { name } => format!("queue {name} is a stream"),
         }
@@ -85,6 +98,10 @@ impl Sentence for LeftOut {
             LeftOut::DeathHeaderBinding { binding, location } => format!(
                 "not every journey was tried against {binding}, which tests how a message died \
                  ({location})"
+            ),
+            LeftOut::Delay { exchange, location } => format!(
+                "messages with an x-delay header were not followed through exchange {} ({location})",
+                shown(exchange)
             ),
             LeftOut::ImportRefused(finding) => {
                 format!("{} ({})", lint::message(finding), finding.location)
@@ -108,10 +125,6 @@ impl Sentence for LeftOut {
 impl Sentence for NotImported {
     fn sentence(&self) -> String {
         match self {
-            // An operator policy is called a policy here too.
-            NotImported::Removal(ObjectKey::Policy(_, name)) => {
-                format!("policy {} would not be removed", shown(name))
-            }
             NotImported::Removal(object) => format!("{object} would not be removed"),
             NotImported::Settings(object) => format!("{object} would keep its old settings"),
         }
@@ -131,6 +144,10 @@ impl Sentence for LimitChange {
                     modes.new, modes.old
                 )
             }
+            LimitChange::StopsNacking { queue } => format!(
+                "queue {queue} no longer nacks the publisher when it is full, \
+                 and drops its oldest message instead"
+            ),
             LimitChange::StartsToDiscard { queue, limit } => {
                 format!("queue {queue} now discards messages {}", when(limit))
             }
@@ -141,6 +158,54 @@ impl Sentence for LimitChange {
                 format!("queue {queue} no longer sheds messages {}", when(limit))
             }
         }
+    }
+}
+
+impl Sentence for Risk {
+    fn sentence(&self) -> String {
+        let object = &self.object;
+        let is_queue = matches!(object, ObjectKey::Queue(_));
+        match &self.kind {
+            RiskKind::Discards(bound) => {
+                format!("{object} now discards messages past {}", tightening(bound))
+            }
+            RiskKind::ShorterLife(bound) if bound.setting == "expires" => format!(
+                "{object} is now deleted with its messages once it is unused for {}",
+                tightening(bound)
+            ),
+            RiskKind::ShorterLife(bound) => {
+                format!(
+                    "{object} now keeps a message only for {}",
+                    tightening(bound)
+                )
+            }
+            RiskKind::AutoDelete if is_queue => format!(
+                "{object} becomes auto-delete, and goes with its messages when its last consumer does"
+            ),
+            RiskKind::AutoDelete => {
+                format!("{object} becomes auto-delete, and goes when its last binding does")
+            }
+            RiskKind::Transient => {
+                format!("{object} stops being durable, and may not survive a restart")
+            }
+            RiskKind::Unreplicated => {
+                format!("{object} becomes a classic queue, whose messages are on one node only")
+            }
+        }
+    }
+}
+
+/// `max-length 10, down from 1000`
+fn tightening(bound: &Tightening) -> String {
+    let written = |value: &Value| match value {
+        Value::String(age) => age.clone(),
+        number if matches!(bound.setting, "message-ttl" | "expires") => format!("{number} ms"),
+        number => number.to_string(),
+    };
+    let setting = format!("{} {}", bound.setting, written(&bound.new));
+    match &bound.old {
+        Some(old) => format!("{setting}, down from {}", written(old)),
+        None => setting,
     }
 }
 

@@ -18,7 +18,9 @@ pub fn render(diff: &Diff, proof: Option<&ProofView>) -> String {
         }
         text.push('\n');
     }
-    for section in outline::sections(diff) {
+    let mut sections = outline::sections(diff);
+    sections.extend(outline::risk_section(diff));
+    for section in sections {
         text += &format!("{}:\n", section.heading);
         for line in &section.lines {
             text += &indented(line);

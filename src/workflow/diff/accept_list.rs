@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> Result<Vec<AcceptEntry>> {
     Ok(entries)
 }
 
-/// Writes a list of every change. It replaces only an earlier list, so that a slip in the
+/// Writes a list of every id. It replaces only an earlier list, so that a slip in the
 /// arguments cannot destroy a definitions file.
 pub fn write(path: &Path, diff: &Diff) -> Result<()> {
     let file = path.display();

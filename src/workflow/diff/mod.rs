@@ -1,72 +1,65 @@
 //! The use case of `diff`: reads two topologies, compares them, and decides whether that passes.
 
 mod accept_list;
+mod git;
 mod pairing;
 mod proof;
+mod sources;
 
 pub use proof::{Proof, ProofRequest};
+pub use sources::Sources;
 
-use super::inputs::{TopologyReader, series_to_predict};
+use super::inputs::{Opened, TopologyReader, series_to_predict};
 use crate::{
-    analysis::diff::{Diff, Sides, VhostChange},
+    analysis::diff::{AcceptEntry, Diff, Gate, Sides, new_file_refusals},
+    contract::{Contract, FailOn},
     error,
     exit::{Exit, Status},
     rabbitmq::Series,
     source::STDIN,
-    topology::Vars,
 };
 use anyhow::Result;
 use std::path::Path;
 
+/// What is not set here is taken from the contract, if a side is one.
 pub struct Request<'a> {
-    /// Each is a definitions file, `-` for stdin, or the address of a management API.
-    pub sources: Sides<&'a str>,
+    pub sources: Sources<'a>,
     pub reader: TopologyReader,
     /// The series that the user chose.
     pub series: Option<Series>,
-    /// A list of the changes that have been reviewed.
+    /// A list of what has been reviewed.
     pub accept: Option<&'a Path>,
-    /// Where to write such a list of every change.
+    /// Where to write such a list of all that is found.
     pub write_accept: Option<&'a Path>,
-    pub fail_on: FailOn,
+    pub fail_on: Option<FailOn>,
+    /// Whether a risk fails the command.
+    pub strict: bool,
     /// Set if the examples are to be published on a real broker.
     pub proof: Option<ProofRequest<'a>>,
 }
 
-/// Which changes fail the command unless they are accepted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FailOn {
-    Change,
-    Loss,
-}
-
 pub struct DiffResult {
     pub diff: Diff,
+    pub gate: Gate,
     /// `None` if no proof was asked for, or there was no change to prove.
     pub proof: Option<Proof>,
-    /// The result of the prediction alone.
-    status: Status,
 }
 
 pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
     require_one_reader_of_stdin(request)?;
-    let accepted = match request.accept {
-        Some(path) => accept_list::read(path)?,
-        None => Vec::new(),
-    };
-    let series = choose_series(request).await;
-    let definitions = Sides {
-        old: request
-            .reader
-            .read(request.sources.old, &Vars::new())
-            .await?,
-        new: request
-            .reader
-            .read(request.sources.new, &Vars::new())
-            .await?,
-    };
-    let pairs = pairing::pair_vhosts(definitions, request.reader.vhost.as_deref())?;
-    let diff = Diff::new(pairs, series, accepted);
+    let opened = request.sources.open(&request.reader).await?;
+    let with_settings = side_with_settings(&opened);
+    let contract = with_settings.contract.as_ref();
+    let gate = gate(request, contract);
+    let accepted = read_accepted(request, contract)?;
+    let series = choose_series(request, with_settings.series(request.series)).await;
+    let vhost = with_settings.vhost.clone();
+
+    let definitions = opened.as_ref().map(|side| &side.definitions);
+    let refusals = new_file_refusals(definitions, series, vhost.as_deref());
+    let pairs = pairing::pair_vhosts(opened, vhost.as_deref())?;
+    let mut diff = Diff::new(pairs, series, accepted);
+    diff.add_refusals(&refusals);
     if let Some(path) = request.write_accept {
         accept_list::write(path, &diff)?;
     }
@@ -74,11 +67,7 @@ pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
         Some(proof_request) => proof::run(&diff, proof_request).await?,
         None => None,
     };
-    Ok(DiffResult {
-        status: status(&diff, request.fail_on),
-        diff,
-        proof,
-    })
+    Ok(DiffResult { diff, gate, proof })
 }
 
 impl DiffResult {
@@ -87,43 +76,58 @@ impl DiffResult {
     pub fn exit(&self) -> Exit {
         match &self.proof {
             Some(proof) if proof.exit.status() != Status::Pass => proof.exit,
-            _ => self.status.into(),
+            _ => self.gate.status(&self.diff).into(),
         }
     }
 }
 
 fn require_one_reader_of_stdin(request: &Request) -> Result<()> {
-    let is_stdin = [
-        request.sources.old == STDIN,
-        request.sources.new == STDIN,
-        request.accept == Some(Path::new(STDIN)),
-    ];
-    if is_stdin.into_iter().filter(|is_stdin| *is_stdin).count() > 1 {
+    let list_is_stdin = request.accept == Some(Path::new(STDIN));
+    if request.sources.readers_of_stdin() + usize::from(list_is_stdin) > 1 {
         return Err(error::bad_input("only one input can come from stdin"));
     }
     Ok(())
 }
 
-/// Unless the user chose a series, the prediction is for the broker on which it will be proved.
-async fn choose_series(request: &Request<'_>) -> Series {
-    if request.series.is_none()
+/// The settings of the new side's contract hold, or else those of the old side's.
+fn side_with_settings(opened: &Sides<Opened>) -> &Opened {
+    if opened.new.contract.is_some() {
+        &opened.new
+    } else {
+        &opened.old
+    }
+}
+
+fn gate(request: &Request, contract: Option<&Contract>) -> Gate {
+    let settings = contract.map(|contract| &contract.diff);
+    let in_contract = settings.and_then(|settings| settings.fail_on);
+    Gate {
+        fail_on: request.fail_on.or(in_contract).unwrap_or(FailOn::Change),
+        strict: request.strict || settings.is_some_and(|settings| settings.strict),
+    }
+}
+
+fn read_accepted(request: &Request, contract: Option<&Contract>) -> Result<Vec<AcceptEntry>> {
+    if let Some(path) = request.accept {
+        return accept_list::read(path);
+    }
+    let in_contract =
+        contract.and_then(|contract| Some(contract.resolve(contract.diff.accept.as_ref()?)));
+    match in_contract {
+        // The list that the contract names has to be written once before it exists.
+        Some(path) if request.write_accept.is_some() && !path.exists() => Ok(Vec::new()),
+        Some(path) => accept_list::read(&path),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// Unless a series was `chosen`, the prediction is for the broker on which it will be proved.
+async fn choose_series(request: &Request<'_>, chosen: Option<Series>) -> Series {
+    if chosen.is_none()
         && let Some(proof_request) = &request.proof
         && let Some(series) = proof::series_of_broker(proof_request).await
     {
         return series;
     }
-    series_to_predict(request.series)
-}
-
-fn status(diff: &Diff, fail_on: FailOn) -> Status {
-    let fails = |found: VhostChange| {
-        !found.is_accepted && (fail_on == FailOn::Change || found.change.effect().is_loss())
-    };
-    if diff.changes().into_iter().any(fails) {
-        Status::Fail
-    } else if diff.is_complete() {
-        Status::Pass
-    } else {
-        Status::Hold
-    }
+    series_to_predict(chosen)
 }

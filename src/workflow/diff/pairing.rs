@@ -4,16 +4,24 @@ use crate::{
     analysis::diff::{Side, Sides},
     error,
     topology::{Definitions, Topology},
+    workflow::inputs::Opened,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
 
 /// Vhosts are paired by name, but if each side has only one, they are a pair whatever their names.
-/// With `wanted`, only that vhost is compared.
-pub fn pair_vhosts(
-    definitions: Sides<Definitions>,
-    wanted: Option<&str>,
-) -> Result<Vec<Sides<Topology>>> {
+/// With `wanted`, only that vhost is compared. Two contracts that name different vhosts make those
+/// a pair.
+pub fn pair_vhosts(opened: Sides<Opened>, wanted: Option<&str>) -> Result<Vec<Sides<Topology>>> {
+    if let (Some(old), Some(new)) = (&opened.old.vhost, &opened.new.vhost)
+        && old != new
+    {
+        return Ok(vec![Sides {
+            old: opened.old.definitions.select_one(Some(old))?,
+            new: opened.new.definitions.select_one(Some(new))?,
+        }]);
+    }
+    let definitions = opened.map(|side| side.definitions);
     let mut selected = select(definitions, wanted)?;
     if selected.iter().all(|vhosts| vhosts.len() == 1) {
         return Ok(vec![Sides::from_fn(|side| selected[side].remove(0))]);

@@ -9,10 +9,11 @@ use crate::{
     exit::Exit,
     history::{Command, Record, Run},
     judge::judge,
+    model::Model,
     rabbitmq::{Fate, Series},
     report::verdict::Sealed,
     topology::Topology,
-    workflow::{inputs::lent_vhost, sealing::seal},
+    workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
 use anyhow::Result;
 use std::path::Path;
@@ -66,7 +67,20 @@ pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Option<Proof
     let journal = start_journal(request.artifacts, sources)?;
     let clones = plan(&journal, &changed);
     run_session(Session::new(&journal, access, lent), &clones).await?;
+    for clone in &clones {
+        record_caveats(&journal, clone, diff.series);
+    }
     judge_and_seal(journal, sources).map(Some)
+}
+
+/// An example that a clone cannot show is held, so that it does not count against the prediction.
+fn record_caveats(journal: &Journal, clone: &PlannedClone, series: Series) {
+    let model = Model::new(clone.topology, series);
+    let cases = clone.cases.iter();
+    let cases: Vec<_> = cases.map(|(index, case)| (*index, case)).collect();
+    for record in annotations::caveats(&model, &cases) {
+        journal.record(record);
+    }
 }
 
 fn judge_and_seal(journal: Journal, sources: Sides<&str>) -> Result<Proof> {

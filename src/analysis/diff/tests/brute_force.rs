@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::diff::{
-        Example, LeftOut, Side, Sides,
+        Example, LeftOut, Omission, Side, Sides,
         comparison::{Comparison, compare},
     },
     contract::Message,
@@ -81,7 +81,7 @@ fn no_change_is_missed_and_no_example_is_false() {
 
 /// What an import would refuse makes a comparison incomplete, but does not hinder the search.
 fn searched_everything(comparison: &Comparison) -> bool {
-    let is_refusal = |left_out: &LeftOut| matches!(left_out, LeftOut::ImportRefused(_));
+    let is_refusal = |omission: &Omission| matches!(omission.what, LeftOut::ImportRefused(_));
     comparison.left_out.iter().all(is_refusal)
 }
 

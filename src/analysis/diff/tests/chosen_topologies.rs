@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::diff::{
-        LeftOut, NotImported, SearchGap,
+        LeftOut, NotImported, Omission, SearchGap,
         comparison::{Comparison, compare},
     },
     model::{
@@ -65,7 +65,7 @@ fn a_search_that_runs_out_of_budget_says_so() {
         exchange: "amq.topic".into(),
     };
     assert!(
-        matches!(&comparison.left_out[0], LeftOut::Search(gap) if *gap == expected),
+        matches!(&comparison.left_out[0].what, LeftOut::Search(gap) if *gap == expected),
         "{:?}",
         comparison.left_out
     );
@@ -97,15 +97,18 @@ fn a_binding_to_a_queue_is_not_one_to_an_exchange_of_the_same_name() {
 }
 
 #[test]
-fn an_exchange_of_a_plugin_is_left_out_whatever_else_is_unpredictable() {
-    let is_plugin_exchange = |left_out: &LeftOut| {
-        matches!(left_out, LeftOut::Unpredictable(uncertainty)
+fn an_edited_exchange_of_a_plugin_is_left_out_whatever_else_is_unpredictable() {
+    let is_plugin_exchange = |omission: &Omission| {
+        matches!(&omission.what, LeftOut::Unpredictable(uncertainty)
             if matches!(uncertainty.cause, UncertaintyCause::PluginExchange { .. }))
     };
     let random = &mut Rng::with_seed(3);
     for _ in 0..150 {
         let old = unpredictable_topology(random);
-        let new = unpredictable_topology(random);
+        let mut new = unpredictable_topology(random);
+        new.exchanges[0]
+            .arguments
+            .insert("edited".into(), true.into());
         let left_out = compare(&old, &new, Series::DEFAULT).left_out;
         assert!(left_out.iter().any(is_plugin_exchange), "{left_out:?}");
     }
@@ -114,7 +117,7 @@ fn an_exchange_of_a_plugin_is_left_out_whatever_else_is_unpredictable() {
 /// It has a plugin's exchange, a random exchange, and policies that tie or are unreadable.
 fn unpredictable_topology(random: &mut Rng) -> Topology {
     let mut definitions = random_definitions(random);
-    definitions["exchanges"][0]["type"] = pick(random, &["x-delayed-message", "x-other"]).into();
+    definitions["exchanges"][0]["type"] = pick(random, &["x-some", "x-other"]).into();
     definitions["exchanges"][1]["type"] = "x-random".into();
     definitions["queues"][0]["arguments"]["x-queue-type"] =
         pick(random, &["quorum", "stream", "?"]).into();

@@ -1,1 +1,0 @@
-//! What `diff` calls a risk, and when a comparison is complete.
