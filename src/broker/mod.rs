@@ -1,5 +1,6 @@
 //! Everything that talks to RabbitMQ: AMQP, the management API, private nodes and sandboxes.
 
+pub mod additions;
 mod address;
 pub mod amqp;
 pub mod api;

@@ -2,14 +2,18 @@
 
 use super::{
     Address, Broker, Kind,
+    additions::{Additions, has_operator_policy},
     amqp::{Channel, Connection, NoSuchVhost, QueueBinding},
-    api::{Api, Refusal},
-    import::{self, Import},
+    api::{Api, Refusal, segment},
+    import::{Created, Import},
     live::{self, Live, NodeStates},
     vhost::{self, SANDBOX_TAG},
     witness::{Witness, other_cluster},
 };
-use crate::{error, topology::Topology};
+use crate::{
+    error,
+    topology::{Object, ObjectKey, Policy, Topology},
+};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -26,6 +30,15 @@ pub struct Sandbox {
     channel: Channel,
     /// It also shows `broker sweep` that the sandbox is in use.
     witness: Witness,
+    /// What must be deleted from a lent vhost.
+    created: Created,
+}
+
+/// A sandbox after the import.
+pub struct Filled {
+    pub live: Live,
+    /// The part of it that was not imported.
+    pub additions: Additions,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +69,10 @@ enum Extent {
         object_count: usize,
     },
     /// These objects are deleted from a lent vhost, and the vhost stays.
-    Objects(Box<Topology>),
+    Objects {
+        address: Box<Address>,
+        created: Created,
+    },
 }
 
 impl Sandbox {
@@ -82,12 +98,15 @@ impl Sandbox {
         debug!(vhost, "using a lent vhost as the sandbox");
         let api = broker.api()?;
         let sandbox = Sandbox::enter(broker.address.in_vhost(vhost)?, api, Origin::Lent).await?;
-        if let Err(error) = sandbox.require_empty().await {
+        if let Err(error) = sandbox.require_empty(topology).await {
             sandbox.leave().await;
             return Err(error);
         }
-        // Only now is it known that whatever has these names in the vhost will be ours.
-        cleanup.add(api, vhost, Extent::Objects(Box::new(topology.clone())));
+        let objects = Extent::Objects {
+            address: Box::new(sandbox.address.clone()),
+            created: sandbox.created.clone(),
+        };
+        cleanup.add(api, vhost, objects);
         Ok(sandbox)
     }
 
@@ -139,6 +158,7 @@ impl Sandbox {
             connection,
             channel,
             witness,
+            created: Created::default(),
         };
         let error = match sandbox.witness.is_seen(api, &sandbox.address).await {
             Ok(true) => return Ok(sandbox),
@@ -151,15 +171,26 @@ impl Sandbox {
 
     /// Connects again after a restart of the node.
     pub async fn reenter(&mut self) -> Result<()> {
-        *self = Sandbox::enter(self.address.clone(), &self.api, self.origin).await?;
+        let entered = Sandbox::enter(self.address.clone(), &self.api, self.origin).await?;
+        *self = Sandbox {
+            created: self.created.clone(),
+            ..entered
+        };
         Ok(())
     }
 
-    async fn require_empty(&self) -> Result<()> {
+    /// The broker may set operator policies in every vhost, so one counts only if the import of
+    /// `topology` would replace it.
+    async fn require_empty(&self, topology: &Topology) -> Result<()> {
         let parameters = self.parameter_names().await?;
-        let topology = self.read().await?.topology;
-        let objects = topology.objects().map(|object| object.key().to_string());
-        let held: Vec<_> = objects.chain(parameters).collect();
+        let found = self.read().await?.topology;
+        let is_in_the_way = |object: &Object| match object {
+            Object::OperatorPolicy(policy) => has_operator_policy(topology, &policy.name),
+            _ => true,
+        };
+        let objects = found.objects().filter(is_in_the_way);
+        let names = objects.map(|object| object.key().to_string());
+        let held: Vec<_> = names.chain(parameters).collect();
         if held.is_empty() {
             return Ok(());
         }
@@ -174,8 +205,8 @@ impl Sandbox {
         )))
     }
 
-    /// The vhost's runtime parameters, apart from its limits. A federation upstream or a shovel
-    /// would act on the clone.
+    /// The vhost's runtime parameters, apart from its limits and operator policies. A federation
+    /// upstream or a shovel would act on the clone.
     async fn parameter_names(&self) -> Result<Vec<String>> {
         let path = "parameters?columns=vhost,component,name";
         let parameters: Vec<Value> = match self.api.get(path).await {
@@ -187,7 +218,9 @@ impl Sandbox {
         for parameter in &parameters {
             let component = parameter["component"].as_str().unwrap_or("?");
             let name = parameter["name"].as_str().unwrap_or("?");
-            if parameter["vhost"] == self.address.vhost() && component != "vhost-limits" {
+            if parameter["vhost"] == self.address.vhost()
+                && !matches!(component, "vhost-limits" | "operator_policy")
+            {
                 names.push(format!("{component} {name}"));
             }
         }
@@ -196,9 +229,12 @@ impl Sandbox {
 
     /// Imports `topology`, and reads it back. It fails if the broker refuses an object, whether
     /// openly or silently.
-    pub async fn fill(&self, topology: &Topology) -> Result<Live> {
+    pub async fn fill(&self, topology: &Topology) -> Result<Filled> {
+        let preset = self.operator_policies().await?;
         let import = Import {
             api: &self.api,
+            connection: &self.connection,
+            created: &self.created,
             vhost: self.address.vhost(),
             witness: &self.witness,
             topology,
@@ -207,11 +243,20 @@ impl Sandbox {
             Origin::Created => import.in_bulk().await?,
             Origin::Lent => import.one_by_one().await?,
         };
+        let additions = Additions::find(&preset, topology, &live.topology);
+        for shard in &additions.shards {
+            self.created.add(ObjectKey::Queue(shard.clone()));
+        }
         // The node that takes our publishes applies changes in order, so once it has made one more
         // it has every binding.
         let last_change = Witness::declare(&self.channel).await?;
         last_change.remove(&self.channel).await?;
-        Ok(live)
+        Ok(Filled { live, additions })
+    }
+
+    async fn operator_policies(&self) -> Result<Vec<Policy>> {
+        let path = format!("operator-policies/{}", segment(self.address.vhost()));
+        self.api.get(&path).await
     }
 
     pub async fn read(&self) -> Result<Live> {
@@ -295,9 +340,9 @@ impl Removal {
                 debug!(vhost, "removing the sandbox");
                 vhost::delete(api, vhost, *object_count).await
             }
-            Extent::Objects(topology) => {
+            Extent::Objects { address, created } => {
                 debug!(vhost, "emptying the lent vhost");
-                import::remove(api, vhost, topology).await
+                created.delete_all(api, address).await
             }
         }
     }
@@ -305,9 +350,9 @@ impl Removal {
     fn warning(&self, error: &anyhow::Error) -> String {
         let remedy = match self.extent {
             Extent::WholeVhost { .. } => "`routeproof broker sweep` removes it",
-            Extent::Objects(_) => "empty it by hand",
+            Extent::Objects { .. } => "empty it by hand",
         };
         let vhost = &self.vhost;
-        format!("the sandbox {vhost} may be left behind; {remedy}: {error}")
+        format!("the sandbox {vhost} may be left behind; {remedy}: {error:#}")
     }
 }

@@ -1,19 +1,22 @@
 //! One clone of a topology in a sandbox, read back before and after it is used.
 
-use super::Session;
+use super::{Session, policies};
 use crate::{
     broker::{
         Broker, Kind,
+        additions::Additions,
         amqp::Connection,
         live::{Live, NodeStates},
-        sandbox::Sandbox,
+        sandbox::{Filled, Sandbox},
     },
     error::{self, ErrorKind},
     history::{Alteration, Record, Stage},
     progress::spinner,
-    topology::Topology,
+    text::count,
+    topology::{Policy, Topology},
 };
 use anyhow::Result;
+use serde_json::json;
 
 const MAX_CHANGES_SHOWN: usize = 10;
 
@@ -22,6 +25,10 @@ pub struct TopologyClone<'a> {
     pub sandbox: Sandbox,
     /// What the broker had after the import, and must still have at the end.
     pub baseline: Live,
+    /// The operator policies in the baseline that the broker has set.
+    preset_policies: Vec<Policy>,
+    /// The imported policies that crash a queue, with their places in the user's file.
+    crashing_policies: Vec<Policy>,
     nodes_before: NodeStates,
     stage_name: String,
 }
@@ -51,8 +58,11 @@ impl<'a> TopologyClone<'a> {
         session.journal.sync()?;
 
         let nodes_before = sandbox.nodes().await?;
-        let baseline = match sandbox.fill(topology).await {
-            Ok(baseline) => baseline,
+        let Filled {
+            live: baseline,
+            additions,
+        } = match sandbox.fill(topology).await {
+            Ok(filled) => filled,
             Err(import_error) => {
                 // A node that fails during the import makes the broker refuse objects that are
                 // sound, so a change in the cluster is reported in place of the refusal.
@@ -63,11 +73,15 @@ impl<'a> TopologyClone<'a> {
             }
         };
         save_topology(session, stage_name, "before", &baseline.topology)?;
-        require_same_topology(topology, &baseline.topology)?;
+        require_same_topology(topology, &additions.removed_from(&baseline.topology))?;
+        report_additions(session, &additions);
+        policies::require_no_tie(&additions.operator_policies, topology)?;
         Ok(TopologyClone {
             session,
             sandbox,
             baseline,
+            preset_policies: additions.operator_policies,
+            crashing_policies: policies::with_crashing_ttl(topology),
             nodes_before,
             stage_name: stage_name.into(),
         })
@@ -84,16 +98,62 @@ impl<'a> TopologyClone<'a> {
     /// Records `cases` as observed, but only if `work` succeeded and no object, node or leader has
     /// changed under it. A lost node can nack or drop a message that the topology routes well.
     pub async fn conclude(&self, work: Result<()>, cases: Vec<usize>) -> Result<()> {
+        let work = work.map_err(|error| self.blame_policy(error));
         if let Err(disturbance) = self.require_undisturbed().await {
             // Only one error can be returned, so the other is recorded here.
             if let Err(error) = &work {
                 self.session.record_problem(error);
             }
-            return Err(disturbance);
+            return Err(self.blame_crash(disturbance));
         }
         work?;
         self.session.journal.record(Record::Observed { cases });
         self.session.journal.sync()
+    }
+
+    /// A message or a queue that vanishes looks like somebody's doing, although a policy can be
+    /// the cause.
+    fn blame_policy(&self, error: anyhow::Error) -> anyhow::Error {
+        let error = self.blame_crash(error);
+        let mut discarding = self
+            .preset_policies
+            .iter()
+            .filter(|policy| policies::discards_messages(policy));
+        if ErrorKind::of(&error) == ErrorKind::Interference
+            && let Some(policy) = discarding.find(|policy| self.queue_under(policy).is_some())
+        {
+            return error::no_answer(format!(
+                "the broker's own operator {policy} sets {}, and may have discarded messages; \
+                 otherwise {error:#}",
+                json!(policy.definition)
+            ));
+        }
+        error
+    }
+
+    /// What a crash looks like depends on how soon the queue is back.
+    fn blame_crash(&self, error: anyhow::Error) -> anyhow::Error {
+        if !matches!(
+            ErrorKind::of(&error),
+            ErrorKind::Interference | ErrorKind::NoAnswer
+        ) {
+            return error;
+        }
+        for policy in &self.crashing_policies {
+            if let Some(queue) = self.queue_under(policy) {
+                return error::topology_refused(format!(
+                    "{}: the message-ttl of {policy} is more than an Erlang timer can hold, so \
+                     queue {queue} crashes when a message has to wait in it. Remove the key, or \
+                     set at most 315360000000, which is ten years. It looked as if {error:#}",
+                    policy.location
+                ));
+            }
+        }
+        error
+    }
+
+    fn queue_under(&self, policy: &Policy) -> Option<&str> {
+        policies::queue_under(&self.baseline.topology, policy)
     }
 
     async fn require_undisturbed(&self) -> Result<()> {
@@ -116,6 +176,24 @@ impl<'a> TopologyClone<'a> {
         let _spinner = spinner("removing the sandbox");
         self.sandbox.leave().await;
         self.session.clean_up().await;
+    }
+}
+
+fn report_additions(session: &Session, additions: &Additions) {
+    for policy in &additions.operator_policies {
+        session.warn(format!(
+            "The broker has set operator {policy} in the sandbox, and it was kept: \
+             queues that match {} get {}.",
+            policy.pattern,
+            json!(policy.definition)
+        ));
+    }
+    if !additions.shards.is_empty() {
+        session.warn(format!(
+            "The sharding plugin has added {} to the sandbox, named after this broker's nodes. \
+             They were kept and read like any other.",
+            count(additions.shards.len(), "queue")
+        ));
     }
 }
 

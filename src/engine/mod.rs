@@ -9,6 +9,7 @@ pub mod drill;
 pub mod gate;
 mod journey;
 mod observer;
+mod policies;
 pub mod publish;
 mod stage;
 
@@ -24,7 +25,7 @@ use crate::{
     unix,
 };
 use anyhow::Result;
-use std::time::Duration;
+use std::{cell::RefCell, collections::HashSet, time::Duration};
 
 /// How long clean-up ignores signals. One Ctrl-C can arrive twice, through a wrapper, so only a
 /// later signal gives up on a stalled broker.
@@ -44,6 +45,8 @@ pub struct Session<'a> {
     /// An empty vhost to use in place of new ones.
     lent_vhost: Option<String>,
     cleanup: Cleanup,
+    /// The warnings so far. Each stage would give the same ones again.
+    warnings: RefCell<HashSet<String>>,
 }
 
 impl<'a> Session<'a> {
@@ -53,14 +56,21 @@ impl<'a> Session<'a> {
             access,
             lent_vhost,
             cleanup: Cleanup::default(),
+            warnings: RefCell::default(),
         }
     }
 
     /// Runs `work` until it ends, fails or is signalled, and then cleans up. An error of `work` is
     /// recorded as a problem of the run, so this fails only if the evidence cannot be written.
+    ///
+    /// Afterwards a signal ends the process, so this must be the command's last use of a broker.
     pub async fn run_and_clean_up(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
         self.journal.sync()?;
+        let mut grace = Duration::ZERO;
         if let Err(error) = until_signalled(work).await {
+            if matches!(ErrorKind::of(&error), ErrorKind::Signal(_)) {
+                grace = CLEANUP_GRACE;
+            }
             self.record_problem(&error);
         }
         let closed = self
@@ -68,7 +78,25 @@ impl<'a> Session<'a> {
             .close_unresolved("the run stopped before an answer came");
         self.clean_up_unless_signalled().await;
         closed?;
-        self.journal.sync()
+        self.journal.sync()?;
+        self.exit_on_signal_after(grace);
+        Ok(())
+    }
+
+    /// Judging and reporting never wait, so they cannot be abandoned as `work` is. A task on the
+    /// runtime's other thread ends the process in their place.
+    fn exit_on_signal_after(&self, grace: Duration) {
+        let folder = self.journal.folder().display().to_string();
+        tokio::spawn(async move {
+            tokio::time::sleep(grace).await;
+            if let Ok(signal) = unix::stop_signal() {
+                let number = signal.await;
+                say(&format!(
+                    "stopped by signal {number}; {folder} may not be sealed"
+                ));
+                std::process::exit(Exit::Signal(number).code().into());
+            }
+        });
     }
 
     /// Records which broker this is, and gives its series.
@@ -100,8 +128,15 @@ impl<'a> Session<'a> {
 
     async fn clean_up(&self) {
         for failure in self.cleanup.run().await {
-            say(&format!("warning: {failure}"));
-            self.journal.note(failure);
+            self.warn(failure);
+        }
+    }
+
+    /// Tells the user, and notes it in the evidence.
+    fn warn(&self, warning: String) {
+        if self.warnings.borrow_mut().insert(warning.clone()) {
+            say(&format!("warning: {warning}"));
+            self.journal.note(warning);
         }
     }
 }

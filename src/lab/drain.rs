@@ -35,6 +35,9 @@ pub async fn drain(session: &Session<'_>) -> Result<Drained> {
     let journal = session.journal;
     let before = session.inspect_queue("drain-before").await?;
     refuse_unsafe_queue(&before)?;
+    session
+        .refuse_vhost_in_other_use(before.snapshot.message_count)
+        .await?;
 
     let records_before = journal.history().records.len();
     let limit = before
@@ -85,7 +88,7 @@ async fn take_messages(session: &Session<'_>, limit: u32) -> Result<Vec<Receipt>
         let Some(delivery) = session.channel.get(fixture::QUEUE).await? else {
             break;
         };
-        if is_the_labs(&delivery) {
+        if fixture::is_the_labs(&delivery) {
             let receipt = own_receipt(&delivery);
             session.journal.record(Record::Receipt(receipt.clone()));
             receipts.push(receipt);
@@ -102,11 +105,6 @@ async fn take_messages(session: &Session<'_>, limit: u32) -> Result<Vec<Receipt>
         session.channel.requeue(tag).await?;
     }
     Ok(receipts)
-}
-
-fn is_the_labs(delivery: &Delivery) -> bool {
-    delivery.message_id.as_deref() == Some(fixture::MESSAGE_ID)
-        && delivery.body == fixture::BODY.as_bytes()
 }
 
 fn own_receipt(delivery: &Delivery) -> Receipt {

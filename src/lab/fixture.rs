@@ -1,6 +1,7 @@
 //! What is fixed about the lab: its exchange, queue and binding, its message and its scenarios.
 
 use crate::{
+    broker::amqp::Delivery,
     contract::{Case, Message},
     exit::Exit,
     history::{Intent, LabFields, MessageId},
@@ -55,6 +56,11 @@ pub fn mandatory_message(exchange: &str, routing_key: &str) -> Message {
         mandatory: true,
         ..optional_message(exchange, routing_key)
     }
+}
+
+/// Whether `delivery` is a copy of the lab's message.
+pub fn is_the_labs(delivery: &Delivery) -> bool {
+    delivery.message_id.as_deref() == Some(MESSAGE_ID) && delivery.body == BODY.as_bytes()
 }
 
 /// A new attempt to publish `message`. `case` is the index of its scenario, if it is part of one.

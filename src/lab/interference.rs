@@ -2,9 +2,10 @@
 
 use super::fixture;
 use crate::{
+    broker::witness,
     history::AttemptId,
     rabbitmq::settings::PolicyKind,
-    topology::{Binding, BindingKey, Exchange, ObjectKey, Queue, Topology},
+    topology::{Binding, BindingKey, Exchange, Object, ObjectKey, Queue, Topology},
 };
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -140,13 +141,20 @@ fn in_bindings(topology: &Topology) -> Vec<Interference> {
     found
 }
 
-/// A binding that has nothing to do with the lab, and so would outlast a reset. It shows that the
-/// vhost serves something else.
-pub fn foreign_binding(topology: &Topology) -> Option<BindingKey> {
+/// An object that has nothing to do with the lab, and so would outlast a reset. It shows that the
+/// vhost serves something else. A policy does not: the broker may set one in every vhost.
+pub fn foreign_object(topology: &Topology) -> Option<ObjectKey> {
     let is_the_labs = |name: &str| name == fixture::EXCHANGE || name == fixture::QUEUE;
-    topology
-        .bindings
-        .iter()
-        .find(|binding| !is_the_labs(&binding.source) && !is_the_labs(&binding.destination))
-        .map(Binding::key)
+    let is_foreign = |object: &Object| match object {
+        Object::Exchange(exchange) => exchange.name != fixture::EXCHANGE,
+        Object::Queue(queue) => {
+            queue.name != fixture::QUEUE && !queue.name.starts_with(witness::PREFIX)
+        }
+        Object::Binding(binding) => {
+            !is_the_labs(&binding.source) && !is_the_labs(&binding.destination)
+        }
+        Object::Policy(_) | Object::OperatorPolicy(_) => false,
+    };
+    let foreign = topology.objects().find(is_foreign)?;
+    Some(foreign.key())
 }

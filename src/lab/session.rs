@@ -16,7 +16,7 @@ use crate::{
     evidence::Journal,
     history::{QueueSnapshot, Record, now},
     progress::say,
-    topology::BindingKey,
+    topology::ObjectKey,
 };
 use anyhow::{Context, Result};
 
@@ -34,7 +34,7 @@ struct TopologyCheck {
     interference: Vec<Interference>,
     /// `None` if the queue does not exist.
     queue_type: Option<String>,
-    foreign_binding: Option<BindingKey>,
+    foreign_object: Option<ObjectKey>,
 }
 
 impl TopologyCheck {
@@ -44,7 +44,7 @@ impl TopologyCheck {
         Ok(TopologyCheck {
             interference: interference::in_topology(&topology),
             queue_type: queue.map(|queue| topology.queue_type(queue).to_owned()),
-            foreign_binding: interference::foreign_binding(&topology),
+            foreign_object: interference::foreign_object(&topology),
         })
     }
 }
@@ -188,12 +188,15 @@ impl<'a> Session<'a> {
             }
             Some(depth) => depth.messages,
             None => {
-                self.refuse_vhost_in_other_use()?;
                 // The broker closes a channel that asks for a missing queue.
                 self.channel = self.connection.channel().await?;
                 0
             }
         };
+        self.refuse_vhost_in_other_use(discarded_messages).await?;
+        if discarded_messages > 0 && !self.is_topology_checked() {
+            self.refuse_foreign_first_message().await?;
+        }
         self.journal.record(Record::Reset { discarded_messages });
         self.journal.sync()?;
         self.channel
@@ -212,15 +215,46 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn refuse_vhost_in_other_use(&self) -> Result<()> {
+    /// Fails if the vhost shows signs of an application, whose queue may have the name of the
+    /// lab's. `queued_messages` is how many that queue holds.
+    pub async fn refuse_vhost_in_other_use(&self, queued_messages: u32) -> Result<()> {
+        let refusal = |sign: String| {
+            error::interference(format!(
+                "this vhost is in use for something else ({sign}); \
+                 nothing was created, taken or deleted"
+            ))
+        };
         if let Some(topology) = &self.topology
-            && let Some(binding) = &topology.foreign_binding
+            && let Some(object) = &topology.foreign_object
         {
-            return Err(error::interference(format!(
-                "this vhost is in use for something else ({binding}); nothing was created"
+            return Err(refusal(format!("it has {object}")));
+        }
+        // This sign shows without the management API too.
+        if queued_messages > 0 && !self.connection.has_exchange(fixture::EXCHANGE).await? {
+            return Err(refusal(format!(
+                "queue {} holds messages, and there is no exchange {}",
+                fixture::QUEUE,
+                fixture::EXCHANGE
             )));
         }
         Ok(())
+    }
+
+    /// Without the topology, only its messages show whose queue this is. The first is looked at,
+    /// and put back.
+    async fn refuse_foreign_first_message(&self) -> Result<()> {
+        let Some(first) = self.channel.get(fixture::QUEUE).await? else {
+            return Ok(());
+        };
+        self.channel.requeue(first.tag).await?;
+        if fixture::is_the_labs(&first) {
+            return Ok(());
+        }
+        Err(error::interference(format!(
+            "queue {} holds a foreign message, and the topology was not checked, so this vhost \
+             may be in use for something else; nothing was deleted",
+            fixture::QUEUE
+        )))
     }
 
     /// Puts what was recorded on disk, and closes the connection even if that fails.

@@ -113,3 +113,54 @@ fn the_owners_script_can_be_repeated_and_touches_only_its_own() {
     assert!(node.broker.has_vhost(&foreign_vhost));
     run_script("nonsense").exits(2);
 }
+
+#[test]
+fn the_lab_leaves_an_applications_queue_that_has_the_name_of_its_own() {
+    let broker = shared_broker();
+    let queue = |name: &str| json!({"name": name, "durable": true, "arguments": {}});
+    let exchange =
+        |name: &str| json!({"name": name, "type": "direct", "durable": true, "auto_delete": false});
+    let with_unbound_queue = json!({
+        "exchanges": [exchange("lab.direct")],
+        "queues": [queue("lab.jobs"), queue("billing")],
+    });
+    let with_exchange = json!({
+        "exchanges": [exchange("lab.direct"), exchange("orders")],
+        "queues": [queue("lab.jobs")],
+        "bindings": [binding("orders", "lab.jobs", "new")],
+    });
+    let alone = json!({"queues": [queue("lab.jobs")]});
+    for (definitions, sign) in [
+        (with_unbound_queue, "it has queue billing"),
+        (with_exchange, "it has exchange orders"),
+        (alone, "there is no exchange lab.direct"),
+    ] {
+        let vhost = broker.create_vhost(definitions);
+        let client = broker.client(&vhost);
+        client.publish("", "lab.jobs", "theirs");
+        for command in ["reset", "setup", "matrix", "drain"] {
+            Workspace::on(broker)
+                .run(&format!("{command} --vhost {vhost}"))
+                .exits(23)
+                .prints(sign);
+        }
+        let left = client.take_all("lab.jobs");
+        assert_eq!(left.len(), 1);
+        assert!(!left[0].redelivered);
+    }
+}
+
+#[test]
+fn without_the_api_reset_discards_only_the_labs_messages() {
+    let prepared = Workspace::lab();
+    let vhost = prepared.lab_vhost();
+    let without_api = Workspace::new().with_env("ROUTEPROOF_URL", &shared_broker().url);
+    let reset = || without_api.run(&format!("reset --vhost {vhost}"));
+    prepared.run(ROUTABLE_PUBLISH).exits(0);
+    assert_eq!(reset().exits(0).json()["discarded_messages"], 1);
+
+    let client = shared_broker().client(vhost);
+    client.publish("", "lab.jobs", "card 4111");
+    reset().exits(23).never_prints("card 4111");
+    assert_eq!(client.message_count("lab.jobs"), 1);
+}

@@ -68,3 +68,83 @@ fn sweep_removes_what_killed_runs_left_and_nothing_else() {
     assert!(broker.has_vhost(&running.sandboxes()[0]));
     assert!(broker.has_vhost(&lookalike));
 }
+
+/// Checks the one case in a lent vhost, and asserts that the vhost is left as it was.
+fn check_in_lent_vhost(definitions: &Value, case: Value) -> Finished {
+    let vhost = shared_broker().create_vhost(json!({}));
+    let when_empty = contents(&vhost);
+    let check = Workspace::with_contract(definitions, &[case])
+        .run(&format!("check --sandbox-vhost {vhost}"));
+    assert_eq!(contents(&vhost), when_empty, "{}", check.stderr);
+    check.never_prints("left behind")
+}
+
+#[test]
+fn a_lent_vhost_is_emptied_although_its_bindings_cannot_be_listed() {
+    // While the binding exists, no test could list the bindings of all vhosts on its node.
+    let node = OwnNode::start("");
+    let broker = &node.broker;
+    let vhost = broker.create_vhost(json!({}));
+    let mut definitions = one_queue_topology();
+    let mut unlistable = binding("x", "q", "a~b");
+    unlistable["arguments"] = json!({"k": "v"});
+    push(&mut definitions["bindings"], unlistable);
+    let workspace = Workspace::on(broker);
+    workspace.write_contract(&definitions, &[case_reaching("q")]);
+
+    let check = workspace
+        .run(&format!("check --sandbox-vhost {vhost}"))
+        .never_prints("left behind");
+    // A release that has mended its list lets the check pass.
+    if check.code != Some(0) {
+        check.exits(22).prints("with `~` in its key");
+    }
+    let export = broker.get("definitions");
+    for list in ["exchanges", "queues", "bindings"] {
+        assert_eq!(export[list], json!([]));
+    }
+}
+
+#[test]
+fn names_and_keys_that_no_url_can_hold_are_tested_and_removed() {
+    let between_built_in_exchanges = |key: &str| {
+        json!({
+            "source": "amq.direct",
+            "destination": "amq.topic",
+            "destination_type": "exchange",
+            "routing_key": key,
+            "arguments": {"table": {"b": 1, "a": [1.5, true]}},
+        })
+    };
+    let mut without_arguments = between_built_in_exchanges("..");
+    without_arguments["arguments"] = json!({});
+    let definitions = json!({
+        "exchanges": [{"name": "..", "type": "direct", "durable": true}],
+        "queues": [{"name": ".", "durable": true}],
+        "bindings": [
+            binding("..", ".", ".."),
+            without_arguments,
+            between_built_in_exchanges("undefined"),
+        ],
+    });
+    let case = json!({"name": "dots", "exchange": "..", "key": "..", "queues": ["."]});
+    check_in_lent_vhost(&definitions, case).exits(0);
+}
+
+#[test]
+fn the_queues_of_the_sharding_plugin_are_no_interference_and_are_removed() {
+    let mut definitions = one_queue_topology();
+    let sharded = json!({"name": "sharded", "type": "x-modulus-hash", "durable": true});
+    push(&mut definitions["exchanges"], sharded);
+    definitions["policies"] = json!([{
+        "name": "shards",
+        "pattern": "^sharded$",
+        "apply-to": "exchanges",
+        "definition": {"shards-per-node": 2},
+    }]);
+    Workspace::with_contract(&definitions, &[case_reaching("q")])
+        .run("check")
+        .exits(0)
+        .prints("sharding plugin has added 2 queues");
+    check_in_lent_vhost(&definitions, case_reaching("q")).exits(0);
+}

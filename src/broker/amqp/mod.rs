@@ -1,6 +1,7 @@
 //! AMQP, with a deadline on every wait.
 
 mod channel;
+mod objects;
 mod publisher;
 mod value;
 

@@ -44,7 +44,7 @@ fn properties(message_id: &str, attempt: AttemptId, headers: &Table) -> Result<B
         .with_headers(headers))
 }
 
-fn table(table: &Table) -> Result<FieldTable> {
+pub fn table(table: &Table) -> Result<FieldTable> {
     let mut fields = FieldTable::default();
     for (name, json) in table {
         fields.insert(short_string(name)?, value(json)?);

@@ -1,13 +1,15 @@
 //! The HTTP client for the management API.
 
+mod path;
 mod refusal;
 
+pub use path::{is_addressable, segment};
 pub use refusal::Refusal;
 
 use super::{Tls, address::parse_url, tls};
 use crate::{error, topology::MAX_BYTES};
 use anyhow::Result;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use reqwest::{Client, Method, Response, redirect::Policy};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{fmt, sync::Arc, time::Duration};
@@ -41,11 +43,6 @@ struct Login {
     password: String,
 }
 
-/// A name as one segment of a path.
-pub fn segment(name: &str) -> String {
-    utf8_percent_encode(name, NON_ALPHANUMERIC).to_string()
-}
-
 impl Api {
     /// `fallback_login` is a user and a password, for whichever of them `url` lacks.
     pub fn new(
@@ -76,7 +73,7 @@ impl Api {
         let fallback_login = fallback_login.map(|(user, password)| Login { user, password });
         Ok(Api {
             client,
-            base: base_of(&url),
+            base: path::base_of(&url),
             login: login_of(&url, fallback_login),
             timeout,
             change_lock: Arc::default(),
@@ -165,6 +162,7 @@ impl Api {
         json: Option<Vec<u8>>,
         timeout: Duration,
     ) -> Result<Vec<u8>> {
+        path::require_addressable(path)?;
         let url = format!("{}/api/{path}", self.base);
         let mut request = self.client.request(method.clone(), url).timeout(timeout);
         if let Some(login) = &self.login {
@@ -228,14 +226,6 @@ impl Api {
             "cannot reach the management API at {self}: {cause}{advice}"
         ))
     }
-}
-
-/// The address without the login, and without `/api` or anything that the user pasted after it.
-fn base_of(url: &Url) -> String {
-    let path = url.path().trim_end_matches('/');
-    let before_api = path.split("/api/").next().unwrap_or(path);
-    let origin = url.origin().ascii_serialization();
-    format!("{origin}{}", before_api.trim_end_matches("/api"))
 }
 
 fn login_of(url: &Url, fallback: Option<Login>) -> Option<Login> {

@@ -1,10 +1,16 @@
-//! Puts a topology into a vhost and takes it out again, through the management API.
+//! Puts a topology into a vhost, and reads it back.
 
+mod created;
+mod pieces;
 mod refusal;
+mod single;
+
+pub use created::Created;
 
 use super::{
+    amqp::Connection,
     api::{Api, Refusal, segment},
-    live::{self, Live},
+    live::Live,
     witness::Witness,
 };
 use crate::{
@@ -15,34 +21,28 @@ use crate::{
 use anyhow::Result;
 use refusal::{Reason, RefusedObject};
 use reqwest::Method;
-use serde::Deserialize;
-use serde_json::json;
-use std::collections::HashSet;
 
 const MAX_REFUSALS: usize = 20;
 
 /// One topology on its way into one sandbox.
 pub struct Import<'a> {
     pub api: &'a Api,
+    pub connection: &'a Connection,
     pub vhost: &'a str,
     /// The sandbox's own queue, which is no part of the topology.
     pub witness: &'a Witness,
     pub topology: &'a Topology,
+    /// Gets each object that is declared singly.
+    pub created: &'a Created,
 }
 
 impl Import<'_> {
-    /// Imports the topology in one request, and gives what the broker then has.
+    /// Imports the topology as definitions, and gives what the broker then has.
     ///
-    /// That request stops at its first error, and skips some objects silently. So whatever the
+    /// Such an import stops at its first error, and skips some objects silently. So whatever the
     /// broker lacks afterwards is declared singly, which gets a reason for each.
     pub async fn in_bulk(&self) -> Result<Live> {
-        let path = format!("definitions/{}", segment(self.vhost));
-        let size = self.topology.size();
-        let imported = match self
-            .api
-            .change(Method::POST, &path, self.topology, size)
-            .await
-        {
+        let imported = match self.post_definitions().await {
             Err(error) if Refusal::of(&error).is_none() => return Err(error),
             answered => answered,
         };
@@ -73,8 +73,34 @@ impl Import<'_> {
         self.require_complete().await
     }
 
+    async fn post_definitions(&self) -> Result<()> {
+        let path = format!("definitions/{}", segment(self.vhost));
+        for piece in pieces::split(self.topology)? {
+            self.api
+                .change(Method::POST, &path, &piece, piece.size())
+                .await?;
+        }
+        Ok(())
+    }
+
     async fn read_back(&self) -> Result<Live> {
-        self.witness.read_vhost(self.api, self.vhost).await
+        let read = self.witness.read_vhost(self.api, self.vhost).await;
+        read.map_err(|error| self.blame_unlistable_binding(error))
+    }
+
+    fn blame_unlistable_binding(&self, error: anyhow::Error) -> anyhow::Error {
+        let mut bindings = self.topology.bindings.iter();
+        if Refusal::status(&error) == Some(500)
+            && let Some(binding) = bindings.find(|binding| breaks_listing(binding))
+        {
+            return error::no_answer(format!(
+                "{}: the clone cannot be read back: with `~` in its key and with arguments, \
+                 {binding} keeps RabbitMQ from listing bindings and from exporting definitions \
+                 ({error:#})",
+                binding.location
+            ));
+        }
+        error
     }
 
     /// Reads the vhost, and fails if it lacks an object that the broker has accepted.
@@ -105,29 +131,19 @@ impl Import<'_> {
             };
             match Refusal::of(&error).and_then(|answer| Reason::of(object, answer)) {
                 Some(reason) => refused.push(RefusedObject::new(object, reason)),
-                None => return Err(error.context(format!("cannot create {}", object.key()))),
+                None => {
+                    let error = error.context(format!("cannot create {}", object.key()));
+                    return Err(self.blame_unlistable_binding(error));
+                }
             }
         }
         refusal::require_none(&refused)
     }
+}
 
-    async fn declare(&self, object: &Object<'_>) -> Result<()> {
-        let method = match object {
-            Object::Binding(_) => Method::POST,
-            _ => Method::PUT,
-        };
-        let body = match object {
-            Object::Exchange(exchange) => json!(exchange),
-            Object::Policy(policy) | Object::OperatorPolicy(policy) => json!(policy),
-            // The type is stated, because a lent vhost has a default queue type of its own.
-            Object::Queue(queue) => json!(self.topology.typed(queue)),
-            Object::Binding(binding) => {
-                json!({"routing_key": binding.routing_key, "arguments": binding.arguments})
-            }
-        };
-        let path = path(self.vhost, object);
-        self.api.change(method, &path, &body, 0).await
-    }
+/// The management API fails on such a binding when it makes up a name for it.
+fn breaks_listing(binding: &Binding) -> bool {
+    binding.routing_key.contains('~') && !binding.arguments.is_empty()
 }
 
 /// Such a binding would be refused too, which would tell the user nothing new.
@@ -146,70 +162,10 @@ fn binds_a_refused_object(object: &Object, refused: &[RefusedObject]) -> bool {
     })
 }
 
-/// Deletes the objects of `topology` from a lent vhost, and no others.
-pub async fn remove(api: &Api, vhost: &str, topology: &Topology) -> Result<()> {
-    let ours: HashSet<_> = topology.objects().map(|object| object.key()).collect();
-    let found = live::read(api, vhost).await?.topology;
-    for object in found.objects() {
-        // A binding goes with the exchange or queue at either end.
-        let is_binding = matches!(object, Object::Binding(_));
-        if !is_binding && !has_reserved_name(&object) && ours.contains(&object.key()) {
-            api.delete(&path(vhost, &object), 1).await?;
-        }
-    }
-    remove_remaining_bindings(api, vhost, &ours).await
-}
-
-/// A binding between two predeclared exchanges is left when everything else has been deleted.
-async fn remove_remaining_bindings(
-    api: &Api,
-    vhost: &str,
-    ours: &HashSet<ObjectKey>,
-) -> Result<()> {
-    #[derive(Deserialize)]
-    struct ListedBinding {
-        #[serde(flatten)]
-        binding: Binding,
-        /// The API's name for this one among the bindings between the same two ends.
-        properties_key: String,
-    }
-
-    let remaining: Vec<ListedBinding> = api.get(&format!("bindings/{}", segment(vhost))).await?;
-    for listed in remaining {
-        let object = Object::Binding(&listed.binding);
-        if ours.contains(&object.key()) {
-            let between_ends = path(vhost, &object);
-            let path = format!("{between_ends}/{}", segment(&listed.properties_key));
-            api.delete(&path, 1).await?;
-        }
-    }
-    Ok(())
-}
-
 fn has_reserved_name(object: &Object) -> bool {
     match object {
         Object::Exchange(exchange) => names::is_reserved(&exchange.name),
         Object::Queue(queue) => names::is_reserved(&queue.name),
         _ => false,
-    }
-}
-
-/// The API's path for `object`. For a binding it is the path of all between the same two ends.
-fn path(vhost: &str, object: &Object) -> String {
-    let vhost = segment(vhost);
-    let named = |list: &str, name: &str| format!("{list}/{vhost}/{}", segment(name));
-    match object {
-        Object::Exchange(exchange) => named("exchanges", &exchange.name),
-        Object::Queue(queue) => named("queues", &queue.name),
-        Object::Policy(policy) => named("policies", &policy.name),
-        Object::OperatorPolicy(policy) => named("operator-policies", &policy.name),
-        Object::Binding(binding) => {
-            let source = segment(&binding.source);
-            let destination = segment(&binding.destination);
-            match binding.destination_type {
-                Destination::Queue => format!("bindings/{vhost}/e/{source}/q/{destination}"),
-                Destination::Exchange => format!("bindings/{vhost}/e/{source}/e/{destination}"),
-            }
-        }
     }
 }

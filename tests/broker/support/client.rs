@@ -1,10 +1,11 @@
 //! Somebody else on the broker: an administrator with the HTTP API, or an application with AMQP.
 
 use super::unique_name;
+use futures_util::StreamExt;
 use lapin::{
     BasicProperties, Channel, Connection,
     message::Delivery,
-    options::{BasicGetOptions, QueueDeclareOptions},
+    options::{BasicConsumeOptions, BasicGetOptions, QueueDeclareOptions},
     types::AMQPValue,
 };
 use serde_json::{Value, json};
@@ -65,6 +66,11 @@ impl Broker {
     /// The HTTP status of a GET.
     pub fn status_of(&self, path: &str) -> u16 {
         self.request("GET", path, None).status
+    }
+
+    /// The HTTP status of a PUT.
+    pub fn status_of_put(&self, path: &str, body: Value) -> u16 {
+        self.request("PUT", path, Some(body)).status
     }
 
     pub fn has_vhost(&self, vhost: &str) -> bool {
@@ -222,6 +228,29 @@ impl Client {
             Default::default(),
         );
         RUNTIME.block_on(consume).unwrap()
+    }
+
+    /// Sends a request to `queue`, answers it over direct reply-to, and waits for the answer.
+    pub fn call_and_answer(&self, queue: &str) {
+        const REPLY_TO: &str = "amq.rabbitmq.reply-to";
+        let no_ack = BasicConsumeOptions {
+            no_ack: true,
+            ..Default::default()
+        };
+        let consume =
+            self.channel
+                .basic_consume(REPLY_TO.into(), "".into(), no_ack, Default::default());
+        let mut replies = RUNTIME.block_on(consume).unwrap();
+        let properties = BasicProperties::default().with_reply_to(REPLY_TO.into());
+        self.publish_with("", queue, b"request", properties);
+        for request in self.take_all(queue) {
+            let caller = request.properties.reply_to().as_ref().unwrap();
+            self.publish("", caller.as_str(), "reply");
+        }
+        let reply = RUNTIME.block_on(replies.next()).unwrap().unwrap();
+        assert_eq!(reply.data, b"reply");
+        let cancel = self.channel.basic_cancel(replies.tag(), Default::default());
+        RUNTIME.block_on(cancel).unwrap();
     }
 
     /// Declares an exclusive queue that the server names.

@@ -11,7 +11,7 @@ mod workspace;
 
 pub use crate::common::*;
 pub use builders::*;
-pub use client::Broker;
+pub use client::{Broker, Client};
 pub use lab::*;
 pub use own_node::{OwnNode, free_port};
 pub use pause::{check_with_pause, spawn_until_confirm};
