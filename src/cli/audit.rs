@@ -14,7 +14,7 @@ pub struct Args {
     /// log in to it
     #[arg(value_name = "URL")]
     address: String,
-    /// How long to watch the counters. They lag, so it waits 6 s more
+    /// How long to watch the counters. They lag, so it waits 6 s before and 6 s after
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     window: Duration,
     #[command(flatten)]

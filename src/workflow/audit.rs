@@ -40,7 +40,8 @@ pub async fn run(
 
     let mut findings = lint_each(&topologies, series)?;
     if statistics::are_collected(&api).await? {
-        findings.extend(watch_counters(&api, &topologies, series, window).await?);
+        let broker_series = Series::of_version(&version).unwrap_or(series);
+        findings.extend(watch_counters(&api, &topologies, series, broker_series, window).await?);
     } else {
         findings.extend(topologies.iter().flat_map(audit::without_statistics));
     }
@@ -61,6 +62,7 @@ async fn watch_counters(
     api: &Api,
     topologies: &[Topology],
     series: Series,
+    broker_series: Series,
     window: Duration,
 ) -> Result<Vec<Finding>> {
     let vhosts: Vec<_> = topologies
@@ -68,13 +70,17 @@ async fn watch_counters(
         .filter_map(|topology| topology.vhost.as_deref())
         .collect();
     let _spinner = spinner("watching the counters");
-    let before = statistics::read(api, &vhosts).await?;
-    tokio::time::sleep(window + statistics::LAG).await;
-    let after = statistics::read(api, &vhosts).await?;
+    let windows = statistics::watch(api, &vhosts, window).await?;
 
     let mut findings = Vec::new();
-    for ((topology, before), after) in topologies.iter().zip(&before).zip(&after) {
-        findings.extend(audit::audit(&Model::new(topology, series), before, after));
+    for (topology, ends) in topologies.iter().zip(&windows) {
+        let model = Model::new(topology, series);
+        findings.extend(audit::audit(
+            &model,
+            &ends.before,
+            &ends.after,
+            broker_series,
+        ));
     }
     Ok(findings)
 }

@@ -3,6 +3,7 @@
 use super::{About, Code, Finding, Problem, in_vhost_of};
 use crate::{
     model::Model,
+    rabbitmq::{Behaviour, Series},
     topology::{
         ObjectKey, Topology,
         counters::{Counters, MessageStats},
@@ -22,6 +23,9 @@ pub enum AuditProblem {
         messages: u64,
         suspects: Vec<String>,
     },
+    /// Messages to the default exchange were counted as dropped during the window. The counters do
+    /// not tell a delivered direct reply from a message to a queue that does not exist.
+    MaybeDirectReplies { messages: u64 },
     /// Unroutable messages were returned to their publishers during the window.
     Returned {
         messages: u64,
@@ -42,6 +46,7 @@ impl AuditProblem {
         match self {
             Self::NoStatistics | Self::CountersReset => Code::StatisticsUnavailable,
             Self::Dropped { .. } => Code::UnroutableDropped,
+            Self::MaybeDirectReplies { .. } => Code::DirectReplyDropped,
             Self::Returned { .. } => Code::UnroutableReturned,
             Self::DroppedEarlier { .. } | Self::ReturnedEarlier { .. } => Code::UnroutableEarlier,
             Self::PublishesGoNowhere { .. } => Code::PublishesGoNowhere,
@@ -57,9 +62,17 @@ pub fn without_statistics(topology: &Topology) -> Vec<Finding> {
 }
 
 /// The findings for a vhost, from its counters at the start and the end of the window.
-pub fn audit(model: &Model, before: &Counters, after: &Counters) -> Vec<Finding> {
+/// `broker_series` is the one that has counted, whichever the model predicts for.
+pub fn audit(
+    model: &Model,
+    before: &Counters,
+    after: &Counters,
+    broker_series: Series,
+) -> Vec<Finding> {
     let mut check = WindowCheck {
         model,
+        broker_series,
+        flows: Flow::of_each_exchange(before, after),
         before,
         after,
         findings: Vec::new(),
@@ -107,9 +120,48 @@ impl Rise {
     }
 }
 
+/// How many messages one exchange counted during the window.
+struct Flow<'a> {
+    exchange: &'a str,
+    taken: u64,
+    /// A message counts once for each queue that it reaches.
+    passed_on: u64,
+}
+
+impl<'a> Flow<'a> {
+    fn of_each_exchange(before: &Counters, after: &'a Counters) -> Vec<Flow<'a>> {
+        let earlier: HashMap<_, _> = before
+            .exchanges
+            .iter()
+            .map(|exchange| (&exchange.name, exchange.message_stats))
+            .collect();
+        let mut flows = Vec::new();
+        for exchange in &after.exchanges {
+            let before = earlier.get(&exchange.name).copied().unwrap_or_default();
+            let after = exchange.message_stats;
+            flows.push(Flow {
+                exchange: &exchange.name,
+                taken: after.publish_in.saturating_sub(before.publish_in),
+                passed_on: after.publish_out.saturating_sub(before.publish_out),
+            });
+        }
+        flows
+    }
+
+    fn is_of_default_exchange(&self) -> bool {
+        self.exchange.is_empty()
+    }
+
+    fn shortfall(&self) -> u64 {
+        self.taken.saturating_sub(self.passed_on)
+    }
+}
+
 /// The checks of one vhost.
 struct WindowCheck<'a, 't> {
     model: &'a Model<'t>,
+    broker_series: Series,
+    flows: Vec<Flow<'a>>,
     before: &'a Counters,
     after: &'a Counters,
     findings: Vec<Finding>,
@@ -121,15 +173,46 @@ impl WindowCheck<'_, '_> {
     }
 
     fn dropped(&mut self, rise: &Rise) {
-        let ever = self.after.totals.drop_unroutable;
-        if rise.dropped > 0 {
+        let replies = self.possible_direct_replies(rise);
+        if rise.dropped > replies {
             self.report(AuditProblem::Dropped {
-                messages: rise.dropped,
+                messages: rise.dropped - replies,
                 suspects: self.suspects(),
             });
-        } else if ever > 0 {
+        }
+        if replies > 0 {
+            self.report(AuditProblem::MaybeDirectReplies { messages: replies });
+        }
+        let ever = self.after.totals.drop_unroutable;
+        if rise.dropped == 0 && ever > 0 {
             self.report(AuditProblem::DroppedEarlier { messages: ever });
         }
+    }
+
+    /// How many of the drops may be direct replies. Those go through the default exchange, and each
+    /// answers a request that was delivered.
+    fn possible_direct_replies(&self, rise: &Rise) -> u64 {
+        let counts_replies = self
+            .broker_series
+            .has(Behaviour::DirectRepliesCountAsDropped);
+        if !counts_replies || self.after.totals.deliver_get == 0 {
+            return 0;
+        }
+        let Some(default) = self.flows.iter().find(|flow| flow.is_of_default_exchange()) else {
+            return 0;
+        };
+        // The broker samples what exchanges take and what they pass on at different moments. So a
+        // drop is put down to another exchange only if both shortfalls say so.
+        let beyond_default = rise.dropped.saturating_sub(default.shortfall());
+        let missed_elsewhere = self
+            .flows
+            .iter()
+            .filter(|flow| !flow.is_of_default_exchange())
+            .map(Flow::shortfall)
+            .fold(0, u64::saturating_add)
+            .saturating_sub(rise.returned);
+        let dropped_elsewhere = beyond_default.min(missed_elsewhere);
+        default.taken.min(rise.dropped - dropped_elsewhere)
     }
 
     fn returned(&mut self, rise: &Rise) {
@@ -175,23 +258,11 @@ impl WindowCheck<'_, '_> {
 
     /// The exchanges that passed on fewer messages than they took during the window.
     fn suspects(&self) -> Vec<String> {
-        let earlier: HashMap<_, _> = self
-            .before
-            .exchanges
+        self.flows
             .iter()
-            .map(|exchange| (&exchange.name, exchange.message_stats))
-            .collect();
-        let mut suspects = Vec::new();
-        for exchange in &self.after.exchanges {
-            let before = earlier.get(&exchange.name).copied().unwrap_or_default();
-            let after = exchange.message_stats;
-            let taken = after.publish_in.saturating_sub(before.publish_in);
-            let passed_on = after.publish_out.saturating_sub(before.publish_out);
-            if taken > passed_on {
-                suspects.push(exchange.name.clone());
-            }
-        }
-        suspects
+            .filter(|flow| flow.shortfall() > 0)
+            .map(|flow| flow.exchange.to_owned())
+            .collect()
     }
 }
 

@@ -22,6 +22,16 @@ pub fn wording(subject: Subject, problem: &AuditProblem) -> Wording {
             ),
             CORRECT_KEY_OR_BINDING,
         ),
+        AuditProblem::MaybeDirectReplies { messages } => Wording::new(
+            format!(
+                "{} to the default exchange counted as dropped during the window, and may be \
+                 lost or not: before 4.2 RabbitMQ counts each delivered reply over direct \
+                 reply-to in the same way as a message to a queue that does not exist",
+                counted(*messages)
+            ),
+            "if no client here uses amq.rabbitmq.reply-to, they are lost: correct the queue's \
+             name, and audit with --deny direct-reply-dropped",
+        ),
         AuditProblem::Returned { messages, suspects } => Wording::new(
             format!(
                 "{} matched no binding and got returned during the window{}",
