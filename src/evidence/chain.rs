@@ -10,6 +10,7 @@ use crate::{
 };
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
 use std::{
     fs::File,
     io::{BufRead, BufReader, Read, Write},
@@ -17,6 +18,9 @@ use std::{
 };
 
 const READ_BUFFER_BYTES: usize = 64 * 1024;
+
+/// No record is nearly this long, so a longer line is not read into memory.
+const MAX_LINE_BYTES: usize = 256 << 20;
 
 /// The room on the disk that [`Writer::reserve`] asks for.
 const RESERVED_BYTES: u64 = 8 * 1024;
@@ -48,8 +52,8 @@ struct Line<'a, T> {
 struct ChainEnd {
     last_seq: u64,
     last_digest: String,
-    /// The torn lines since the last record, each with its newline.
-    torn_bytes: Vec<u8>,
+    /// The digest so far of the torn lines since the last record, each with its newline.
+    torn: Option<Sha256>,
     lacks_newline: bool,
 }
 
@@ -58,7 +62,7 @@ impl ChainEnd {
         ChainEnd {
             last_seq: 0,
             last_digest: ZERO_DIGEST.to_owned(),
-            torn_bytes: Vec::new(),
+            torn: None,
             lacks_newline: false,
         }
     }
@@ -68,14 +72,18 @@ impl ChainEnd {
             format_version: FORMAT_VERSION,
             seq: self.last_seq + 1,
             prev_sha256: self.last_digest.clone(),
-            torn_sha256: (!self.torn_bytes.is_empty()).then(|| sha256(&self.torn_bytes)),
+            torn_sha256: self.torn.clone().map(|torn| hex::encode(torn.finalize())),
         }
     }
 
     fn move_past(&mut self, seq: u64, line: &[u8]) {
         self.last_seq = seq;
         self.last_digest = sha256(line);
-        self.torn_bytes.clear();
+        self.torn = None;
+    }
+
+    fn add_torn(&mut self, bytes: &[u8]) {
+        self.torn.get_or_insert_default().update(bytes);
     }
 }
 
@@ -159,19 +167,49 @@ impl<T: DeserializeOwned> Reader<T> {
         let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, file.take(length));
         let mut line = Vec::new();
         let mut number = 0;
-        while input.read_until(b'\n', &mut line)? > 0 {
+        while !input.fill_buf()?.is_empty() {
             number += 1;
-            self.end.lacks_newline = line.pop_if(|last| *last == b'\n').is_none();
+            self.fetch_line(&mut input, number, &mut line)?;
             self.read_line(number, &line)?;
             line.clear();
         }
         Ok(())
     }
 
+    /// Puts the next line into `line`, without its newline.
+    ///
+    /// A crash can leave any number of zero bytes, and no record has one. So a line with a zero
+    /// goes into the digest of torn lines piece by piece, and `line` is left empty.
+    fn fetch_line(
+        &mut self,
+        input: &mut impl BufRead,
+        number: usize,
+        line: &mut Vec<u8>,
+    ) -> Result<()> {
+        let mut is_torn = false;
+        loop {
+            let start = line.len();
+            let mut piece = input.by_ref().take(READ_BUFFER_BYTES as u64);
+            let is_end_of_file = piece.read_until(b'\n', line)? == 0;
+            self.end.lacks_newline = line.pop_if(|last| *last == b'\n').is_none();
+            is_torn = is_torn || line[start..].contains(&0);
+            if is_torn {
+                self.end.add_torn(line);
+                line.clear();
+            }
+            if line.len() > MAX_LINE_BYTES {
+                bail!("line {number} is longer than {} MiB", MAX_LINE_BYTES >> 20);
+            }
+            if is_end_of_file || !self.end.lacks_newline {
+                return Ok(());
+            }
+        }
+    }
+
     fn read_line(&mut self, number: usize, line: &[u8]) -> Result<()> {
         let Ok(header) = serde_json::from_slice::<LineHeader>(line) else {
-            self.end.torn_bytes.extend_from_slice(line);
-            self.end.torn_bytes.push(b'\n');
+            self.end.add_torn(line);
+            self.end.add_torn(b"\n");
             self.contents.damage.torn_end.get_or_insert(number);
             return Ok(());
         };

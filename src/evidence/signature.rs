@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
-    process::{Command, Output},
+    process::{Command, Output, Stdio},
 };
 use tempfile::NamedTempFile;
 
@@ -68,6 +68,35 @@ pub enum FailureCause {
         key: String,
         allowed_signers: PathBuf,
     },
+    /// The allowed signers file gives this role to the key, but not at the present time.
+    KeyOutOfDate {
+        key: String,
+        allowed_signers: PathBuf,
+        limit: TimeLimit,
+    },
+}
+
+/// An option of a line in an allowed signers file, with its time as `ssh-keygen` prints it.
+#[derive(Debug)]
+pub enum TimeLimit {
+    ValidBefore(String),
+    ValidAfter(String),
+}
+
+impl TimeLimit {
+    /// The limit for which `ssh-keygen` has passed over a key. It prints, for example,
+    /// `FILE:1: key has expired: verify time NOW > valid-before TIME`.
+    fn named_in(output: &Output) -> Option<TimeLimit> {
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            if let Some((_, time)) = line.split_once(" > valid-before ") {
+                return Some(TimeLimit::ValidBefore(time.trim().to_owned()));
+            }
+            if let Some((_, time)) = line.split_once(" < valid-after ") {
+                return Some(TimeLimit::ValidAfter(time.trim().to_owned()));
+            }
+        }
+        None
+    }
 }
 
 /// The answer of a check that could be carried out.
@@ -101,15 +130,27 @@ impl AllowedSigners {
     /// Finds who made a valid signature, and whether they may sign in its role.
     pub fn identify(&self, folder: &Path, mut signature: Signature) -> Result<Checked> {
         let role = signature.role;
+        let mut time_limit = None;
         for name in self.possible_signers(folder, role)? {
-            if self.is_signed_by(folder, role, &name)? {
+            let verified = self.verify_as(folder, role, &name)?;
+            if verified.status.success() {
                 signature.signer = Some(name);
                 return Ok(Checked::Holds(signature));
             }
+            time_limit = time_limit.or(TimeLimit::named_in(&verified));
         }
-        let cause = FailureCause::KeyNotAllowed {
-            key: signature.key,
-            allowed_signers: self.path.clone(),
+        let key = signature.key;
+        let allowed_signers = self.path.clone();
+        let cause = match time_limit {
+            Some(limit) => FailureCause::KeyOutOfDate {
+                key,
+                allowed_signers,
+                limit,
+            },
+            None => FailureCause::KeyNotAllowed {
+                key,
+                allowed_signers,
+            },
         };
         Ok(Checked::Fails(SignatureFailure { role, cause }))
     }
@@ -126,28 +167,41 @@ impl AllowedSigners {
             .map(str::to_owned)
             .collect();
         // `find-principals` stops at the first line with the key, which may be the other role's.
-        if found.status.success() {
-            names.extend(self.listed_names().map(str::to_owned));
+        // It also leaves out a line whose time is over, of which `verify` has more to say.
+        if found.status.success() || TimeLimit::named_in(&found).is_some() {
+            names.extend(self.listed_names());
         }
         Ok(names)
     }
 
-    /// Each line of the file starts with names that commas divide.
-    fn listed_names(&self) -> impl Iterator<Item = &str> {
-        self.text
-            .lines()
-            .filter_map(|line| line.split_whitespace().next())
-            .flat_map(|names| names.split(','))
+    /// Each line of the file but a comment starts with names that commas divide.
+    fn listed_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for line in self.text.lines().map(str::trim_start) {
+            if !line.is_empty() && !line.starts_with('#') {
+                names.extend(first_field(line).split(',').map(str::to_owned));
+            }
+        }
+        names
     }
 
-    fn is_signed_by(&self, folder: &Path, role: Role, name: &str) -> Result<bool> {
-        let verified = run(ssh_keygen("verify", folder)?
+    fn verify_as(&self, folder: &Path, role: Role, name: &str) -> Result<Output> {
+        run(ssh_keygen("verify", folder)?
             .args(["-n", &role.namespace(), "-I", name])
             .arg("-s")
             .arg(folder.join(role.file_name()))
             .arg("-f")
-            .arg(self.plain_copy.path()))?;
-        Ok(verified.status.success())
+            .arg(self.plain_copy.path()))
+    }
+}
+
+/// As `ssh-keygen` reads it: up to the first space, or to the end of a quotation that starts before.
+fn first_field(line: &str) -> String {
+    let end = line.find([' ', '\t', '"']).unwrap_or(line.len());
+    let (unquoted, rest) = line.split_at(end);
+    match rest.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
+        Some((quoted, _)) => format!("{unquoted}{quoted}"),
+        None => unquoted.to_owned(),
     }
 }
 
@@ -164,10 +218,30 @@ pub fn sign(folder: &Path, role: Role, key: &Path) -> Result<PathBuf> {
             path.display()
         )));
     }
-    let signed = run(ssh_keygen("sign", folder)?
-        .args(["-n", &role.namespace()])
+    let signature = signature_of_manifest(folder, role, key)?;
+    write_whole_or_nothing(&path, &signature)
+        .and_then(|()| folder::sync(folder))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}
+
+/// With `DISPLAY` set, `ssh-keygen` asks for a passphrase on the terminal only if that is its stdin.
+/// So it gets the manifest as a file. That is a copy, since it writes the signature beside it.
+fn signature_of_manifest(folder: &Path, role: Role, key: &Path) -> Result<Vec<u8>> {
+    let scratch = tempfile::tempdir()?;
+    let copy = scratch.path().join(MANIFEST);
+    fs::copy(folder.join(MANIFEST), &copy).with_context(|| format!("cannot read {MANIFEST}"))?;
+    let stdin = if io::stdin().is_terminal() {
+        Stdio::inherit()
+    } else {
+        Stdio::null()
+    };
+    let signed = run(Command::new("ssh-keygen")
+        .args(["-q", "-Y", "sign", "-n", &role.namespace()])
         .arg("-f")
-        .arg(key))?;
+        .arg(key)
+        .arg(&copy)
+        .stdin(stdin))?;
     if !signed.status.success() {
         return Err(error::bad_input(format!(
             "cannot sign with {}: {}",
@@ -175,10 +249,8 @@ pub fn sign(folder: &Path, role: Role, key: &Path) -> Result<PathBuf> {
             String::from_utf8_lossy(&signed.stderr).trim()
         )));
     }
-    write_whole_or_nothing(&path, &signed.stdout)
-        .and_then(|()| folder::sync(folder))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(path)
+    fs::read(scratch.path().join(format!("{MANIFEST}.sig")))
+        .context("ssh-keygen wrote no signature")
 }
 
 /// Removes the file again if a write fails, since half a signature would spoil the bundle.

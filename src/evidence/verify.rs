@@ -12,14 +12,18 @@ use crate::{
     exit::{Exit, Status},
     history::{FORMAT_VERSION, History, Intent, Located, Selection},
     judge::Verdict,
+    source,
 };
 use anyhow::Result;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-use std::{fs, io, path::Path};
+use std::{io, path::Path};
 
 /// One edit can break a chain at every later line, and the first few faults show where it is.
 const MAX_FAULTS_PER_CHAIN: usize = 5;
+
+/// A manifest lists a few files, so a larger one is damaged and is not read into memory.
+const MAX_MANIFEST_BYTES: u64 = 64 << 20;
 
 /// The function that turns a stored history into a verdict.
 pub type Judge = fn(&History) -> Verdict<'_>;
@@ -200,7 +204,8 @@ impl Verifier<'_> {
             _ => FaultKind::Unreadable(error.into()),
         })?;
         self.found.digest = Some(digest);
-        let text = fs::read_to_string(&path).map_err(malformed)?;
+        let bytes = source::read(&path, MAX_MANIFEST_BYTES).map_err(malformed)?;
+        let text = String::from_utf8(bytes).map_err(malformed)?;
         let manifest = parse_manifest(&text)?;
         if !manifest.matches_own_digest(&text) {
             self.add_fault(MANIFEST, FaultKind::ManifestEdited);

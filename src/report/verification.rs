@@ -4,7 +4,7 @@ use super::verdict::sentences::selection;
 use crate::{
     evidence::{
         chain::{ChainFault, ChainFaultKind},
-        signature::{FailureCause, Role, Signature, SignatureFailure},
+        signature::{FailureCause, Role, Signature, SignatureFailure, TimeLimit},
         verify::{Fault, FaultKind, Note, RunResult, Verification},
     },
     exit::Status,
@@ -217,5 +217,21 @@ fn signature_failure(failure: &SignatureFailure) -> String {
             "{} does not allow the key {key} to sign as {role}",
             allowed_signers.display()
         ),
+        FailureCause::KeyOutOfDate {
+            key,
+            allowed_signers,
+            limit,
+        } => {
+            let file = allowed_signers.display();
+            let why = match limit {
+                TimeLimit::ValidBefore(time) => {
+                    format!("has expired: {file} has valid-before {time}")
+                }
+                TimeLimit::ValidAfter(time) => {
+                    format!("is not valid yet: {file} has valid-after {time}")
+                }
+            };
+            format!("the {role} key {key} {why}, and a signature does not prove when it was made")
+        }
     }
 }

@@ -135,3 +135,29 @@ fn a_newer_format_is_refused() {
         .exits(27)
         .prints("upgrade routeproof");
 }
+
+/// The peak is read from `/proc`, and the zeros are a hole in the file.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_ledger_full_of_zeros_is_damaged_and_is_not_read_into_memory() {
+    let workspace = Workspace::with_stored_bundle("format-1");
+    let ledger = fs::File::options()
+        .write(true)
+        .open(workspace.path("run/ledger.jsonl"));
+    ledger.unwrap().set_len(256 << 20).unwrap();
+
+    let mut verify = workspace.spawn("verify run");
+    let mut peak_kilobytes = 0;
+    eventually("the end of verify", || {
+        let status = fs::read_to_string(format!("/proc/{}/status", verify.id())).unwrap();
+        if let Some((_, rest)) = status.split_once("VmHWM:") {
+            peak_kilobytes = rest.split_whitespace().next().unwrap().parse().unwrap();
+        }
+        verify.try_wait().unwrap().is_some()
+    });
+    Finished::wait_for(verify).exits(27).prints("ledger.jsonl");
+    assert!(
+        (1..150_000).contains(&peak_kilobytes),
+        "{peak_kilobytes} kB"
+    );
+}

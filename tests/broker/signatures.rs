@@ -94,3 +94,56 @@ fn a_damaged_bundle_is_not_signed() {
         .run("sign run --role producer --key producer")
         .exits(27);
 }
+
+#[test]
+fn a_key_outside_its_time_is_refused_with_that_time() {
+    let workspace = bundle_signed_with("producer", "topology");
+    let signers = workspace.read("signers");
+    let verify_with = |option: &str| {
+        let limited = signers.replace("namespaces=", &format!("{option},namespaces="));
+        workspace.write("signers", limited);
+        workspace.run(VERIFY)
+    };
+    verify_with(r#"valid-before="20200131""#)
+        .exits(27)
+        .prints("has expired: signers has valid-before 2020-01-31");
+    verify_with(r#"valid-after="29990131""#)
+        .exits(27)
+        .prints("is not valid yet");
+    verify_with(r#"valid-before="29990131""#).exits(0);
+}
+
+#[test]
+fn a_quoted_name_may_hold_a_space() {
+    // With one key on both lines, `ssh-keygen` finds only the first name by itself.
+    let workspace = bundle_signed_with("producer", "producer");
+    let key = workspace.read("producer.pub");
+    let line = |role: &str| format!(r#""{role} team" namespaces="routeproof-{role}" {key}"#);
+    workspace.write("signers", line("producer") + &line("topology"));
+    let report = workspace.run(VERIFY).exits(0).json();
+    assert_eq!(report["signatures"][0]["signer"], "producer team");
+    assert_eq!(report["signatures"][1]["signer"], "topology team");
+}
+
+/// `script` gives the command a terminal, on which the passphrase is typed once it is asked for.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_passphrase_is_asked_for_on_the_terminal_although_there_is_a_display() {
+    let workspace = unsigned_bundle()
+        .with_env("DISPLAY", "none")
+        .with_env("SSH_ASKPASS", "/bin/false");
+    let sign_on_a_terminal = r#"
+        unset SSH_AUTH_SOCK SSH_ASKPASS_REQUIRE
+        ssh-keygen -q -t ed25519 -N 'open sesame' -f locked
+        type_when_asked() {
+          until grep -qs -e 'Enter passphrase' -e 'Script done' screen; do sleep 0.1; done
+          echo 'open sesame'
+          until grep -qs 'Script done' screen; do sleep 0.1; done
+        }
+        type_when_asked | script -fec '"$ROUTEPROOF" sign run --role producer --key locked' screen"#;
+    workspace.shell(sign_on_a_terminal).exits(0);
+    workspace
+        .run("verify run")
+        .exits(0)
+        .prints("Signed as producer");
+}
