@@ -3,7 +3,7 @@
 
 use super::{
     departure::{EarlyDeletion, where_expires_is_set},
-    prediction::{first_left_to_choice, possible_journeys},
+    prediction::{LeftToChoice, first_left_to_choice, possible_journeys},
 };
 use crate::{
     contract::Case,
@@ -31,6 +31,8 @@ pub struct Caveat {
 pub enum CaveatCause {
     /// The broker itself is arbitrary on this hop.
     Chance(Uncertainty),
+    /// An exchange picks, and not every choice satisfies the case.
+    Choice(LeftToChoice),
     /// The model cannot follow the message past `unmodelled`, so `chance`, which is anywhere in the
     /// topology, may lie on its way.
     ChanceMayFollow {
@@ -95,8 +97,8 @@ impl Finder<'_, '_> {
         };
         let journeys = possible_journeys(model, case);
         if let Some(left) = first_left_to_choice(model, case, &journeys) {
-            let cause = CaveatCause::Chance(left.uncertainty);
-            self.caveats.push(caveat(left.hop, cause));
+            self.caveats
+                .push(caveat(left.hop, CaveatCause::Choice(left)));
         }
         // Only one of the journeys happens, so a copy that several have competes once.
         let mut competing = BTreeSet::new();
@@ -128,13 +130,10 @@ impl Finder<'_, '_> {
 
     fn cause_in(&self, hop: &Hop) -> Option<CaveatCause> {
         let model = self.model;
+        let mut reached = hop.legs.iter().flat_map(|leg| &leg.route.queues);
         self.chance_in(hop)
             .or_else(|| delay_in(model, hop))
-            .or_else(|| {
-                hop.copies
-                    .iter()
-                    .find_map(|(queue, _)| no_room(model, *queue))
-            })
+            .or_else(|| reached.find_map(|&queue| no_room(model, queue)))
     }
 
     fn chance_in(&self, hop: &Hop) -> Option<CaveatCause> {

@@ -10,14 +10,20 @@ use crate::{
 };
 
 /// A hop whose verdict depends on what a hash or random exchange picks.
+#[derive(Clone, Debug)]
 pub struct LeftToChoice {
     pub hop: usize,
     pub uncertainty: Uncertainty,
+    /// The queues that the hop reaches under one choice that does not satisfy it. `None` if the
+    /// model cannot follow that choice.
+    pub counterexample: Option<Vec<String>>,
 }
 
 /// Where an exchange picks and every choice satisfies the case, this shows the first choice.
 pub fn predict(model: &Model, case: &Case) -> Prediction {
-    let journeys = possible_journeys(model, case);
+    let Some(journeys) = model.choices(&case.message, case.actions(), None) else {
+        return model.predict(case);
+    };
     let mut prediction = model.prediction(&journeys[0]);
     if let Some(left) = first_left_to_choice(model, case, &journeys)
         && left.hop <= prediction.hops.len()
@@ -61,15 +67,18 @@ pub fn first_left_to_choice(
         let Some(exchange) = last_to_pick else {
             continue;
         };
-        let is_always_met = journeys
-            .iter()
-            .all(|journey| is_hop_met(model, case, journey, position));
-        if is_always_met || (picks_here.is_none() && are_alike(model, journeys, position)) {
+        let is_unmet = |journey: &&Journey| !is_hop_met(model, case, journey, position);
+        let Some(unmet) = journeys.iter().find(is_unmet) else {
+            continue;
+        };
+        if picks_here.is_none() && are_alike(model, journeys, position) {
             continue;
         }
         return Some(LeftToChoice {
             hop: position,
             uncertainty: model.exchange_uncertainty(exchange)?,
+            counterexample: certain_hop(unmet, position)
+                .map(|hop| model.predicted_hop(hop).queues()),
         });
     }
     None

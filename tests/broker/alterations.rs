@@ -191,3 +191,19 @@ fn a_case_behind_a_hash_exchange_passes_only_if_every_choice_would() {
         .json();
     assert_eq!(verdicts(&report), ["pass", "hold", "hold"]);
 }
+
+#[test]
+fn full_quorum_queues_race_by_queue_even_in_a_file_of_one_line() {
+    let full = json!({"x-queue-type": "quorum", "x-max-length": 0, "x-overflow": "reject-publish"});
+    let mut definitions = direct_topology(&[("a", full.clone()), ("b", full)]);
+    push(&mut definitions["bindings"], binding("x", "a", "both"));
+    push(&mut definitions["bindings"], binding("x", "b", "both"));
+    for (first, code) in [
+        (case_reaching("a"), 0),
+        (case("both", "both", &["a", "b"]), 22),
+    ] {
+        let workspace = Workspace::with_contract(&definitions, &[first, case_reaching("b")]);
+        workspace.write("definitions.json", &definitions);
+        workspace.run("check").exits(code);
+    }
+}

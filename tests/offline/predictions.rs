@@ -210,6 +210,14 @@ fn a_case_behind_an_exchange_that_picks_is_held_unless_every_choice_satisfies_it
 }
 
 #[test]
+fn a_held_case_names_a_choice_that_would_fail_it() {
+    let case = "exchange = 'in'\nqueues = ['a', 'audit']";
+    check(&sharded("x-random"), case, "")
+        .exits(22)
+        .prints("with one choice the message reaches audit, b, and the case fails");
+}
+
+#[test]
 fn the_choices_of_two_exchanges_are_combined() {
     let mut definitions = sharded("x-random");
     push(

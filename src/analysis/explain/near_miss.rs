@@ -44,7 +44,7 @@ pub enum Difference {
     /// The binding would match if the wildcards in the message's key were wildcards.
     WildcardInKey,
     /// The exchange is direct, and compares keys whole.
-    OtherKey { hint: Option<Hint> },
+    OtherKey { found: String, hint: Option<Hint> },
     /// The pattern has no `#`, and the key has another number of words.
     WordCount { needed: usize, found: usize },
     /// The key is too short even if each `#` stands for no word.
@@ -197,7 +197,10 @@ fn compare_whole_keys(bound: &str, key: &str) -> Comparison {
     };
     Comparison {
         distance: compare_key(&pattern::literal(bound), key).distance,
-        difference: Difference::OtherKey { hint },
+        difference: Difference::OtherKey {
+            found: key.to_owned(),
+            hint,
+        },
     }
 }
 

@@ -81,9 +81,14 @@ pub async fn await_expected_copies(
     let deadline = Instant::now() + ARRIVAL_WAIT;
     for active in steps.iter().filter(|active| active.fate == Fate::Moved) {
         let attempt = active.held.copy.receipt.publish_attempt_id;
-        for queue in &active.step.queues {
+        // Each entry lists the queues of which one must get a copy.
+        let mut awaited: Vec<_> = active.step.queues.chunks(1).collect();
+        if !active.step.rules.one_of.is_empty() {
+            awaited.push(&active.step.rules.one_of);
+        }
+        for queues in awaited {
             let is_expected = |copy: &ReceivedCopy| {
-                copy.receipt.publish_attempt_id == attempt && copy.receipt.queue == *queue
+                copy.receipt.publish_attempt_id == attempt && queues.contains(&copy.receipt.queue)
             };
             while !observer.unrecorded.iter().any(is_expected) {
                 let time_left = deadline.saturating_duration_since(Instant::now());

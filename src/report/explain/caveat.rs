@@ -3,13 +3,24 @@
 use crate::{
     analysis::caveat::CaveatCause,
     report::phrases::{early_deletion, uncertainty_with_place, with_place},
-    text::{count, shown},
+    text::{count, queue_list, shown},
 };
 
 pub fn cause(cause: &CaveatCause) -> String {
     match cause {
         CaveatCause::Chance(uncertainty) | CaveatCause::Race(uncertainty) => {
             uncertainty_with_place(uncertainty)
+        }
+        CaveatCause::Choice(left) => {
+            let text = uncertainty_with_place(&left.uncertainty);
+            match &left.counterexample {
+                Some(queues) => format!(
+                    "{text}; with one choice the message reaches {}, and the case fails. \
+                     `one_of` allows any one of several queues",
+                    queue_list(queues)
+                ),
+                None => text,
+            }
         }
         CaveatCause::ChanceMayFollow { unmodelled, chance } => format!(
             "{}, and beyond it {}",

@@ -22,15 +22,15 @@ pub fn difference(difference: &Difference) -> String {
     match difference {
         Difference::WildcardOnDirectExchange => "but a direct exchange has no wildcards".into(),
         Difference::WildcardInKey => format!("but {NO_WILDCARDS_IN_KEY}"),
-        // A direct exchange knows of no words, so this remark does not speak of any.
-        Difference::OtherKey {
-            hint: Some(Hint::WildcardInKey),
-        } => "but a direct exchange needs exactly that key, and a published key has no wildcards"
-            .into(),
-        Difference::OtherKey { hint } => {
+        Difference::OtherKey { found, hint } => {
+            let remark = match hint {
+                // A direct exchange knows of no words, so this remark does not speak of any.
+                Some(Hint::WildcardInKey) => "; a published key has no wildcards".to_owned(),
+                _ => remark(*hint),
+            };
             format!(
-                "but a direct exchange needs exactly that key{}",
-                remark(*hint)
+                "which needs exactly that key where the message has `{}`{remark}",
+                shown(found)
             )
         }
         Difference::WordCount { needed, found } => {

@@ -5,7 +5,11 @@ use super::{
     explanations::{MAX_EXPLAINED, explain},
 };
 use crate::{
-    analysis::{caveat::no_room, lint::import_refusals, prediction::predict},
+    analysis::{
+        caveat::{CaveatCause, no_room},
+        lint::import_refusals,
+        prediction::{first_left_to_choice, possible_journeys, predict},
+    },
     contract::Case,
     exit::Status,
     history::{Caveat, Problem, Receipt, Record, StoredCase},
@@ -75,7 +79,7 @@ fn predicted_case<'a>(
 ) -> CaseVerdict<'a> {
     let prediction = predict(model, case);
     let mut predicted = CaseVerdict::new(index, Cow::Owned(stored));
-    predicted.caveat = first_caveat(model, index, &prediction).map(Cow::Owned);
+    predicted.caveat = first_caveat(model, index, case, &prediction).map(Cow::Owned);
     // If not even the publish can be predicted, the outcome stays unknown.
     if !prediction.hops.is_empty() {
         predicted.outcome = prediction.outcome;
@@ -84,18 +88,38 @@ fn predicted_case<'a>(
     predicted
 }
 
-fn first_caveat(model: &Model, case: usize, prediction: &Prediction) -> Option<Caveat> {
+fn first_caveat(
+    model: &Model,
+    index: usize,
+    case: &Case,
+    prediction: &Prediction,
+) -> Option<Caveat> {
     for (hop, predicted) in prediction.hops.iter().enumerate() {
         let mut copies = predicted.copies.iter();
         if let Some(cause) = copies.find_map(|copy| no_room(model, model.queue(&copy.queue)?)) {
             let reason = caveat::cause(&cause);
-            return Some(Caveat { case, hop, reason });
+            return Some(Caveat {
+                case: index,
+                hop,
+                reason,
+            });
         }
     }
+    let uncertainty = prediction.uncertainty.as_ref()?;
+    let hop = prediction.hops.len();
+    let reason = match first_left_to_choice(model, case, &possible_journeys(model, case)) {
+        Some(left) if left.hop == hop => {
+            format!(
+                "unpredictable: {}",
+                caveat::cause(&CaveatCause::Choice(left))
+            )
+        }
+        _ => sentences::unpredictable(uncertainty),
+    };
     Some(Caveat {
-        case,
-        hop: prediction.hops.len(),
-        reason: sentences::unpredictable(prediction.uncertainty.as_ref()?),
+        case: index,
+        hop,
+        reason,
     })
 }
 
