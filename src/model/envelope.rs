@@ -80,7 +80,8 @@ impl<'a> Envelope<'a> {
         if action == Action::Reject {
             next.barred.clear();
         } else {
-            next.barred.push(queue);
+            // Every leg keeps its list, so the list gets no spare capacity.
+            next.barred = [&self.barred[..], &[queue]].concat();
         }
         let death = Death {
             queue: queue_name,

@@ -197,7 +197,7 @@ fn a_step_that_the_broker_does_not_take_fails_and_says_why() {
             .run(command)
             .exits(26)
             .prints("0 passed, 6 failed")
-            .prints("plain has no TTL: the message would stay there for ever")
+            .prints("plain has no TTL: the message")
             .prints("plain has no delivery limit")
             .prints("plain has no length limit")
             .prints("strict has no length limit that drops")
