@@ -12,9 +12,7 @@ use crate::{
     report::{
         Conclusion,
         update::Update,
-        verdict::{
-            Sealed, annotations::annotations, json, markdown, sentences::problem_text, terminal,
-        },
+        verdict::{Sealed, annotations, json, markdown, sentences::problem_text, terminal},
     },
 };
 use anyhow::Result;
@@ -28,7 +26,7 @@ pub fn show_as(options: &Options) -> impl FnOnce(Conclusion) -> Result<Exit> {
         let exit = conclusion.update.map_or(verdict.exit, |update| update.exit);
         // After an update that mended everything, nothing is left to point at.
         if exit == verdict.exit {
-            annotate::for_github(|| annotations(verdict));
+            annotate::for_github(|| annotations::for_each_cause(verdict));
         }
         Ok(exit)
     }
@@ -70,7 +68,9 @@ fn print(conclusion: Conclusion, options: &Options) -> Result<()> {
             let update = update.map(Update::markdown).unwrap_or_default();
             output::print(&(markdown::render(verdict, sealed) + &update))?;
         }
-        Format::Json if options.wants_sarif() => annotate::print_sarif(annotations(verdict))?,
+        Format::Json if options.wants_sarif() => {
+            annotate::print_sarif(annotations::for_each_case(verdict))?
+        }
         Format::Json => print_json(conclusion)?,
     }
     match sealed {

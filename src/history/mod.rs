@@ -19,7 +19,7 @@ pub use convert::stored_line;
 pub use ids::{AttemptId, MessageId};
 pub use lab::{LabFields, LabReceipt, QueueSnapshot, ScenarioSummary};
 pub use observation::{Death, Fact, Receipt};
-pub use prediction::{Caveat, Coverage, Explanation, Located};
+pub use prediction::{Cause, Caveat, Coverage, Explanation, Located};
 pub use record::Record;
 pub use run::{Alteration, BrokerInfo, Command, ImportRefusals, Problem, Run, Selection, Stage};
 

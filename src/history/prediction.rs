@@ -21,6 +21,25 @@ pub struct Explanation {
     /// run itself need this, so it is not stored.
     #[serde(skip)]
     pub explained_queues: Vec<String>,
+    /// Each object that `reasons` blame, once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+}
+
+/// An object of the topology that the model holds responsible for a failed case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cause {
+    /// A digest of the object's key. Within a run, cases that blame one object have the same.
+    pub id: String,
+    pub object: Located,
+    /// The queues that got no copy because of it.
+    pub missing: Vec<String>,
+    /// The queues that got a copy because of it, and should not have.
+    pub unexpected: Vec<String>,
+    /// Its neighbourhood as SVG, for the first case that blames it. `report.html` takes this as
+    /// markup, so it must never be read from a file, and is not stored.
+    #[serde(skip)]
+    pub svg: Option<String>,
 }
 
 /// Text about a line of the definitions file, or about none if `line` is 0.

@@ -6,10 +6,10 @@
 use crate::{
     analysis::{
         self,
-        explain::{Entry, Failure, Reason, explain_failure},
+        explain::{Entry, ExplainedFailure, Reason},
     },
     contract::Case,
-    history::{Caveat, Coverage, Explanation, Located, Record},
+    history::{Cause, Caveat, Coverage, Explanation, Located, Record},
     model::Model,
     progress::say,
     report::explain as words,
@@ -58,29 +58,8 @@ pub fn caveats(model: &Model, cases: &[(usize, &Case)]) -> Vec<Record> {
         .collect()
 }
 
-/// Why `hop` of the case with this `index` lacks the `missing` queues and has the `unexpected`.
-pub fn explanation(
-    model: &Model,
-    index: usize,
-    case: &Case,
-    hop: usize,
-    missing: &[String],
-    unexpected: &[String],
-) -> Explanation {
-    let explained = explain_failure(
-        model,
-        Failure {
-            case,
-            hop,
-            missing,
-            unexpected,
-        },
-    );
-    for reason in &explained.reasons {
-        if let Some(object) = &reason.blame.object {
-            tracing::debug!(case = index, hop, ?object, "the model blames an object");
-        }
-    }
+/// The record of why the case with this `index` failed.
+pub fn explanation(index: usize, explained: &ExplainedFailure, causes: Vec<Cause>) -> Explanation {
     Explanation {
         case: index,
         reasons: explained.reasons.iter().map(stored_reason).collect(),
@@ -91,6 +70,7 @@ pub fn explanation(
             .filter_map(Reason::explained_queue)
             .map(str::to_owned)
             .collect(),
+        causes,
     }
 }
 

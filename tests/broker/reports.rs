@@ -24,6 +24,8 @@ const MEASURING_PAGE: &str = r#"
       active_elements: all("script, link, img, iframe, [src], [href]:not([href^='#'])").length,
       missing_queues_drawn:
         all("svg .missing").filter(mark => mark.getBoundingClientRect().width > 50).length,
+      causes_drawn: all(".neighbourhood svg").filter(svg => svg.checkVisibility()).length,
+      height: page.documentElement.scrollHeight,
       text: page.body.innerText,
     };
   };
@@ -121,6 +123,7 @@ fn the_report_reads_in_a_browser_at_desktop_and_phone_width() {
     workspace.run("check").exits(26);
     let headings = json!([
         "FAIL exit 26",
+        "Predicted causes",
         "Failed",
         "Passed",
         "For the producer's owner",
@@ -134,9 +137,51 @@ fn the_report_reads_in_a_browser_at_desktop_and_phone_width() {
         assert_eq!(frame["scrolls_sideways"], false);
         assert_eq!(frame["active_elements"], 0);
         assert_eq!(frame["missing_queues_drawn"], 1);
+        assert_eq!(frame["causes_drawn"], 2);
         let text = frame["text"].as_str().unwrap();
         assert!(text.contains(&format!("{SPELLED_OUT} is missing")));
     }
+}
+
+#[test]
+fn the_report_of_many_failures_opens_with_their_one_cause() {
+    let cases: Vec<_> = (0..64).map(|number| case(number, "q", &[])).collect();
+    let workspace = Workspace::with_contract(&one_queue_topology(), &cases);
+    workspace.run("check").exits(26);
+
+    for frame in measure_in_browser(&workspace) {
+        assert_eq!(frame["causes_drawn"], 1);
+        assert_eq!(frame["scrolls_sideways"], false);
+        assert!(frame["height"].as_u64().unwrap() < 3000);
+        let text = frame["text"].as_str().unwrap();
+        assert!(text.contains("64 cases also reach q"), "{text}");
+        assert!(text.contains("broken binding"), "{text}");
+    }
+    let records = workspace.run_records("snapshots.jsonl");
+    let explanation = of_kind(&records, "explanation").next().unwrap();
+    assert_eq!(explanation["causes"][0]["unexpected"], json!(["q"]));
+}
+
+#[test]
+fn the_report_shows_what_a_case_allows_and_that_the_file_would_not_import() {
+    let mut definitions = direct_topology(&[("q", json!({})), ("other", json!({}))]);
+    // An import needs this field, and the clone gets a default for it.
+    let binding = definitions["bindings"][1].as_object_mut().unwrap();
+    binding.remove("routing_key");
+    let mut loose = case("loose", "q", &[]);
+    loose.as_object_mut().unwrap().remove("queues");
+    loose["never"] = json!(["other"]);
+    let workspace = Workspace::with_contract(&definitions, &[loose]);
+    workspace
+        .run("check")
+        .exits(0)
+        .prints("; the file would not import");
+
+    let html = workspace.run_file("report.html");
+    let (header, cases) = html.split_once("</header>").unwrap();
+    assert!(header.contains("The file would not import"));
+    assert!(cases.contains("never other; others may get it"));
+    assert!(cases.contains("<g class=\"allowed\">") && !cases.contains("<g class=\"extra\">"));
 }
 
 #[test]
@@ -148,7 +193,10 @@ fn a_large_report_has_every_case_and_folds_most() {
         cases.push(case(format!("<{number}>"), "q", queues));
     }
     let workspace = Workspace::with_contract(&one_queue_topology(), &cases);
-    workspace.run("check").exits(26).prints("and 450 more");
+    workspace
+        .run("check")
+        .exits(26)
+        .prints("and 497 more cases");
 
     let html = workspace.run_file("report.html");
     for number in 0..1000 {

@@ -4,9 +4,11 @@
 //! within a [`Limit`], and says how much it leaves out. `report/picture` draws it.
 
 mod cut;
+mod failure;
 mod graph;
 mod neighbourhood;
 
+pub use failure::FailedHop;
 pub use graph::Graph;
 
 use crate::topology::{Destination, ObjectKey};
@@ -58,7 +60,7 @@ pub enum EdgeKind {
     Binding,
     Alternate,
     DeadLetter,
-    /// A case expects a message to go this way, and nothing in the topology takes it there.
+    /// A case expects a message to go this way, and it did not.
     Expected,
 }
 
@@ -134,28 +136,6 @@ impl NodeKey {
 impl Picture {
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
-    }
-
-    /// Draws a route that a case expects and the topology lacks. An end that the picture does not
-    /// have yet is taken not to exist, so both belong in the focus.
-    pub fn add_expected(&mut self, from: NodeKey, to: NodeKey) {
-        let edge = Edge {
-            from: self.position_or_add(from),
-            to: self.position_or_add(to),
-            kind: EdgeKind::Expected,
-            mark: Some(Mark::Broken),
-            keys: Vec::new(),
-            keys_left_out: 0,
-        };
-        self.edges.push(edge);
-    }
-
-    fn position_or_add(&mut self, key: NodeKey) -> usize {
-        if let Some(position) = self.nodes.iter().position(|node| node.key == key) {
-            return position;
-        }
-        self.nodes.push(Node::missing(key));
-        self.nodes.len() - 1
     }
 }
 

@@ -65,7 +65,10 @@ impl Graph {
                 pending.push_back(Visit::of_focus(node, Direction::Upstream));
                 pending.push_back(Visit::of_focus(node, Direction::Downstream));
             }
-            for route in self.routes_of(object) {
+            // A policy can set hundreds of routes. Those from the focus so far are the ones meant.
+            let mut routes = self.routes_of(object);
+            routes.sort_by_key(|&route| !selection.has(self.routes[route].key.from));
+            for route in routes.into_iter().take(MAX_NEIGHBOURS) {
                 let key = &self.routes[route].key;
                 if selection.add(key.from) && selection.add(key.to) {
                     selection.add_focus_route(route, *mark);

@@ -140,6 +140,7 @@ fn an_explanation_is_kept_and_changes_nothing() {
         reasons: vec![Located::new("no binding", None)],
         route: Vec::new(),
         explained_queues: vec!["a".into()],
+        causes: Vec::new(),
     }));
     assert_fails(&history, &[missing("a")]);
     assert!(judge(&history).cases[0].explanation.is_some());

@@ -33,7 +33,7 @@ pub fn of_edge(edge: &Edge) -> Vec<String> {
         EdgeKind::Binding => "binding",
         EdgeKind::Alternate => "alternate",
         EdgeKind::DeadLetter => "dead letter",
-        EdgeKind::Expected => return vec!["expected, no route".to_owned()],
+        EdgeKind::Expected => return vec!["expected, no copy".to_owned()],
     };
     let mut lines = Vec::new();
     match edge.mark {
@@ -78,6 +78,11 @@ pub fn shortened(text: &str, room: usize) -> String {
     let start = &characters[..start_length];
     let end = &characters[characters.len() - end_length..];
     start.iter().chain(&['…']).chain(end).collect()
+}
+
+/// Whether a character may be twice as wide as a Latin letter, as those of East Asian scripts are.
+pub fn is_wide(character: char) -> bool {
+    character > '\u{1100}' && character != '…'
 }
 
 /// Every name that AMQP can carry stays whole. The arguments of a binding can be longer.

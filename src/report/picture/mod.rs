@@ -8,6 +8,6 @@ mod style;
 mod svg;
 
 pub use dot::dot;
-pub use labels::left_out;
+pub use labels::{is_wide, left_out, shortened};
 pub use mermaid::{MAX_MERMAID_BYTES, mermaid, mermaid_block};
 pub use svg::svg;

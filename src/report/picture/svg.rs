@@ -13,8 +13,6 @@ use crate::{
 /// The font is a monospace one of 12 pixels, so that the width of a text is known without a browser.
 const CHARACTER_WIDTH: f64 = 7.3;
 const LINE_HEIGHT: f64 = 15.0;
-/// Characters after this one, such as those of East Asian scripts, may be twice as wide.
-const LAST_NARROW_CHARACTER: char = '\u{1100}';
 /// A longer line is shortened. The tooltip has all of it.
 const MAX_LINE_CHARACTERS: usize = 44;
 const NODE_PADDING: Size = Size {
@@ -252,7 +250,7 @@ impl Label {
 }
 
 fn text_width(text: &str) -> f64 {
-    let wide = text.chars().filter(|&c| c > LAST_NARROW_CHARACTER).count();
+    let wide = text.chars().filter(|&c| labels::is_wide(c)).count();
     (text.chars().count() + wide) as f64 * CHARACTER_WIDTH
 }
 

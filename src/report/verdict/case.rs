@@ -20,6 +20,24 @@ pub fn title(case: &CaseVerdict) -> String {
     }
 }
 
+/// `Owner billing` if `case` starts the cases of an owner, in a list in which it follows `previous`.
+pub fn owner_heading(previous: Option<&CaseVerdict>, case: &CaseVerdict) -> Option<String> {
+    let previous_owner = previous.and_then(|previous| previous.case.owner.as_deref());
+    match case.case.owner.as_deref() {
+        owner if owner == previous_owner => None,
+        Some(owner) => Some(format!("Owner {owner}")),
+        None => Some("No owner".into()),
+    }
+}
+
+/// The title of the case, at its place in the contract.
+pub fn heading(verdict: &Verdict, case: &CaseVerdict) -> Line {
+    Line {
+        text: title(case),
+        location: contract_location(verdict, case),
+    }
+}
+
 /// The line of the case, or of the step at which it went wrong. It is 0 outside a contract.
 pub fn contract_line(case: &CaseVerdict) -> usize {
     match case.step(case.deciding_hop) {

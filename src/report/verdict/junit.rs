@@ -2,7 +2,8 @@
 
 use super::{
     case::{contract_location, details, reasons, title},
-    sentences::{problem_label, problem_lines},
+    run::{import_refusals, tally},
+    sentences::{problem_label, problem_lines, selection},
 };
 use crate::{
     exit::Status,
@@ -28,11 +29,43 @@ pub fn write(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
         suite.add_test_case(test(&name, &class, problem_status(problem)));
     }
     for case in &verdict.cases {
-        suite.add_test_case(test(&title(case), &class, case_status(verdict, case)));
+        suite.add_test_case(case_test(verdict, case, &class));
     }
+    add_remarks(verdict, &mut suite);
     let mut report = Report::new(suite_name);
     report.add_test_suite(suite);
     Ok(report.serialize(out)?)
+}
+
+/// A name is unique only in its file, so the class of an included case is that file.
+fn case_test(verdict: &Verdict, case: &CaseVerdict, own_class: &str) -> TestCase {
+    let class = printable(case.case.file.as_deref().unwrap_or(own_class));
+    let mut test = test(&title(case), &class, case_status(verdict, case));
+    if let Some(owner) = &case.case.owner {
+        test.add_property(("owner", &*printable(owner)));
+    }
+    test
+}
+
+/// Says that only some cases were tested, and that the file would not import. These are no tests,
+/// so they are properties for a program, and the suite's output for a person.
+fn add_remarks(verdict: &Verdict, suite: &mut TestSuite) {
+    let refusals = import_refusals(verdict);
+    if verdict.selection.is_none() && refusals.is_none() {
+        return;
+    }
+    let mut output = format!("{}.\n", printable(&tally(verdict)));
+    if let Some(chosen) = verdict.selection {
+        suite.add_property(("selection", &*printable(&selection(chosen))));
+    }
+    if let Some(refusals) = refusals {
+        output += &format!("{}\n", refusals.heading);
+        for line in &refusals.lines {
+            suite.add_property(("import_refused", line.to_string().as_str()));
+            output += &format!("  {line}\n");
+        }
+    }
+    suite.set_system_out(output);
 }
 
 fn test(name: &str, class: &str, status: TestCaseStatus) -> TestCase {

@@ -2,20 +2,26 @@
 
 use super::{
     Sealed,
-    case::{contract_location, details, title},
+    case::{details, heading, owner_heading},
+    causes::{Outline, SharedFinding, unexplained_note},
     line::{Line, at_most},
-    run::{alterations, cases_to_detail, coverage, tally},
+    run::{alterations, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{
     judge::{CaseVerdict, Verdict},
-    report::{GITHUB_COMMENT_LIMIT, markdown_table},
+    report::{GITHUB_COMMENT_LIMIT, markdown_table, picture::shortened},
     text::{count, markdown},
 };
 
-/// The part of a comment that is kept for the last case, the folded lists and the evidence.
+/// The part of a comment that is kept for the folded lists and the evidence.
 const RESERVED_BYTES: usize = 15_536;
 const MAX_FOLDED_LINES: usize = 20;
+/// For a list that is not folded.
+const MAX_OPEN_LINES: usize = 10;
+/// These two keep a case about thousands of queues from being too large to show at all.
+const MAX_LINES_OF_A_CASE: usize = 60;
+const MAX_LINE_CHARACTERS: usize = 2000;
 
 pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
     let mut text = format!(
@@ -24,13 +30,26 @@ pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
         verdict.status.name().to_uppercase(),
         markdown(&tally(verdict))
     );
+    if let Some(refusals) = import_refusals(verdict) {
+        let reasons = list(&at_most(MAX_OPEN_LINES, refusals.lines));
+        text += &format!("**{}**\n\n{reasons}\n", refusals.heading);
+    }
     for problem in &verdict.problems {
         for line in problem_lines(problem) {
             text += &format!("**{}** {}\n\n", problem_label(problem), markdown(&line));
         }
     }
     text += &drill_table(verdict);
-    add_cases_that_fit(verdict, &mut text);
+    if let Some(owners) = owners(verdict) {
+        let counts = list(&at_most(MAX_FOLDED_LINES, owners.lines));
+        text += &format!("{}\n\n{counts}\n", owners.heading);
+    }
+    let outline = Outline::of(verdict);
+    add_findings_that_fit(verdict, &outline.shared, &mut text);
+    add_cases_that_fit(verdict, &outline.single, &mut text);
+    if let Some(note) = unexplained_note(verdict) {
+        text += &format!("{note}\n\n");
+    }
     if let Some(coverage) = coverage(verdict) {
         text += &folded(&coverage.heading, coverage.lines);
     }
@@ -58,28 +77,66 @@ fn drill_table(verdict: &Verdict) -> String {
     markdown_table(&rows) + "\n"
 }
 
-fn add_cases_that_fit(verdict: &Verdict, text: &mut String) {
-    let cases = cases_to_detail(verdict);
-    for (shown, case) in cases.iter().enumerate() {
-        if text.len() > GITHUB_COMMENT_LIMIT - RESERVED_BYTES {
+fn add_findings_that_fit(verdict: &Verdict, findings: &[SharedFinding], text: &mut String) {
+    for (shown, finding) in findings.iter().enumerate() {
+        if !add_if_it_fits(&shared_finding(verdict, finding), text) {
+            let rest = count(findings.len() - shown, "more cause");
+            *text += &format!("And {rest} of several cases each.\n\n");
+            return;
+        }
+    }
+}
+
+fn add_cases_that_fit(verdict: &Verdict, cases: &[&CaseVerdict], text: &mut String) {
+    let mut previous = None;
+    for (shown, &case) in cases.iter().enumerate() {
+        let mut entry = String::new();
+        if let Some(heading) = owner_heading(previous, case) {
+            entry += &format!("### {}\n\n", markdown(&heading));
+        }
+        entry += &case_in_detail(verdict, case);
+        if !add_if_it_fits(&entry, text) {
             let rest = count(cases.len() - shown, "more case");
             *text += &format!("And {rest} that did not pass.\n\n");
             return;
         }
-        *text += &case_in_detail(verdict, case);
+        previous = Some(case);
     }
 }
 
+/// Says whether `entry` was added.
+fn add_if_it_fits(entry: &str, text: &mut String) -> bool {
+    let fits = text.len() + entry.len() <= GITHUB_COMMENT_LIMIT - RESERVED_BYTES;
+    if fits {
+        *text += entry;
+    }
+    fits
+}
+
+/// The examples are folded, so that the causes can be taken in at a glance.
+fn shared_finding(verdict: &Verdict, shared: &SharedFinding) -> String {
+    let mut text = String::new();
+    for heading in at_most(MAX_OPEN_LINES, shared.finding.headings(verdict)) {
+        text += &format!("**CAUSE** {}\n\n", inline(&heading));
+    }
+    text += &list(&shared.finding.remarks());
+    let examples = count(shared.examples.len(), "example");
+    text += &format!("\n<details><summary>{examples}</summary>\n\n");
+    for example in &shared.examples {
+        text += &case_in_detail(verdict, example);
+    }
+    if let Some(rest) = shared.rest() {
+        text += &format!("{rest}\n\n");
+    }
+    text + "</details>\n\n"
+}
+
 fn case_in_detail(verdict: &Verdict, case: &CaseVerdict) -> String {
-    let heading = Line {
-        text: title(case),
-        location: contract_location(verdict, case),
-    };
     format!(
         "**{}** {}\n\n{}\n",
         case.status.name().to_uppercase(),
-        inline(&heading),
-        list(&details(verdict, case))
+        inline(&heading(verdict, case)),
+        list(&at_most(MAX_LINES_OF_A_CASE, details(verdict, case)))
     )
 }
 
@@ -107,7 +164,7 @@ fn list(lines: &[Line]) -> String {
 }
 
 fn inline(line: &Line) -> String {
-    let text = markdown(&line.text);
+    let text = markdown(&shortened(&line.text, MAX_LINE_CHARACTERS));
     match &line.location {
         Some(location) => format!("{text} ({})", markdown(&location.to_string())),
         None => text,

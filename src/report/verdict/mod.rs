@@ -2,10 +2,12 @@
 //!
 //! The public modules `terminal`, `markdown`, `json`, `junit`, `annotations` and `html` are one view
 //! each. They share `sentences` for the judge's reasons and problems, `case` for what is said of
-//! one case, and `run` for what is said of the run as a whole.
+//! one case, `causes` for failed cases that belong together, and `run` for what is said of the run
+//! as a whole.
 
 pub mod annotations;
 mod case;
+mod causes;
 pub mod html;
 pub mod json;
 pub mod junit;

@@ -10,7 +10,7 @@ use crate::{
     rabbitmq::Outcome,
     text::count,
 };
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// A sentence, and the lines that it introduces.
 pub struct Section {
@@ -18,8 +18,16 @@ pub struct Section {
     pub lines: Vec<Line>,
 }
 
-/// `4 passed, 1 failed on RabbitMQ 4.1.3`
+/// `4 passed, 1 failed on RabbitMQ 4.1.3`, and what else a reader must know beside those numbers.
 pub fn tally(verdict: &Verdict) -> String {
+    let tally = counts_and_broker(verdict);
+    if verdict.import_refused().is_empty() {
+        return tally;
+    }
+    format!("{tally}; the file would not import")
+}
+
+fn counts_and_broker(verdict: &Verdict) -> String {
     let counts = counts(verdict);
     if let Some(series) = verdict.predicted_for {
         return format!("{counts}, as predicted for RabbitMQ {series}; no broker was asked");
@@ -39,21 +47,12 @@ pub fn tally(verdict: &Verdict) -> String {
 /// Counts the drills of a run that has any, and otherwise its cases.
 fn counts(verdict: &Verdict) -> String {
     let drills = verdict.drills();
-    let number_with = |status| {
-        if drills.is_empty() {
-            verdict.cases_with(status).count()
-        } else {
-            drills.iter().filter(|drill| drill.status == status).count()
-        }
+    let statuses: Vec<_> = if drills.is_empty() {
+        verdict.cases.iter().map(|case| case.status).collect()
+    } else {
+        drills.iter().map(|drill| drill.status).collect()
     };
-    let passed = number_with(Status::Pass);
-    let failed = number_with(Status::Fail);
-    let held = number_with(Status::Hold);
-
-    let mut text = format!("{passed} passed, {failed} failed");
-    if held > 0 {
-        text += &format!(", {held} held");
-    }
+    let mut text = count_statuses(&statuses);
     if !verdict.problems.is_empty() {
         let problems = count(verdict.problems.len(), "problem");
         text += &format!(", {problems} with the run");
@@ -62,6 +61,17 @@ fn counts(verdict: &Verdict) -> String {
         text += &format!(", testing {}", selection(chosen));
     }
     text
+}
+
+/// `4 passed, 1 failed`, and the held if there are any.
+fn count_statuses(statuses: &[Status]) -> String {
+    let number_with = |wanted| statuses.iter().filter(|&&status| status == wanted).count();
+    let passed = number_with(Status::Pass);
+    let failed = number_with(Status::Fail);
+    match number_with(Status::Hold) {
+        0 => format!("{passed} passed, {failed} failed"),
+        held => format!("{passed} passed, {failed} failed, {held} held"),
+    }
 }
 
 /// The failed cases, and then the held ones. A problem with the run can hold every case, so then
@@ -78,6 +88,42 @@ fn has_own_cause_to_be_held(case: &CaseVerdict) -> bool {
         .attempt
         .is_some_and(|attempt| attempt.sent && attempt.outcome() == Outcome::Unknown);
     case.caveat.is_some() || was_not_answered
+}
+
+/// Why RabbitMQ would refuse the definitions, if it would.
+pub fn import_refusals(verdict: &Verdict) -> Option<Section> {
+    let refusals = verdict.import_refused();
+    if refusals.is_empty() {
+        return None;
+    }
+    let lines = refusals
+        .iter()
+        .map(|refusal| Line::about_definitions(verdict, refusal));
+    Some(Section {
+        heading: "The file would not import as it is written, the model predicts:".into(),
+        lines: lines.collect(),
+    })
+}
+
+/// A count for each owner who has a case that did not pass, if there is such an owner.
+pub fn owners(verdict: &Verdict) -> Option<Section> {
+    let mut statuses = BTreeMap::<&str, Vec<Status>>::new();
+    for case in &verdict.cases {
+        if let Some(owner) = &case.case.owner {
+            statuses.entry(owner).or_default().push(case.status);
+        }
+    }
+    statuses.retain(|_, statuses| statuses.iter().any(|&status| status != Status::Pass));
+    if statuses.is_empty() {
+        return None;
+    }
+    let lines = statuses
+        .iter()
+        .map(|(owner, statuses)| Line::plain(format!("{owner}: {}", count_statuses(statuses))));
+    Some(Section {
+        heading: "By owner:".into(),
+        lines: lines.collect(),
+    })
 }
 
 /// Each distinct change to a clone, with the first stage that has it.
@@ -104,6 +150,7 @@ pub fn coverage(verdict: &Verdict) -> Option<Section> {
     let coverage = verdict.coverage?;
     let routes = count(coverage.total, "route");
     let heading = match coverage.unnoticed.len() {
+        _ if coverage.total == 0 => "Predicted coverage: there is no route to cover.".to_owned(),
         0 => format!("Predicted coverage: 100% of {routes}."),
         unnoticed => format!(
             "Predicted coverage: {}%. No case would notice the removal of {unnoticed} of {routes}:",

@@ -44,10 +44,7 @@ pub(super) fn reason_text(reason: &Reason) -> String {
             shown(entry)
         ),
         Reason::NoCopy { queue } => format!("{queue} holds no copy at this step"),
-        Reason::CopyStayed { queue, action } => format!(
-            "{queue} {}: the message would stay there for ever",
-            why_nothing_moves(*action)
-        ),
+        Reason::CopyStayed { queue, action } => format!("{queue} {}", why_nothing_moves(*action)),
         Reason::CopyLeft { queue } => format!("the copy left {queue}"),
         Reason::WrongFact {
             what,
@@ -76,10 +73,15 @@ pub(super) fn reason_text(reason: &Reason) -> String {
 /// Finishes the sentence "the queue ...".
 fn why_nothing_moves(action: Action) -> &'static str {
     match action {
-        Action::Reject => "is a stream, which takes no reject",
-        Action::Expire => "has no TTL",
-        Action::Overflow => "has no length limit that drops its oldest message",
-        Action::Exhaust => "has no delivery limit",
+        Action::Reject => "is a stream, which takes no reject: the message stays there",
+        Action::Expire => {
+            "has no TTL: the message stays there unless its publisher sets `expiration`, \
+             which a case cannot"
+        }
+        Action::Overflow => {
+            "has no length limit that drops its oldest message: the message stays there"
+        }
+        Action::Exhaust => "has no delivery limit: the message stays there",
     }
 }
 

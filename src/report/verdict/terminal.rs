@@ -2,22 +2,25 @@
 
 use super::{
     Sealed,
-    case::{contract_location, details, title},
+    case::{contract_location, details, owner_heading, title},
+    causes::{Outline, SharedFinding, unexplained_note},
     line::{Line, at_most},
-    run::{alterations, cases_to_detail, coverage, tally},
+    run::{alterations, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{
     exit::Status,
     judge::{CaseVerdict, RunProblem, Verdict},
-    text::{printable, queue_list},
+    text::{count, printable, queue_list},
 };
 use anstyle::{AnsiColor, Style};
 
 /// A run of more cases than this does not list those that passed.
 const MAX_CASES_LISTED: usize = 20;
 const MAX_CASES_IN_DETAIL: usize = 50;
+const MAX_FINDINGS: usize = 20;
 const MAX_SECTION_LINES: usize = 10;
+const MAX_OWNERS: usize = 50;
 /// Titles are padded to this width, so that the locations after them line up.
 const TITLE_WIDTH: usize = 48;
 
@@ -39,6 +42,13 @@ pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
         if let Some(coverage) = coverage(verdict) {
             paragraphs.push(section(&coverage.heading, coverage.lines));
         }
+    }
+    if let Some(owners) = owners(verdict) {
+        let lines = at_most(MAX_OWNERS, owners.lines);
+        paragraphs.push(format!("{}\n{}", owners.heading, indented(&lines)));
+    }
+    if let Some(refusals) = import_refusals(verdict) {
+        paragraphs.push(section(&refusals.heading, refusals.lines));
     }
     paragraphs.push(closing(verdict, sealed));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
@@ -85,19 +95,52 @@ fn what_a_drill_showed(case: &CaseVerdict) -> String {
     text
 }
 
-/// A paragraph for each case.
+/// A paragraph for each cause that several cases share, and then one for each other case.
 fn failures_and_holds(verdict: &Verdict) -> Vec<String> {
-    let cases = cases_to_detail(verdict);
-    let mut paragraphs: Vec<_> = cases
-        .iter()
-        .take(MAX_CASES_IN_DETAIL)
-        .map(|case| case_in_detail(verdict, case))
-        .collect();
-    if cases.len() > MAX_CASES_IN_DETAIL {
-        let rest = cases.len() - MAX_CASES_IN_DETAIL;
+    let Outline { shared, single } = Outline::of(verdict);
+    let mut paragraphs = Vec::new();
+    for finding in shared.iter().take(MAX_FINDINGS) {
+        paragraphs.push(shared_finding(verdict, finding));
+    }
+    if shared.len() > MAX_FINDINGS {
+        let rest = count(shared.len() - MAX_FINDINGS, "more cause");
+        paragraphs.push(format!("and {rest} of several cases each\n"));
+    }
+
+    let mut previous = None;
+    for &case in single.iter().take(MAX_CASES_IN_DETAIL) {
+        if let Some(heading) = owner_heading(previous, case) {
+            paragraphs.push(format!("{}:\n", printable(&heading)));
+        }
+        paragraphs.push(case_in_detail(verdict, case));
+        previous = Some(case);
+    }
+    if single.len() > MAX_CASES_IN_DETAIL {
+        let rest = single.len() - MAX_CASES_IN_DETAIL;
         paragraphs.push(format!("and {rest} more that did not pass\n"));
     }
+    if let Some(note) = unexplained_note(verdict) {
+        paragraphs.push(note + "\n");
+    }
     paragraphs
+}
+
+fn shared_finding(verdict: &Verdict, shared: &SharedFinding) -> String {
+    let style = style(Status::Fail);
+    let mut text = String::new();
+    for heading in at_most(MAX_SECTION_LINES, shared.finding.headings(verdict)) {
+        text += &format!("{style}CAUSE{style:#}  {heading}\n");
+    }
+    text += &indented(&shared.finding.remarks());
+    for example in &shared.examples {
+        for line in case_in_detail(verdict, example).lines() {
+            text += &format!("  {line}\n");
+        }
+    }
+    if let Some(rest) = shared.rest() {
+        text += &format!("  {rest}\n");
+    }
+    text
 }
 
 fn case_in_detail(verdict: &Verdict, case: &CaseVerdict) -> String {

@@ -1,27 +1,155 @@
 //! Asks the model why cases failed. Its answers have no part in the verdict.
 
 use crate::{
-    contract::Case, history::Explanation, judge::CaseVerdict, model::Model, rabbitmq::Fate,
+    analysis::{
+        explain::{ExplainedFailure, Failure, Reason, ReasonKind, explain_failure},
+        picture::{FailedHop, Graph, NodeKey},
+    },
+    contract::Case,
+    exit::Status,
+    history::{Cause, Explanation, Located, sha256},
+    judge::{CaseVerdict, Verdict},
+    model::Model,
+    rabbitmq::Fate,
+    report::picture::svg,
+    source::Location,
+    topology::ObjectKey,
     workflow::annotations,
 };
+use std::{cell::LazyCell, collections::HashSet};
 
 /// Finding the nearest binding means looking at many, and nobody reads more reasons than this.
 pub const MAX_EXPLAINED: usize = 1000;
 
+/// How many causes get a picture. A case can have dozens.
+const MAX_PICTURES: usize = 1000;
+
+/// How many hexadecimal digits the id of a cause has.
+const ID_LENGTH: usize = 16;
+
+/// An object that the reasons of one case blame, and the queues that those reasons are about.
+struct Blamed<'r> {
+    object: &'r ObjectKey,
+    location: Option<&'r Location>,
+    missing: Vec<String>,
+    unexpected: Vec<String>,
+}
+
 /// Explains the hop at which `failed`, which is one of `contract_cases`, went wrong.
 pub fn explain(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> Explanation {
+    let explained = ask_the_model(model, contract_cases, failed);
+    let causes = blamed_by(&explained.reasons)
+        .iter()
+        .map(Blamed::stored)
+        .collect();
+    annotations::explanation(failed.index, &explained, causes)
+}
+
+/// Explains the first failed cases of `verdict`, and draws each cause with the first case that has it.
+pub fn explain_with_pictures(
+    model: &Model,
+    contract_cases: &[Case],
+    verdict: &Verdict,
+) -> Vec<Explanation> {
+    let graph = LazyCell::new(|| Graph::of(model));
+    let mut drawn = HashSet::new();
+    let mut explanations = Vec::new();
+    for failed in verdict.cases_with(Status::Fail).take(MAX_EXPLAINED) {
+        let explained = ask_the_model(model, contract_cases, failed);
+        let mut causes = Vec::new();
+        for blamed in blamed_by(&explained.reasons) {
+            let mut cause = blamed.stored();
+            if drawn.len() < MAX_PICTURES && drawn.insert(blamed.object.clone()) {
+                cause.svg = blamed.draw(&graph, failed);
+            }
+            causes.push(cause);
+        }
+        explanations.push(annotations::explanation(failed.index, &explained, causes));
+    }
+    explanations
+}
+
+fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> ExplainedFailure {
     let hop = failed.deciding_hop;
     let mut difference = failed.difference(hop);
     // A copy that did not move has reached no new queue.
     if failed.hops.get(hop).map(|hop| hop.fate) != Some(Fate::Moved) {
         difference.unexpected.clear();
     }
-    annotations::explanation(
-        model,
-        failed.index,
-        &contract_cases[failed.index],
+    let failure = Failure {
+        case: &contract_cases[failed.index],
         hop,
-        &difference.missing,
-        &difference.unexpected,
-    )
+        missing: &difference.missing,
+        unexpected: &difference.unexpected,
+    };
+    let explained = explain_failure(model, failure);
+    for reason in &explained.reasons {
+        if let Some(object) = &reason.blame.object {
+            let case = failed.index;
+            tracing::debug!(case, hop, ?object, "the model blames an object");
+        }
+    }
+    explained
+}
+
+/// Each object once. One at which the model loses track of the message is not known to be a cause.
+fn blamed_by(reasons: &[Reason]) -> Vec<Blamed<'_>> {
+    let mut all: Vec<Blamed> = Vec::new();
+    for reason in reasons {
+        let Some(object) = &reason.blame.object else {
+            continue;
+        };
+        if matches!(reason.kind, ReasonKind::Unpredictable(_)) {
+            continue;
+        }
+        let known = all.iter().position(|blamed| blamed.object == object);
+        let position = known.unwrap_or_else(|| {
+            all.push(Blamed {
+                object,
+                location: reason.blame.location.as_ref(),
+                missing: Vec::new(),
+                unexpected: Vec::new(),
+            });
+            all.len() - 1
+        });
+        match &reason.kind {
+            ReasonKind::Missing { queue, .. } => all[position].missing.push(queue.clone()),
+            ReasonKind::Unexpected { queue, .. } => all[position].unexpected.push(queue.clone()),
+            _ => {}
+        }
+    }
+    all
+}
+
+impl Blamed<'_> {
+    fn stored(&self) -> Cause {
+        // The debug form has every field of the key, which the displayed one has not.
+        let mut id = sha256(format!("{:?}", self.object));
+        id.truncate(ID_LENGTH);
+        Cause {
+            id,
+            object: Located::new(self.object.to_string(), self.location),
+            missing: self.missing.clone(),
+            unexpected: self.unexpected.clone(),
+            svg: None,
+        }
+    }
+
+    /// `None` if there is nothing to draw.
+    fn draw(&self, graph: &Graph, failed: &CaseVerdict) -> Option<String> {
+        let start = match failed.step(failed.deciding_hop) {
+            Some(step) => NodeKey::queue(&step.queue),
+            None => NodeKey::exchange(&failed.case.message.exchange),
+        };
+        let picture = graph.around_failure(&FailedHop {
+            blamed: self.object,
+            start,
+            missing: &self.missing,
+            unexpected: &self.unexpected,
+        });
+        if picture.is_empty() {
+            return None;
+        }
+        Some(svg(&picture))
+    }
 }

@@ -1,16 +1,12 @@
 //! A check on a real broker. The model can explain a failure or hold a case, but never pass one.
 
-use super::{
-    Check,
-    explanations::{MAX_EXPLAINED, explain},
-};
+use super::{Check, explanations::explain_with_pictures};
 use crate::{
     broker::{Access, plugins_for},
     contract::Case,
     engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
-    exit::Status,
-    history::{Explanation, Planned, Record},
+    history::{Planned, Record},
     judge::{Verdict, judge},
     model::Model,
     rabbitmq::Series,
@@ -44,7 +40,7 @@ impl Check {
         journal.record(self.import_refusals(series));
         let history = journal.history();
         let verdict = judge(&history);
-        let explanations = self.explain_failures(&model, &verdict);
+        let explanations = explain_with_pictures(&model, &self.contract.cases, &verdict);
         if explanations.is_empty() {
             return self.seal_and_show(&journal, &verdict, show);
         }
@@ -143,14 +139,6 @@ impl Check {
         for record in annotations::caveats(model, tested) {
             journal.record(record);
         }
-    }
-
-    fn explain_failures(&self, model: &Model, verdict: &Verdict) -> Vec<Explanation> {
-        verdict
-            .cases_with(Status::Fail)
-            .take(MAX_EXPLAINED)
-            .map(|case| explain(model, &self.contract.cases, case))
-            .collect()
     }
 
     fn seal_and_show<T>(

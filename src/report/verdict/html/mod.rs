@@ -7,9 +7,10 @@ mod picture;
 mod tables;
 
 use super::{
-    case::{answer, contract_location, reasons, title},
+    case::{answer, contract_location, expectation, owner_heading, reasons, title},
+    causes::{Finding, findings, unexplained_note},
     line::Line,
-    run::{alterations, coverage, tally},
+    run::{alterations, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{
@@ -29,22 +30,39 @@ use tables::{answers, repeated_messages, wrong_queues};
 /// which keeps a large report quick to open.
 const MAX_CARDS: usize = 200;
 const ROWS_PER_PAGE: usize = 500;
+/// With more cases of a status than this, each card is folded.
+const MAX_OPEN_CARDS: usize = 5;
+/// With more cases of a status than this, their whole list is folded.
+const MAX_IN_OPEN_LIST: usize = 12;
+
+const MAX_FINDINGS: usize = 100;
+/// The pictures of later findings are folded.
+const MAX_OPEN_FINDINGS: usize = 5;
+/// How many of a finding's cases it links to.
+const MAX_LINKED_CASES: usize = 100;
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Report<'v, 'a> {
     verdict: &'v Verdict<'a>,
     tool: Tool,
+    findings: Vec<Finding<'v, 'a>>,
     groups: [Group<'v, 'a>; 3],
     /// The cases of each message that has more than one attempt, by the message's id.
     repeated_messages: BTreeMap<&'a str, Vec<&'v CaseVerdict<'a>>>,
 }
 
-/// The cases of one status.
+/// The cases of one status, sorted by owner.
 struct Group<'v, 'a> {
     status: Status,
     heading: &'static str,
     cases: Vec<&'v CaseVerdict<'a>>,
+}
+
+struct Card<'v, 'a> {
+    /// Only the first card of an owner has one.
+    owner_heading: Option<String>,
+    case: &'v CaseVerdict<'a>,
 }
 
 /// A folded table of cases. The numbers count from 1 within the group.
@@ -61,14 +79,19 @@ struct RouteEntry {
 }
 
 pub fn write(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
-    let group = |status, heading| Group {
-        status,
-        heading,
-        cases: verdict.cases_with(status).collect(),
+    let group = |status, heading| {
+        let mut cases: Vec<_> = verdict.cases_with(status).collect();
+        cases.sort_by_key(|case| case.case.owner.as_deref());
+        Group {
+            status,
+            heading,
+            cases,
+        }
     };
     let report = Report {
         verdict,
         tool: Tool::this(),
+        findings: findings(verdict),
         groups: [
             group(Status::Fail, "Failed"),
             group(Status::Hold, "Held"),
@@ -80,13 +103,26 @@ pub fn write(verdict: &Verdict, out: &mut dyn Write) -> Result<()> {
 }
 
 impl<'v, 'a> Group<'v, 'a> {
-    fn cards(&self) -> &[&'v CaseVerdict<'a>] {
-        &self.cases[..self.cases.len().min(MAX_CARDS)]
+    fn cards(&self) -> Vec<Card<'v, 'a>> {
+        let mut cards = Vec::new();
+        let mut previous = None;
+        for &case in self.cases.iter().take(MAX_CARDS) {
+            cards.push(Card {
+                owner_heading: owner_heading(previous, case),
+                case,
+            });
+            previous = Some(case);
+        }
+        cards
+    }
+
+    fn is_folded(&self) -> bool {
+        self.cases.len() > MAX_IN_OPEN_LIST
     }
 
     /// The cases that get no card.
     fn pages(&self) -> Vec<Page<'_, 'a>> {
-        let mut shown = self.cards().len();
+        let mut shown = self.cases.len().min(MAX_CARDS);
         let mut pages = Vec::new();
         for cases in self.cases[shown..].chunks(ROWS_PER_PAGE) {
             pages.push(Page {
@@ -104,6 +140,23 @@ impl Report<'_, '_> {
     /// Askama escapes markup. This spells out the characters that a browser would hide or obey.
     fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
         printable(text)
+    }
+
+    /// Beside a failure, the cases that passed are of little interest.
+    fn has_open_cards(&self, group: &Group) -> bool {
+        let is_of_interest = group.status != Status::Pass || self.verdict.status == Status::Pass;
+        is_of_interest && group.cases.len() <= MAX_OPEN_CARDS
+    }
+
+    /// How many failed cases have no cause in the topology, or none that the model can name.
+    fn failures_without_cause(&self) -> usize {
+        let explanations = self
+            .verdict
+            .cases_with(Status::Fail)
+            .filter_map(|case| case.explanation.as_deref());
+        explanations
+            .filter(|explanation| explanation.causes.is_empty())
+            .count()
     }
 
     fn meaning(&self) -> &'static str {

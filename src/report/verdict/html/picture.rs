@@ -2,16 +2,17 @@
 
 use crate::{
     judge::{CaseVerdict, Hop},
-    report::verdict::case::x_death,
-    text::{printable, shown},
+    report::{
+        picture::{is_wide, shortened},
+        verdict::case::{expectation, x_death},
+    },
+    text::{printable, shown, some_of},
 };
 use std::fmt;
 
 const ROW_HEIGHT: usize = 30;
 /// About as many narrow characters as fit a box.
 const LABEL_WIDTH: usize = 22;
-/// Characters after this one, such as those of East Asian scripts, may be twice as wide.
-const LAST_NARROW_CHARACTER: char = '\u{1100}';
 /// The label of the only box, when no queue is expected and none was reached.
 const NO_QUEUE: &str = "no queue";
 
@@ -21,6 +22,8 @@ pub struct Picture {
     pub source: String,
     pub queues: Vec<QueueBox>,
     pub x_death: Option<String>,
+    /// What the hop expects, if that is more than the boxes can show.
+    pub rules: Option<String>,
 }
 
 pub struct QueueBox {
@@ -34,6 +37,8 @@ pub struct QueueBox {
 pub enum State {
     /// It was expected, and reached.
     Met,
+    /// It was reached, and the case neither lists nor forbids it.
+    Allowed,
     Missing,
     /// It was not expected, or this is a second copy in it.
     Extra,
@@ -54,40 +59,61 @@ impl Picture {
             x_death: observed
                 .and_then(x_death)
                 .map(|text| printable(&text).into_owned()),
+            rules: None,
         };
+        if !case.rules(hop).is_exact() {
+            picture.rules = Some(printable(&expectation(case, hop)).into_owned());
+        }
         match observed {
-            Some(observed) => picture.add_observed(case.expected(hop), observed),
-            None => picture.add_unobserved(case.expected(hop)),
+            Some(observed) => picture.add_observed(case, hop, observed),
+            None => picture.add_unobserved(case.expected(hop), &case.rules(hop).one_of),
         }
         picture
     }
 
     /// Adds a box for each copy, and then one for each queue that lacks its copy.
-    fn add_observed(&mut self, expected: &[String], hop: &Hop) {
+    fn add_observed(&mut self, case: &CaseVerdict, hop: usize, observed: &Hop) {
+        let difference = case.difference(hop);
+        let one_of = &case.rules(hop).one_of;
+        let copies_in_one_of = observed
+            .receipts
+            .iter()
+            .filter(|receipt| one_of.contains(&receipt.queue))
+            .count();
+
         let mut previous = None;
-        for receipt in &hop.receipts {
+        for receipt in &observed.receipts {
             let queue = &receipt.queue;
-            let is_first_copy = previous != Some(queue);
-            if is_first_copy && expected.binary_search(queue).is_ok() {
+            let is_listed = case.expected(hop).binary_search(queue).is_ok();
+            let is_a_choice = one_of.contains(queue);
+            let is_one_too_many =
+                (is_listed && previous == Some(queue)) || (is_a_choice && copies_in_one_of > 1);
+            if is_one_too_many || difference.unexpected.binary_search(queue).is_ok() {
+                self.add(queue, State::Extra);
+            } else if is_listed || is_a_choice {
                 self.add(queue, State::Met);
             } else {
-                self.add(queue, State::Extra);
+                self.add(queue, State::Allowed);
             }
             previous = Some(queue);
         }
-        for queue in expected {
-            if !hop.reached(queue) {
-                self.add(queue, State::Missing);
-            }
+        for queue in &difference.missing {
+            self.add(queue, State::Missing);
+        }
+        if !one_of.is_empty() && copies_in_one_of == 0 {
+            self.add(&format!("one of {}", some_of(one_of)), State::Missing);
         }
         if self.queues.is_empty() {
             self.add(NO_QUEUE, State::Met);
         }
     }
 
-    fn add_unobserved(&mut self, expected: &[String]) {
+    fn add_unobserved(&mut self, expected: &[String], one_of: &[String]) {
         for queue in expected {
             self.add(queue, State::Unseen);
+        }
+        if !one_of.is_empty() {
+            self.add(&format!("one of {}", some_of(one_of)), State::Unseen);
         }
         if self.queues.is_empty() {
             self.add(NO_QUEUE, State::Unseen);
@@ -110,24 +136,13 @@ impl Picture {
         self.height() / 2
     }
 
-    /// `text`, without its middle if it does not fit a box. Long names tend to differ at their
-    /// ends, so more of the end is kept.
+    /// `text`, without its middle if it does not fit a box.
     pub fn fit(&self, text: &str) -> String {
-        let characters: Vec<_> = text.chars().collect();
-        let room = if characters.iter().any(|&c| c > LAST_NARROW_CHARACTER) {
-            LABEL_WIDTH / 2
+        if text.chars().any(is_wide) {
+            shortened(text, LABEL_WIDTH / 2)
         } else {
-            LABEL_WIDTH
-        };
-        if characters.len() <= room {
-            return text.to_owned();
+            shortened(text, LABEL_WIDTH)
         }
-        let start_length = room / 3;
-        // The ellipsis takes one place.
-        let end_length = room - start_length - 1;
-        let start = &characters[..start_length];
-        let end = &characters[characters.len() - end_length..];
-        start.iter().chain(&['…']).chain(end).collect()
     }
 
     /// Whether a label was shortened, so that the names must be spelled out beneath the picture.
@@ -144,6 +159,7 @@ impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             State::Met => "met",
+            State::Allowed => "allowed",
             State::Missing => "missing",
             State::Extra => "extra",
             State::Unseen => "unseen",

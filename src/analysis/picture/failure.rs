@@ -1,0 +1,82 @@
+//! The picture of the cause of a failed case.
+
+use super::{Edge, EdgeKind, Focus, Graph, Limit, Mark, Node, NodeKey, Picture};
+use crate::topology::{Destination, ObjectKey};
+
+/// How many of the missing queues are drawn, and how many of the unexpected.
+const MAX_QUEUES: usize = 3;
+
+/// A publish or a step that went wrong because of one object.
+pub struct FailedHop<'a> {
+    pub blamed: &'a ObjectKey,
+    /// The exchange of the publish, or the queue of the step.
+    pub start: NodeKey,
+    pub missing: &'a [String],
+    pub unexpected: &'a [String],
+}
+
+impl Graph {
+    /// The neighbourhood of the blamed object, which is marked as broken, with an edge to each
+    /// queue that lacks its copy.
+    pub fn around_failure(&self, hop: &FailedHop) -> Picture {
+        let missing = hop.missing.iter().take(MAX_QUEUES);
+        let missing: Vec<_> = missing
+            .filter(|queue| !hop.blames_binding_to(queue))
+            .collect();
+
+        let mut focus = Vec::new();
+        if !missing.is_empty() {
+            focus.push(Focus::on(hop.start.object()));
+        }
+        for queue in hop
+            .unexpected
+            .iter()
+            .take(MAX_QUEUES)
+            .chain(missing.clone())
+        {
+            focus.push(Focus::on(ObjectKey::Queue(queue.clone())));
+        }
+        focus.push(Focus::broken(hop.blamed.clone()));
+
+        let mut picture = self.around(&focus, Limit::SMALL);
+        for queue in missing {
+            picture.add_expected(hop.start.clone(), NodeKey::queue(queue));
+        }
+        picture
+    }
+}
+
+impl FailedHop<'_> {
+    /// Whether the blamed object is itself the edge from the start to `queue`.
+    fn blames_binding_to(&self, queue: &str) -> bool {
+        let ObjectKey::Binding(binding) = self.blamed else {
+            return false;
+        };
+        NodeKey::exchange(&binding.source) == self.start
+            && binding.destination_type == Destination::Queue
+            && binding.destination == queue
+    }
+}
+
+impl Picture {
+    /// Both ends were in the focus, so one that the picture lacks does not exist.
+    fn add_expected(&mut self, from: NodeKey, to: NodeKey) {
+        let edge = Edge {
+            from: self.position_or_add(from),
+            to: self.position_or_add(to),
+            kind: EdgeKind::Expected,
+            mark: Some(Mark::Broken),
+            keys: Vec::new(),
+            keys_left_out: 0,
+        };
+        self.edges.push(edge);
+    }
+
+    fn position_or_add(&mut self, key: NodeKey) -> usize {
+        if let Some(position) = self.nodes.iter().position(|node| node.key == key) {
+            return position;
+        }
+        self.nodes.push(Node::missing(key));
+        self.nodes.len() - 1
+    }
+}
