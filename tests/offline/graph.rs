@@ -133,6 +133,22 @@ fn a_neighbourhood_has_the_way_in_and_the_way_on_and_no_other_queues() {
 }
 
 #[test]
+fn a_neighbourhood_follows_its_own_key_through_a_shared_dead_letter_exchange() {
+    let mut definitions =
+        json!({"exchanges": [exchange("dlx", "direct")], "queues": [], "bindings": []});
+    for name in numbered("q", 10) {
+        let dead = format!("{name}.dead");
+        let route = json!({"x-dead-letter-exchange": "dlx", "x-dead-letter-routing-key": name});
+        push(&mut definitions["queues"], queue(&name, route));
+        push(&mut definitions["queues"], queue(&dead, json!({})));
+        push(&mut definitions["bindings"], binding("dlx", &dead, &name));
+    }
+    let drawn = run_with_stdin("graph - --around q7", definitions).exits(0);
+    let expected = ["q7 | dead letter<br>key q7 | dlx", "dlx | q7 | q7.dead"];
+    assert_eq!(edges_of(&drawn.stdout), expected);
+}
+
+#[test]
 fn an_unknown_name_is_bad_input_with_the_nearest_name() {
     let refused = run("graph shop/base.json --around biling")
         .exits(2)

@@ -5,6 +5,7 @@ use super::{
     cut::Selection,
     graph::{NodeId, RouteId},
 };
+use crate::model::ExchangeKind;
 use std::collections::{HashSet, VecDeque};
 
 /// How many routes are followed from the focus, in each direction.
@@ -106,24 +107,39 @@ impl Graph {
         }
     }
 
-    /// The routes on from a visit, the most telling first: those with a mark, then those with the
-    /// key of the route that led here, then alternates and dead-letter routes.
+    /// The routes on from a visit, the most telling first: those with a mark, and then alternates
+    /// and dead-letter routes.
     fn routes_onward(&self, visit: &Visit) -> Vec<RouteId> {
         let node = &self.nodes[visit.node];
         let mut routes = match visit.direction {
             Direction::Upstream => node.incoming.clone(),
             Direction::Downstream => node.outgoing.clone(),
         };
-        let key = visit
-            .by
-            .and_then(|route| self.routes[route].key.routing_key.as_ref());
+        // At a dead-letter exchange that many queues share, the key tells which routes belong together.
+        if let Some(by) = visit.by
+            && node.node.type_name.as_deref().map(ExchangeKind::of_type)
+                == Some(ExchangeKind::Direct)
+            && routes
+                .iter()
+                .any(|&route| self.pass_on_dead_letters(by, route))
+        {
+            routes.retain(|&route| {
+                self.pass_on_dead_letters(by, route) || self.routes[route].key.routing_key.is_none()
+            });
+        }
         routes.sort_by_key(|&id| {
             let route = &self.routes[id];
-            let has_other_key = key.is_none() || route.key.routing_key.as_ref() != key;
-            let is_binding = route.key.kind == EdgeKind::Binding;
-            (route.mark.is_none(), has_other_key, is_binding)
+            (route.mark.is_none(), route.key.kind == EdgeKind::Binding)
         });
         routes
+    }
+
+    /// Whether one route gives dead letters the very key that the other is bound with.
+    fn pass_on_dead_letters(&self, one: RouteId, other: RouteId) -> bool {
+        let one = &self.routes[one].key;
+        let other = &self.routes[other].key;
+        [one.kind, other.kind].contains(&EdgeKind::DeadLetter)
+            && one.routing_key == other.routing_key
     }
 
     /// A visit to the end of `route` that lies in `direction`.

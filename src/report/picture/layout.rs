@@ -137,6 +137,10 @@ impl Layout {
         for column in columns.iter_mut() {
             self.align(column, &on_the_left);
         }
+        let quieter = quieter_neighbours(&on_the_left, &on_the_right);
+        for between_nodes in columns.iter_mut().skip(1).step_by(2) {
+            self.align(between_nodes, &quieter);
+        }
 
         let tops = self.slots.iter().map(Slot::top);
         let shift = MARGIN - tops.fold(f64::INFINITY, f64::min);
@@ -216,6 +220,22 @@ impl Stack {
             slots,
         }
     }
+}
+
+/// For each slot, its neighbours on the side where fewer edges meet. A label that stands level with
+/// that end is easy to tell from those of the other edges.
+fn quieter_neighbours(on_the_left: &[Vec<usize>], on_the_right: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut quieter = Vec::new();
+    for (left, right) in on_the_left.iter().zip(on_the_right) {
+        let edges_left: usize = left.iter().map(|&id| on_the_right[id].len()).sum();
+        let edges_right: usize = right.iter().map(|&id| on_the_left[id].len()).sum();
+        if edges_right < edges_left {
+            quieter.push(right.clone());
+        } else {
+            quieter.push(left.clone());
+        }
+    }
+    quieter
 }
 
 /// For each node, how many nodes lie before it on the longest way there. Of a cycle, one edge does

@@ -86,14 +86,17 @@ fn line(edge: &Edge, path: &Path, slots: &[Slot]) -> String {
         let from = &slots[pair[0]];
         let to = &slots[pair[1]];
         let mut gap = Gap::between(from, to);
-        if edge.from == edge.to {
-            // The two halves of a loop would otherwise lie on each other.
-            let offset = if step == 0 { -6.0 } else { 6.0 };
-            gap.start_y += offset;
-            gap.end_y += offset;
+        let goes_left = to.column < from.column;
+        if goes_left {
+            gap.start_y += offset_of_return(from);
+            gap.end_y += offset_of_return(to);
         }
         if step + 2 == path.slots.len() {
             arrow = gap.end_in_arrow();
+        }
+        if goes_left && edge.from == edge.to {
+            // A loop turns round under its label.
+            commands += &format!("H{:.0}", from.middle());
         }
         commands.push(if step == 0 { 'M' } else { 'L' });
         commands += &gap.curve();
@@ -104,6 +107,11 @@ fn line(edge: &Edge, path: &Path, slots: &[Slot]) -> String {
         stroke_attributes(&stroke),
         stroke.colour
     )
+}
+
+/// An edge from right to left meets a node below the middle, clear of those that go the other way.
+fn offset_of_return(slot: &Slot) -> f64 {
+    slot.size.height / 4.0
 }
 
 /// Where an edge leaves one column, and where it enters the next.
