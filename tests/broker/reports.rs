@@ -137,7 +137,8 @@ fn the_report_reads_in_a_browser_at_desktop_and_phone_width() {
         assert_eq!(frame["scrolls_sideways"], false);
         assert_eq!(frame["active_elements"], 0);
         assert_eq!(frame["missing_queues_drawn"], 1);
-        assert_eq!(frame["causes_drawn"], 2);
+        // The case has two causes, and the picture of the second is folded.
+        assert_eq!(frame["causes_drawn"], 1);
         let text = frame["text"].as_str().unwrap();
         assert!(text.contains(&format!("{SPELLED_OUT} is missing")));
     }
@@ -165,9 +166,8 @@ fn the_report_of_many_failures_opens_with_their_one_cause() {
 #[test]
 fn the_report_shows_what_a_case_allows_and_that_the_file_would_not_import() {
     let mut definitions = direct_topology(&[("q", json!({})), ("other", json!({}))]);
-    // An import needs this field, and the clone gets a default for it.
-    let binding = definitions["bindings"][1].as_object_mut().unwrap();
-    binding.remove("routing_key");
+    // An import refuses this, and the clone gets a default in its place.
+    definitions["queues"][1]["durable"] = Value::Null;
     let mut loose = case("loose", "q", &[]);
     loose.as_object_mut().unwrap().remove("queues");
     loose["never"] = json!(["other"]);

@@ -25,9 +25,6 @@ impl Graph {
             .collect();
 
         let mut focus = Vec::new();
-        if !missing.is_empty() {
-            focus.push(Focus::on(hop.start.object()));
-        }
         for queue in hop
             .unexpected
             .iter()
@@ -39,6 +36,12 @@ impl Graph {
         focus.push(Focus::broken(hop.blamed.clone()));
 
         let mut picture = self.around(&focus, Limit::SMALL);
+        // In the focus, the start would bring in routes that have nothing to do with the failure.
+        // So it is put there only if the neighbourhood lacks it.
+        if !missing.is_empty() && picture.position(&hop.start).is_none() {
+            focus.insert(0, Focus::on(hop.start.object()));
+            picture = self.around(&focus, Limit::SMALL);
+        }
         for queue in missing {
             picture.add_expected(hop.start.clone(), NodeKey::queue(queue));
         }
@@ -59,7 +62,7 @@ impl FailedHop<'_> {
 }
 
 impl Picture {
-    /// Both ends were in the focus, so one that the picture lacks does not exist.
+    /// Both ends have been looked for, so one that the picture lacks does not exist.
     fn add_expected(&mut self, from: NodeKey, to: NodeKey) {
         let edge = Edge {
             from: self.position_or_add(from),
@@ -72,8 +75,12 @@ impl Picture {
         self.edges.push(edge);
     }
 
+    fn position(&self, key: &NodeKey) -> Option<usize> {
+        self.nodes.iter().position(|node| node.key == *key)
+    }
+
     fn position_or_add(&mut self, key: NodeKey) -> usize {
-        if let Some(position) = self.nodes.iter().position(|node| node.key == key) {
+        if let Some(position) = self.position(&key) {
             return position;
         }
         self.nodes.push(Node::missing(key));
