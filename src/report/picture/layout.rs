@@ -137,6 +137,13 @@ impl Layout {
         for column in columns.iter_mut() {
             self.align(column, &on_the_left);
         }
+        // The fullest column has no room to move, so those before it line up with it.
+        let fullest = (0..columns.len())
+            .step_by(2)
+            .max_by_key(|&position| columns[position].len());
+        for column in columns.iter_mut().take(fullest.unwrap_or(0)).rev() {
+            self.align(column, &on_the_right);
+        }
         let quieter = quieter_neighbours(&on_the_left, &on_the_right);
         for between_nodes in columns.iter_mut().skip(1).step_by(2) {
             self.align(between_nodes, &quieter);
