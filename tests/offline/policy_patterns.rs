@@ -71,6 +71,7 @@ fn patterns_are_read_as_pcre_over_bytes() {
         (r"[z-a]", "a", "refused"),
         (r"\u00e9", "é", "refused"),
         (r"\p{L}", "a", "unknown"),
+        (r"a*(b)?+a", "aa", "unknown"),
         (r"^jobs\.x\p{L}", "a", "no match"),
     ] {
         assert_eq!(answer(pattern, name), expected, "{pattern} on {name}");

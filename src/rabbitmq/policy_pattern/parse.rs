@@ -78,6 +78,19 @@ pub fn parse(pattern: &str) -> Parsed<Node> {
     }
 }
 
+/// PCRE 8 can wrongly stop backtracking into a repeat that stands before an atomic group which may
+/// be empty, so that `a*(b)?+a` does not match `aa`. It makes no group of `b*+`.
+fn atomic(body: Node) -> Parsed<Node> {
+    let repeats_one_byte = matches!(
+        &body,
+        Node::Repeat(_, item) if matches!(**item, Node::Literal { .. } | Node::Class(_))
+    );
+    if body.may_be_empty() && !repeats_one_byte {
+        return Err(Unreadable::NotCovered);
+    }
+    Ok(Node::Atomic(Box::new(body)))
+}
+
 impl<'p> Parser<'p> {
     /// The next byte, where the pattern must not end.
     pub fn take(&mut self) -> Parsed<u8> {
@@ -271,7 +284,7 @@ impl<'p> Parser<'p> {
         }
         let node = Node::Repeat(repeat, Box::new(body));
         if is_possessive {
-            Ok(Node::Atomic(Box::new(node)))
+            atomic(node)
         } else {
             Ok(node)
         }
@@ -295,7 +308,7 @@ impl<'p> Parser<'p> {
         } else if self.skip("<!") {
             self.lookbehind(Expect::NoMatch)?
         } else if self.skip(">") {
-            Node::Atomic(self.body()?)
+            atomic(*self.body()?)?
         } else if self.skip("<") || self.skip("P<") {
             self.named_capture(">")?
         } else if self.skip("'") {

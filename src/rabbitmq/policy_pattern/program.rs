@@ -167,8 +167,7 @@ impl Compiler {
 
     /// The jump back to the start of the loop must follow this.
     fn round_of_loop(&mut self, body: &Node) -> Parsed<()> {
-        let is_never_empty = body.fixed_length().is_some_and(|length| length > 0);
-        if is_never_empty {
+        if !body.may_be_empty() {
             return self.node(body);
         }
         let mark = Mark::Round(self.loop_nesting);

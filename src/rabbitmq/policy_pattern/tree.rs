@@ -96,6 +96,17 @@ impl Node {
         }
     }
 
+    pub fn may_be_empty(&self) -> bool {
+        match self {
+            Node::Literal { .. } | Node::Class(_) => false,
+            Node::Anchor(_) | Node::Look(..) | Node::StepBack(_) | Node::Backreference(_) => true,
+            Node::Capture(_, body) | Node::Atomic(body) => body.may_be_empty(),
+            Node::Sequence(items) => items.iter().all(Node::may_be_empty),
+            Node::Alternatives(branches) => branches.iter().any(Node::may_be_empty),
+            Node::Repeat(repeat, body) => repeat.min == 0 || body.may_be_empty(),
+        }
+    }
+
     /// Conditions that every matching name meets. There may be none.
     pub fn required_texts(&self) -> Vec<RequiredText> {
         match self {
