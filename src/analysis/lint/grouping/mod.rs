@@ -13,9 +13,10 @@ use super::{
     bindings::BindingProblem,
     dead_letters::{DeadLetterProblem, RouteProblem},
     exchanges::ExchangeProblem,
-    import::ImportProblem,
+    import::{ImportProblem, Refusal},
     policies::PolicyProblem,
     queues::QueueProblem,
+    syntax::SyntaxProblem,
 };
 use crate::{
     analysis::departure::DeadLetterRoute,
@@ -48,6 +49,8 @@ struct Kind {
 /// The sort of a problem, without its data.
 #[derive(PartialEq, Eq, Hash)]
 enum Variant {
+    Syntax(Discriminant<SyntaxProblem>),
+    Refusal(Discriminant<Refusal>),
     Import(Discriminant<ImportProblem>),
     Exchange(Discriminant<ExchangeProblem>),
     Binding(Discriminant<BindingProblem>),
@@ -123,6 +126,10 @@ fn fold(mut by_cause: Vec<Vec<usize>>) -> Vec<Group> {
 
 fn kind(finding: &Finding) -> Kind {
     let variant = match &finding.problem {
+        Problem::Syntax(problem) => Variant::Syntax(discriminant(problem)),
+        Problem::Import(ImportProblem::Refused { reason, .. }) => {
+            Variant::Refusal(discriminant(reason))
+        }
         Problem::Import(problem) => Variant::Import(discriminant(problem)),
         Problem::Exchange(problem) => Variant::Exchange(discriminant(problem)),
         Problem::Binding(problem) => Variant::Binding(discriminant(problem)),
