@@ -4,6 +4,7 @@
 //! series, no sentence and no suggestion, since those change while the mistake stays the same.
 
 use crate::{
+    analysis::departure::DeadLetterRoute,
     analysis::lint::{
         About, Finding, Problem,
         bindings::BindingProblem,
@@ -98,7 +99,7 @@ fn detail(problem: &Problem) -> Vec<String> {
         Problem::Policy(problem) => of_policy(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
             let mut words = words![route.exchange];
-            words.extend(of_route(problem));
+            words.extend(of_route(route, problem));
             words
         }
         _ => Vec::new(),
@@ -220,14 +221,17 @@ fn of_policy(problem: &PolicyProblem) -> Vec<String> {
     }
 }
 
-fn of_route(problem: &RouteProblem) -> Vec<String> {
+fn of_route(route: &DeadLetterRoute, problem: &RouteProblem) -> Vec<String> {
     match problem {
         RouteProblem::ExchangeMissing { .. } => words!["missing"],
         RouteProblem::ExchangeUnbound { .. } => words!["unbound"],
-        RouteProblem::KeyUnroutable { key, .. } => words!["key", key],
-        RouteProblem::Cycle { queue } | RouteProblem::RetryUncapped { queue } => {
-            words!["back-to", queue]
-        }
+        // The key and the queue that these problems hold are examples, and which example is found
+        // depends on the order of the file.
+        RouteProblem::KeyUnroutable { .. } => match &route.key {
+            Some(key) => words!["key", key],
+            None => words!["own-key"],
+        },
+        RouteProblem::Cycle { .. } | RouteProblem::RetryUncapped { .. } => words!["loop"],
         _ => Vec::new(),
     }
 }
