@@ -96,11 +96,6 @@ fn code_of_form(form: &Form) -> Code {
     }
 }
 
-// TRANSITIONAL: use `lint_text`.
-pub fn lint_json(definitions: &Definitions) -> Vec<Finding> {
-    lint_text(definitions, Series::DEFAULT)
-}
-
 /// Findings about the file as a whole, which belong to no vhost.
 pub fn lint_text(definitions: &Definitions, series: Series) -> Vec<Finding> {
     let file = Location::of_file(&definitions.source);

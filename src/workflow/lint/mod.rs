@@ -7,7 +7,7 @@ pub use levels::{Allowance, Denial, Levels};
 
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{
-    analysis::lint::{Finding, Severity, lint, syntax::lint_json},
+    analysis::lint::{Finding, Severity, lint, syntax::lint_text},
     contract::Contract,
     error,
     exit::Status,
@@ -51,7 +51,7 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
         levels.add_settings(&contract.lint)?;
     }
 
-    let mut findings = lint_json(&opened.definitions);
+    let mut findings = lint_text(&opened.definitions, series);
     let topologies = opened.definitions.select_all(opened.vhost.as_deref())?;
     findings.extend(lint_each(&topologies, series)?);
     levels.prefer_exact_names(&topologies, &findings);

@@ -7,16 +7,19 @@ use crate::{
     analysis::departure::DeadLetterRoute,
     analysis::lint::{
         About, Finding, Problem,
+        arguments::ArgumentProblem,
         bindings::BindingProblem,
         dead_letters::{DeadLetterProblem, RouteProblem},
         exchanges::ExchangeProblem,
         import::{Ignored, ImportProblem, Refusal},
+        ladders::LadderProblem,
+        lifetimes::LifetimeProblem,
         policies::PolicyProblem,
         queues::{Limit, QueueProblem},
         syntax::SyntaxProblem,
     },
     rabbitmq::settings::PolicyKind,
-    topology::{Destination, ObjectKey},
+    topology::{Destination, Form, ObjectKey},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -96,6 +99,9 @@ fn detail(problem: &Problem) -> Vec<String> {
         Problem::Exchange(problem) => of_exchange(problem),
         Problem::Binding(problem) => of_binding(problem),
         Problem::Queue(problem) => of_queue(problem),
+        Problem::Argument(ArgumentProblem::Unknown { keys, .. }) => list("unknown-arguments", keys),
+        Problem::Lifetime(LifetimeProblem::ExpiresWhileMessagesWait(_)) => words!["while-waiting"],
+        Problem::Ladder(problem) => of_ladder(problem),
         Problem::Policy(problem) => of_policy(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
             let mut words = words![route.exchange];
@@ -117,8 +123,30 @@ fn list(label: &str, names: &[String]) -> Vec<String> {
 fn of_syntax(problem: &SyntaxProblem) -> Vec<String> {
     match problem {
         SyntaxProblem::NotJson { construct } => words!["not-json", construct],
+        SyntaxProblem::ByteOrderMark { .. } => words!["byte-order-mark"],
+        SyntaxProblem::Utf16 { .. } => words!["utf-16"],
+        SyntaxProblem::AutoDeleteUndefined => words!["missing", "auto_delete"],
+        SyntaxProblem::Form { form, .. } => of_form(form),
         SyntaxProblem::FieldMissing { field, .. } => words!["missing", field],
         SyntaxProblem::FieldNull { field, .. } => words!["null", field],
+        _ => Vec::new(),
+    }
+}
+
+fn of_form(form: &Form) -> Vec<String> {
+    match form {
+        Form::KeyRepeated(key) => words![key],
+        Form::MisspeltField { field, .. } | Form::UnknownFieldInValue(field) => {
+            words!["unknown-field", field]
+        }
+        Form::OutsideArguments(key) => words!["misplaced", key],
+        Form::OutsideMetadata => words!["misplaced", "default_queue_type"],
+        Form::QueueTypeAsField => words!["misplaced", "type"],
+        Form::PairsIgnored => words!["pairs", "arguments"],
+        Form::PairsRefused(field) => words!["pairs", field],
+        Form::NoRoutingKey => words!["missing", "routing_key"],
+        Form::NoApplyTo => words!["missing", "apply-to"],
+        Form::InOperatorPoliciesSection | Form::PolicyAsParameter => words!["wrong-section"],
         _ => Vec::new(),
     }
 }
@@ -131,6 +159,9 @@ fn of_import(problem: &ImportProblem) -> Vec<String> {
         ImportProblem::DeclaredDifferently(_) | ImportProblem::Replaced(_) => {
             words!["declared-twice"]
         }
+        ImportProblem::InternalExchangeNotExported { name } => words!["exchange", name],
+        ImportProblem::UnusableName => words!["name"],
+        ImportProblem::SkippedForArgument { key } => words!["skipped", key],
         ImportProblem::Ignored(ignored) => of_ignored(ignored),
         ImportProblem::KeyNeedsPlugin { key } => words!["key", key],
         _ => Vec::new(),
@@ -144,12 +175,16 @@ fn of_refusal(reason: &Refusal) -> Vec<String> {
             words!["unknown-type", type_name]
         }
         Refusal::ArgumentOfOtherQueueType { key, .. } => words!["not-for-type", key],
-        Refusal::NullBindingArgument { key } => {
+        Refusal::NullArgument { key } | Refusal::NullBindingArgument { key } => {
             words!["null-argument", key]
         }
         Refusal::DeadLetterKeyWithoutExchange => words!["key-without-exchange"],
         Refusal::KeyIsNoWeight => words!["no-weight"],
         Refusal::TooManyHashWords => words!["hash-words"],
+        Refusal::KeyOnLocalRandom => words!["key-on-local-random"],
+        Refusal::KeyNeedsOther { key, other } => words!["needs", key, other],
+        Refusal::KeysExcludeEachOther { key, other } => words!["excludes", key, other],
+        Refusal::DeprecatedKey { key } => words!["deprecated", key],
         Refusal::EmptyPolicy => words!["empty"],
         Refusal::MalformedPattern { pattern } => words!["pattern", pattern],
         Refusal::MirroringRemoved { keys } => list("mirroring", keys),
@@ -173,6 +208,8 @@ fn of_exchange(problem: &ExchangeProblem) -> Vec<String> {
     match problem {
         ExchangeProblem::AlternateMissing { alternate, .. }
         | ExchangeProblem::AlternateLeaks { alternate } => words![alternate],
+        ExchangeProblem::AlternateSilenced { dead_end, .. } => words!["silenced-by", dead_end],
+        ExchangeProblem::DelayedWithAlternate { .. } => words!["delayed"],
         _ => Vec::new(),
     }
 }
@@ -181,6 +218,7 @@ fn of_exchange(problem: &ExchangeProblem) -> Vec<String> {
 fn of_binding(problem: &BindingProblem) -> Vec<String> {
     match problem {
         BindingProblem::WildcardInsideWord => words!["wildcard-in-word"],
+        BindingProblem::MqttFilter { .. } => words!["mqtt-filter"],
         BindingProblem::AnyOfNoHeaders => words!["no-headers"],
         BindingProblem::HeadersSkipped { .. } => words!["headers-skipped"],
         _ => Vec::new(),
@@ -194,7 +232,9 @@ fn of_queue(problem: &QueueProblem) -> Vec<String> {
         Limit::Deliveries(_) => "deliveries".to_owned(),
     };
     match problem {
-        QueueProblem::Discards { limits } => limits.iter().map(name).collect(),
+        QueueProblem::Discards { limits } | QueueProblem::Retention { limits } => {
+            limits.iter().map(name).collect()
+        }
         QueueProblem::QuorumRejectPublishDlx => words!["reject-publish-dlx"],
         QueueProblem::AtLeastOnceNotInForce => words!["at-least-once"],
         QueueProblem::DeadLetterKeyUnused { policy } => words!["key-unused", policy],
@@ -217,7 +257,20 @@ fn of_policy(problem: &PolicyProblem) -> Vec<String> {
         | PolicyProblem::Disqualified {
             policy, lost_keys, ..
         } => list(policy, lost_keys),
-        _ => Vec::new(),
+        PolicyProblem::UnreadablePattern { policy, .. } => words![policy],
+        PolicyProblem::Unanchored { others, .. } => list("also-matches", others),
+    }
+}
+
+fn of_ladder(problem: &LadderProblem) -> Vec<String> {
+    match problem {
+        LadderProblem::NoQueue { .. } => words!["no-queue"],
+        LadderProblem::NoBindingToNext { next, .. } => words!["no-binding", next],
+        LadderProblem::NoDeadLetterToNext { next } => words!["no-dead-letter", next],
+        LadderProblem::KeyReplaced => words!["key-replaced"],
+        LadderProblem::NoTtl { .. } => words!["no-ttl"],
+        LadderProblem::WrongTtl { ttl, .. } => words!["wrong-ttl", ttl],
+        LadderProblem::EndpointUnbound { delivery, .. } => words!["unbound-from", delivery],
     }
 }
 
@@ -232,6 +285,9 @@ fn of_route(route: &DeadLetterRoute, problem: &RouteProblem) -> Vec<String> {
             None => words!["own-key"],
         },
         RouteProblem::Cycle { .. } | RouteProblem::RetryUncapped { .. } => words!["loop"],
+        RouteProblem::RetryReachesOthers { others, .. }
+        | RouteProblem::ReachesOthers { others } => list("also-reaches", others),
+        RouteProblem::RetryReachesAll { subscribers } => list("reaches-all", subscribers),
         _ => Vec::new(),
     }
 }

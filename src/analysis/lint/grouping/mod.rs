@@ -14,6 +14,8 @@ use super::{
     dead_letters::{DeadLetterProblem, RouteProblem},
     exchanges::ExchangeProblem,
     import::{ImportProblem, Refusal},
+    ladders::LadderProblem,
+    lifetimes::LifetimeProblem,
     policies::PolicyProblem,
     queues::QueueProblem,
     syntax::SyntaxProblem,
@@ -21,7 +23,7 @@ use super::{
 use crate::{
     analysis::departure::DeadLetterRoute,
     rabbitmq::settings::PolicyKind,
-    topology::{Destination, ObjectKey},
+    topology::{Destination, Form, ObjectKey},
 };
 use std::{
     cmp::Reverse,
@@ -49,12 +51,15 @@ struct Kind {
 /// The sort of a problem, without its data.
 #[derive(PartialEq, Eq, Hash)]
 enum Variant {
+    Form(Discriminant<Form>),
     Syntax(Discriminant<SyntaxProblem>),
     Refusal(Discriminant<Refusal>),
     Import(Discriminant<ImportProblem>),
     Exchange(Discriminant<ExchangeProblem>),
     Binding(Discriminant<BindingProblem>),
     Queue(Discriminant<QueueProblem>),
+    Lifetime(Discriminant<LifetimeProblem>),
+    Ladder(Discriminant<LadderProblem>),
     Route(Discriminant<RouteProblem>),
     /// The topic and the code say enough.
     Topic(Discriminant<Problem>),
@@ -126,6 +131,7 @@ fn fold(mut by_cause: Vec<Vec<usize>>) -> Vec<Group> {
 
 fn kind(finding: &Finding) -> Kind {
     let variant = match &finding.problem {
+        Problem::Syntax(SyntaxProblem::Form { form, .. }) => Variant::Form(discriminant(form)),
         Problem::Syntax(problem) => Variant::Syntax(discriminant(problem)),
         Problem::Import(ImportProblem::Refused { reason, .. }) => {
             Variant::Refusal(discriminant(reason))
@@ -134,6 +140,8 @@ fn kind(finding: &Finding) -> Kind {
         Problem::Exchange(problem) => Variant::Exchange(discriminant(problem)),
         Problem::Binding(problem) => Variant::Binding(discriminant(problem)),
         Problem::Queue(problem) => Variant::Queue(discriminant(problem)),
+        Problem::Lifetime(problem) => Variant::Lifetime(discriminant(problem)),
+        Problem::Ladder(problem) => Variant::Ladder(discriminant(problem)),
         Problem::DeadLetter(DeadLetterProblem::Route { problem, .. }) => {
             Variant::Route(discriminant(problem))
         }
@@ -152,16 +160,23 @@ fn shared_cause(finding: &Finding) -> Option<Cause<'_>> {
             Destination::Exchange => Some(Cause::Exchange(name)),
             Destination::Queue => Some(Cause::Queue(name)),
         },
+        Problem::Import(ImportProblem::InternalExchangeNotExported { name }) => {
+            Some(Cause::Exchange(name))
+        }
         Problem::Exchange(
             ExchangeProblem::AlternateMissing { alternate, .. }
             | ExchangeProblem::AlternateLeaks { alternate, .. },
         ) => Some(Cause::Exchange(alternate)),
+        Problem::Exchange(ExchangeProblem::AlternateSilenced { dead_end, .. }) => {
+            Some(Cause::Exchange(dead_end))
+        }
         // The type of the exchange is what is wrong.
         Problem::Binding(BindingProblem::WildcardOnDirect) => match &finding.about {
             About::Object(ObjectKey::Binding(binding)) => Some(Cause::Exchange(&binding.source)),
             _ => None,
         },
         Problem::Queue(problem) => cause_for_queue(problem),
+        Problem::Lifetime(problem) => cause_of_expiry(problem),
         Problem::Policy(problem) => cause_among_policies(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
             cause_on_route(route, problem)
@@ -180,13 +195,22 @@ fn cause_for_queue(problem: &QueueProblem) -> Option<Cause<'_>> {
     Some(Cause::Policy(PolicyKind::Regular, policy))
 }
 
+fn cause_of_expiry(problem: &LifetimeProblem) -> Option<Cause<'_>> {
+    let policy = match problem {
+        LifetimeProblem::Expires(expiry)
+        | LifetimeProblem::ExpiresWhileMessagesWait(expiry)
+        | LifetimeProblem::ExpiresBeforeTtl { expiry, .. } => expiry.policy.as_ref()?,
+        _ => return None,
+    };
+    Some(Cause::Policy(policy.kind, &policy.name))
+}
+
 fn cause_among_policies(problem: &PolicyProblem) -> Option<Cause<'_>> {
-    let kind = PolicyKind::Regular;
     match problem {
-        PolicyProblem::Tie { policies, .. } => Some(Cause::TiedPolicies(kind, policies)),
-        PolicyProblem::Shadowed { policy, .. } | PolicyProblem::Disqualified { policy, .. } => {
-            Some(Cause::Policy(kind, policy))
-        }
+        PolicyProblem::Tie { kind, policies, .. } => Some(Cause::TiedPolicies(*kind, policies)),
+        PolicyProblem::Shadowed { kind, policy, .. }
+        | PolicyProblem::Disqualified { kind, policy, .. }
+        | PolicyProblem::UnreadablePattern { kind, policy } => Some(Cause::Policy(*kind, policy)),
         _ => None,
     }
 }
