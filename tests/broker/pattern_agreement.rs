@@ -1,1 +1,0 @@
-//! Compares our matching of policy patterns with a real node's.
