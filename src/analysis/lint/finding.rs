@@ -1,6 +1,6 @@
 //! A problem, together with the object that has it and the place in which to mend it.
 
-use super::{Code, Problem, import::ImportProblem};
+use super::{Code, Problem};
 use crate::{
     contract::Message,
     model::{Model, Target},
@@ -9,7 +9,6 @@ use crate::{
     text::shown,
     topology::{Object, ObjectKey},
 };
-use std::hash::Hash;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -91,18 +90,6 @@ impl Finding {
 
     pub(super) fn with_example(self, example: Option<Example>) -> Finding {
         Finding { example, ..self }
-    }
-
-    /// Equal for two findings that say the same, wherever they stand in their files.
-    pub fn identity(&self) -> impl Eq + Hash + '_ {
-        let problem = match &self.problem {
-            // All that these hold is the line of the other declaration.
-            Problem::Import(ImportProblem::DeclaredDifferently(_) | ImportProblem::Replaced(_)) => {
-                None
-            }
-            problem => Some(problem),
-        };
-        (&self.about, problem)
     }
 }
 
