@@ -41,7 +41,9 @@ pub(super) fn check_queue(model: &Model, queue: QueueId, findings: &mut Vec<Find
     let node = &model.queues[queue];
     if node.kind.is_some() {
         let mut keys = unknown_keys(&node.declared.arguments, model.series);
-        keys.retain(|key| text::nearest(key, settings::queue_argument_names()).is_none());
+        let is_known = |name: &&str| settings::queue_argument(name, model.series).is_some();
+        let known = || settings::queue_argument_names().filter(is_known);
+        keys.retain(|key| text::nearest(key, known()).is_none());
         report(model, Target::Queue(queue), keys, findings);
     }
 }

@@ -22,6 +22,8 @@ pub enum ExchangeProblem {
         /// The policy that names the alternate. `None` if an argument does.
         policy: Option<String>,
         similar: Option<String>,
+        /// Whether the file is of a form that leaves out internal exchanges.
+        may_be_internal: bool,
     },
     /// Some message that goes to its alternate reaches no queue from there.
     AlternateLeaks { alternate: String },
@@ -82,7 +84,7 @@ struct ExchangeCheck<'a, 't> {
     findings: &'a mut Vec<Finding>,
 }
 
-impl ExchangeCheck<'_, '_> {
+impl<'t> ExchangeCheck<'_, 't> {
     fn finding(&self, problem: ExchangeProblem) -> Finding {
         let node = Target::Exchange(self.exchange);
         Finding::of_node(self.model, node, Problem::Exchange(problem))
@@ -151,6 +153,8 @@ impl ExchangeCheck<'_, '_> {
             alternate: alternate.exchange.to_owned(),
             policy: alternate.origin.policy_name(),
             similar: similar.map(str::to_owned),
+            may_be_internal: self.model.topology.omits_internal_exchanges
+                && !alternate.exchange.is_empty(),
         };
         let example = self
             .search
@@ -172,8 +176,9 @@ impl ExchangeCheck<'_, '_> {
     /// The alternate gets only what matches no binding, even one that leads nowhere.
     fn silenced(&mut self, alternate: &Alternate) {
         let model = self.model;
+        let mut delivered = HashSet::new();
         for &binding in &model.exchanges[self.exchange].outgoing {
-            if let Some(lost) = self.message_lost_in_dead_end(binding) {
+            if let Some(lost) = self.message_lost_in_dead_end(binding, &mut delivered) {
                 let problem = ExchangeProblem::AlternateSilenced {
                     alternate: alternate.exchange.to_owned(),
                     dead_end: model.name(model.bindings[binding].to).to_owned(),
@@ -190,23 +195,39 @@ impl ExchangeCheck<'_, '_> {
 
     /// A lost message, if `binding` leads to an exchange that routes none of the binding's messages
     /// to a queue. An exchange that routes some of them is a filter, and is meant to drop the rest.
-    fn message_lost_in_dead_end(&self, binding: BindingId) -> Option<Message> {
+    ///
+    /// `delivered` keeps the shapes whose example reaches a queue, since many bindings share one.
+    fn message_lost_in_dead_end(
+        &self,
+        binding: BindingId,
+        delivered: &mut HashSet<Shape<'t>>,
+    ) -> Option<Message> {
         let Self { model, search, .. } = *self;
         let edge = model.edge(binding);
         let Target::Exchange(next) = edge.to else {
             return None;
         };
+        let is_fanout = model.exchanges[next].kind == ExchangeKind::Fanout;
+        if is_fanout
+            && model
+                .successors(next)
+                .any(|target| target.queue().is_some())
+        {
+            return None;
+        }
         let start = Start::publish(self.exchange);
         let shapes = model.narrow(search, &Shape::everything(), &edge, start);
-        let lost = shapes
-            .iter()
-            .filter_map(|shape| search.examples(self.name(), shape).next())
-            .find(|message| self.reaches_no_queue(message))?;
+        let shape = shapes.first().filter(|shape| !delivered.contains(*shape))?;
+        let message = search.examples(self.name(), shape).next()?;
+        if !self.reaches_no_queue(&message) {
+            delivered.insert(shape.clone());
+            return None;
+        }
         let leads_to_a_queue = shapes
             .iter()
             .flat_map(|shape| model.paths(search, Start::publish(next), shape, |_| true))
             .any(|path| path.end.queue().is_some());
-        (!leads_to_a_queue).then_some(lost)
+        (!leads_to_a_queue).then_some(message)
     }
 
     fn leak(&mut self, alternate: &Alternate) {

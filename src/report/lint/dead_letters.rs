@@ -1,6 +1,9 @@
 //! Sentences about dead-letter routes.
 
-use super::wording::{Subject, Wording};
+use super::{
+    exchanges::EXPORT_INTERNAL_EXCHANGES,
+    wording::{Subject, Wording},
+};
 use crate::{
     analysis::{
         departure::DeadLetterRoute,
@@ -48,13 +51,21 @@ fn route_wording(route: &DeadLetterRoute, problem: &RouteProblem) -> Wording {
         None => "which".to_owned(),
     };
     match problem {
-        RouteProblem::ExchangeMissing { similar, fate } => Wording::new(
+        RouteProblem::ExchangeMissing {
+            similar,
+            may_be_internal,
+            fate,
+        } => Wording::new(
             format!(
                 "{which} does not exist{}, so its dead letters {}",
                 did_you_mean(similar.as_deref()),
                 undelivered(*fate)
             ),
-            "declare it and bind a queue to it, or correct the name",
+            if *may_be_internal {
+                EXPORT_INTERNAL_EXCHANGES
+            } else {
+                "declare it and bind a queue to it, or correct the name"
+            },
         ),
         RouteProblem::ExchangeUnbound { fate } => Wording::new(
             format!(

@@ -7,6 +7,10 @@ use crate::{
     text::{shown, some_of},
 };
 
+/// The fix for an exchange that may be missing only from the file.
+pub const EXPORT_INTERNAL_EXCHANGES: &str = "if it is internal, export with the management API, since \
+    `rabbitmqctl export_definitions` leaves those out; else declare it, or correct the name";
+
 pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
     match problem {
         ExchangeProblem::Unbound => Wording::new(
@@ -17,6 +21,7 @@ pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
             alternate,
             policy,
             similar,
+            may_be_internal,
         } => {
             let fault = if alternate.is_empty() {
                 "delivers nothing"
@@ -28,8 +33,11 @@ pub fn wording(exchange: Subject, problem: &ExchangeProblem) -> Wording {
             let hint = did_you_mean(similar.as_deref());
             Wording::new(
                 format!("{exchange} has the alternate {alternate}{policy}, which {fault}{hint}"),
-                "declare a fanout exchange of that name and bind a queue to it, or correct the \
-                 name",
+                if *may_be_internal {
+                    EXPORT_INTERNAL_EXCHANGES
+                } else {
+                    "declare a fanout exchange of that name and bind a queue to it, or correct the name"
+                },
             )
         }
         ExchangeProblem::KeysOnFanout { destinations } => Wording::new(

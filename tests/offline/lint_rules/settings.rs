@@ -54,3 +54,29 @@ fn an_argument_that_rabbitmq_does_not_know() {
     exchange("direct").gets_only("warning[argument-unknown]", "x-delayed-type");
     exchange("x-delayed-message").is_healthy();
 }
+
+#[test]
+fn an_export_without_internal_exchanges_is_named_as_the_cause() {
+    let exported = |vhost: serde_json::Value| {
+        let mut file = Vhost::new();
+        file.0["vhosts"] = json!([vhost]);
+        file
+    };
+    let by_rabbitmqctl = exported(json!({"name": "/", "limits": []}));
+    let by_the_api = exported(json!({"name": "/"}));
+    let exchange = json!({
+        "name": "x", "vhost": "/", "type": "direct", "durable": true, "auto_delete": false,
+        "arguments": {"alternate-exchange": "inner"},
+    });
+    let with_dead_letters = |file: Vhost| {
+        file.queue("q", json!({"x-dead-letter-exchange": "inner"}))
+            .with("queues", "vhost", json!("/"))
+    };
+
+    by_rabbitmqctl
+        .clone()
+        .add("exchanges", exchange)
+        .gets_only("error[alternate-exchange-missing]", "rabbitmqctl");
+    with_dead_letters(by_rabbitmqctl).gets_only("error[dead-letter-lost]", "rabbitmqctl");
+    with_dead_letters(by_the_api).gets_only("error[dead-letter-lost]", "declare it and bind");
+}

@@ -36,6 +36,8 @@ pub enum RouteProblem {
     /// The dead-letter exchange does not exist.
     ExchangeMissing {
         similar: Option<String>,
+        /// Whether the file is of a form that leaves out internal exchanges.
+        may_be_internal: bool,
         fate: Undelivered,
     },
     /// The dead-letter exchange has no bindings and no alternate.

@@ -165,7 +165,11 @@ impl<'t> DeadLetters<'_, 't> {
             let similar = model.similar_exchange(self.route.exchange);
             let similar = similar.map(str::to_owned);
             return Some(Found {
-                problem: RouteProblem::ExchangeMissing { similar, fate },
+                problem: RouteProblem::ExchangeMissing {
+                    similar,
+                    may_be_internal: model.topology.omits_internal_exchanges,
+                    fate,
+                },
                 message: self.example.clone(),
             });
         };
