@@ -96,7 +96,7 @@ fn an_auto_delete_queue_goes_with_its_last_consumer() {
 }
 
 #[test]
-fn a_restart_takes_the_bindings_of_a_transient_exchange() {
+fn a_restart_takes_the_bindings_of_a_transient_exchange_unless_khepri_keeps_them() {
     let exchange =
         json!({"name": "events", "type": "fanout", "durable": false, "auto_delete": false});
     let mut definitions = one_queue_topology();
@@ -115,12 +115,18 @@ fn a_restart_takes_the_bindings_of_a_transient_exchange() {
         .put(&format!("exchanges/{vhost}/events"), exchange);
 
     let client = node.broker.client(&vhost);
-    client.publish("events", "", "lost");
+    client.publish("events", "", "sent");
     client.publish("x", "q", "kept");
     let bodies: Vec<_> = client
         .take_all("q")
         .into_iter()
         .map(|delivery| delivery.data)
         .collect();
-    assert_eq!(bodies, [b"kept"]);
+    let flags = node.broker.get("feature-flags");
+    let is_khepri = |flag: &Value| flag["name"] == "khepri_db" && flag["state"] == "enabled";
+    if items(&flags).iter().any(is_khepri) {
+        assert_eq!(bodies, [b"sent", b"kept"]);
+    } else {
+        assert_eq!(bodies, [b"kept"]);
+    }
 }

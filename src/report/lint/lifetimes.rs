@@ -9,15 +9,13 @@ use crate::{
     text::some_of,
 };
 
-const MAKE_DURABLE: &str = "set durable to true";
-
 pub fn wording(subject: Subject, problem: &LifetimeProblem) -> Wording {
     match problem {
         LifetimeProblem::TransientQueue => Wording::new(
             format!(
                 "{subject} is not durable, so a restart loses it, its bindings and its messages"
             ),
-            MAKE_DURABLE,
+            "set durable to true",
         ),
         LifetimeProblem::AutoDeleteQueue => Wording::new(
             format!(
@@ -56,7 +54,7 @@ pub fn wording(subject: Subject, problem: &LifetimeProblem) -> Wording {
                  declaring it again does not bring those back",
                 some_of(destinations)
             ),
-            MAKE_DURABLE,
+            "set durable to true, unless every broker uses Khepri, as a new one does from 4.2",
         ),
     }
 }
