@@ -113,7 +113,8 @@ fn the_other_codes_each_have_a_smallest_case() {
 
 #[test]
 fn what_the_import_refuses_does_not_pass() {
-    let without_durable = json!({"exchanges": [{"name": "x", "type": "topic"}]});
+    let without_durable =
+        json!({"exchanges": [{"name": "x", "type": "topic", "auto_delete": false}]});
     for definitions in [
         one_queue(Value::Null),
         one_queue(json!({"x-message-ttl": "500"})),
