@@ -75,10 +75,6 @@ struct Rung {
 }
 
 impl Ladder {
-    pub fn is_healthy(&self) -> bool {
-        self.breaks.is_empty()
-    }
-
     /// The exchange of the first level, which takes a key for any delay.
     pub fn entry(&self) -> ExchangeId {
         let first = self.levels.first();
