@@ -21,6 +21,10 @@ use url::Url;
 /// somebody deletes one of its members while the broker is writing it.
 const RETRY_PAUSES_MS: [u64; 6] = [20, 50, 100, 200, 400, 800];
 
+/// How long an idle connection is used again. The broker closes one after 5 s, and a request that
+/// crosses that close fails.
+const MAX_IDLE: Duration = Duration::from_secs(2);
+
 /// The extra time that a change gets for each object that the broker has to create or delete.
 const MS_PER_OBJECT: u64 = 100;
 
@@ -68,6 +72,7 @@ impl Api {
             .no_proxy()
             .redirect(Policy::none())
             .connect_timeout(timeout)
+            .pool_idle_timeout(MAX_IDLE)
             .tls_backend_preconfigured(tls_config)
             .build()?;
         let fallback_login = fallback_login.map(|(user, password)| Login { user, password });
