@@ -31,6 +31,9 @@ pub struct Example {
     /// What the last hop does to the copy. A contract cannot expect [`Fate::Stayed`], so a case
     /// that ends in it cannot pass as written.
     pub fates: Sides<Fate>,
+    /// The unpredictable exchanges that the message also goes to, alike on both sides. The queues
+    /// behind them are not in `cases`.
+    pub not_followed_through: BTreeSet<String>,
 }
 
 /// What a change means for a message. The gravest comes first.

@@ -2,8 +2,10 @@
 
 use super::{
     change::Change,
+    dead_ends,
     differences::Differences,
     finder::ExampleFinder,
+    group::Groups,
     left_out::{self, Omission, SearchGap},
     limits::{self, LimitChange},
     not_imported::{self, NotImported},
@@ -48,7 +50,9 @@ impl Comparison {
 pub fn compare(old: &Topology, new: &Topology, series: Series) -> Comparison {
     let models = Sides { old, new }.map(|topology| Model::new(topology, series));
     let differences = Differences::between(models.as_ref());
-    let Searched { changes, gaps } = search(&differences);
+    let Searched { groups, gaps } = search_around_the_unpredictable(&differences);
+    let mut changes = groups.into_changes(&differences);
+    changes.sort_by_key(Change::effect);
     Comparison {
         changes,
         left_out: left_out::find(&differences, gaps),
@@ -59,12 +63,32 @@ pub fn compare(old: &Topology, new: &Topology, series: Series) -> Comparison {
 }
 
 #[derive(Default)]
-struct Searched {
-    changes: Vec<Change>,
+struct Searched<'t> {
+    groups: Groups<'t>,
     gaps: BTreeSet<SearchGap>,
 }
 
-fn search(differences: &Differences) -> Searched {
+/// Examples that can be followed to their end are preferred, so dead ends are for a second search.
+fn search_around_the_unpredictable<'t>(differences: &Differences<'_, 't>) -> Searched<'t> {
+    let mut searched = search(differences);
+    let is_not_followed = |gap: &SearchGap| matches!(gap, SearchGap::NotFollowed { .. });
+    if !searched.gaps.iter().any(is_not_followed) {
+        return searched;
+    }
+    let dead_ends = dead_ends::find(differences);
+    if dead_ends.is_empty() {
+        return searched;
+    }
+    let models = dead_ends::models_with(differences.models, &dead_ends);
+    let mut with_dead_ends = Differences::between(models.as_ref());
+    with_dead_ends.dead_ends = dead_ends;
+    let second = search(&with_dead_ends);
+    searched.groups.add_those_it_lacks(second.groups);
+    searched.gaps = second.gaps;
+    searched
+}
+
+fn search<'t>(differences: &Differences<'_, 't>) -> Searched<'t> {
     if differences.is_empty() {
         return Searched::default();
     }
@@ -83,7 +107,5 @@ fn search(differences: &Differences) -> Searched {
             gaps.retain(|gap| !matches!(gap, SearchGap::OutOfBudget { .. }));
         }
     }
-    let mut changes = groups.into_changes(differences);
-    changes.sort_by_key(Change::effect);
-    Searched { changes, gaps }
+    Searched { groups, gaps }
 }

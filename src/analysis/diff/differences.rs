@@ -39,6 +39,8 @@ pub struct Differences<'m, 't> {
     pub publishable_on_one_side: HashSet<&'t str>,
     /// The queues that one side lacks, or that treat a message differently.
     pub changed_queues: HashSet<&'t str>,
+    /// The unpredictable exchanges that route nothing in these models.
+    pub dead_ends: HashSet<&'t str>,
     /// For each binding of a side, whether the other side lacks it.
     is_binding_changed: Sides<Vec<bool>>,
 }
@@ -63,6 +65,7 @@ impl<'m, 't> Differences<'m, 't> {
             with_changed_alternate: HashSet::new(),
             publishable_on_one_side: HashSet::new(),
             changed_queues: HashSet::new(),
+            dead_ends: HashSet::new(),
             is_binding_changed: models.map(|model| vec![false; model.bindings.len()]),
         };
         for name in differences.exchange_names() {

@@ -140,7 +140,7 @@ impl<'a, 't> ExampleFinder<'a, 't> {
         {
             return None;
         }
-        let Some(trial) = Trial::run(self.differences.models, self.search, hop, message) else {
+        let Some(trial) = Trial::run(self.differences, self.search, hop, message) else {
             self.note_not_followed(message);
             return None;
         };
@@ -245,7 +245,7 @@ impl<'a, 't> ExampleFinder<'a, 't> {
             else {
                 return;
             };
-            let Some(trial) = Trial::run(self.differences.models, search, hop, &message) else {
+            let Some(trial) = Trial::run(self.differences, search, hop, &message) else {
                 continue;
             };
             // An example that also shows a second change would blur this one.

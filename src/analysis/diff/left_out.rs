@@ -91,19 +91,14 @@ pub fn find(differences: &Differences, gaps: BTreeSet<SearchGap>) -> Vec<Omissio
     let models = differences.models;
     let mut blindspots = unpredictable(models);
     blindspots.extend(delays(models));
-    let changed: Vec<_> = blindspots
-        .iter()
-        .filter_map(|blindspot| blindspot.node)
-        .filter(|&node| !is_equal_on_both_sides(models, node))
-        .collect();
     blindspots.extend(death_header_bindings(models));
 
     // What no change concerns gets the same messages on both sides, and does the same with them.
-    let graph = LazyCell::new(|| JointGraph::of(models));
-    let concerned = LazyCell::new(|| graph.concerned_by(differences, &changed));
+    let concerned = LazyCell::new(|| concerned_nodes(differences));
     blindspots.retain(|blindspot| blindspot.node.is_none_or(|node| concerned.contains(&node)));
     blindspots.extend(gaps.into_iter().map(|gap| Blindspot::of_gap(models, gap)));
 
+    let graph = LazyCell::new(|| JointGraph::of(models));
     let of_everything = LazyCell::new(|| fingerprint::of_everything(models));
     let are_few = blindspots.len() <= MAX_DIGESTS;
     let vhosts = models.map(|model| model.topology.vhost.as_deref());
@@ -119,6 +114,18 @@ pub fn find(differences: &Differences, gaps: BTreeSet<SearchGap>) -> Vec<Omissio
     let refused = refusals::new_in_vhost(models);
     omissions.extend(refused.into_iter().map(Omission::refusal));
     omissions
+}
+
+/// The exchanges and queues whose messages can meet a change, before or after they pass there.
+pub fn concerned_nodes<'t>(differences: &Differences<'_, 't>) -> HashSet<Node<'t>> {
+    let models = differences.models;
+    // `differences` cannot tell whether these have changed.
+    let opaque = unpredictable(models).into_iter().chain(delays(models));
+    let changed: Vec<_> = opaque
+        .filter_map(|blindspot| blindspot.node)
+        .filter(|&node| !is_equal_on_both_sides(models, node))
+        .collect();
+    JointGraph::of(models).concerned_by(differences, &changed)
 }
 
 /// What both sides have is listed once, with its place on the new side.

@@ -20,6 +20,7 @@
 //! The search has a budget, which is counted in steps so that every machine gives the same answer.
 //! If that runs out, `short_paths` searches once more, the shortest paths first. Whatever could not
 //! be covered is listed as [`LeftOut`], unless `reach` shows that no change concerns it.
+//! `dead_ends` lets the search pass by such a part.
 //!
 //! `risks`, `limits` and `not_imported` compare settings, and need no search.
 
@@ -27,6 +28,7 @@ mod accept_id;
 mod cause;
 mod change;
 mod comparison;
+mod dead_ends;
 mod differences;
 mod finder;
 mod fingerprint;

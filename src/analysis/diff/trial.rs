@@ -15,9 +15,9 @@ use crate::{
         route::{Edge, Via},
         search::Search,
     },
-    rabbitmq::{Action, Fate},
+    rabbitmq::{Action, Fate, Outcome},
 };
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// What becomes of one message on both sides, which may be the same.
 pub struct Trial<'a> {
@@ -29,11 +29,12 @@ impl<'a> Trial<'a> {
     /// Publishes `message` and takes the steps that lead to `hop`. Gives `None` if either side is
     /// unpredictable, or has no copy for some step.
     pub fn run<'t: 'a>(
-        models: Sides<&Model<'t>>,
+        differences: &Differences<'_, 't>,
         search: &Search,
         hop: &HopStart<'t>,
         message: &'a Message,
     ) -> Option<Trial<'a>> {
+        let models = differences.models;
         let steps = contract_steps(models.old, search, &hop.steps, message)?;
         let journeys = models.map(|model| model.travel(message, steps.iter().copied(), None));
         let hops = || journeys.iter().flat_map(|journey| &journey.hops);
@@ -42,10 +43,14 @@ impl<'a> Trial<'a> {
             return None;
         }
         let last_fate = |journey: &Journey| journey.hops.last().map_or(Fate::Moved, |hop| hop.fate);
-        let example = Example {
+        let mut example = Example {
             cases: Sides::from_fn(|side| models[side].case_for(message, &steps, &journeys[side])),
             fates: journeys.as_ref().map(last_fate),
+            not_followed_through: BTreeSet::new(),
         };
+        if !differences.dead_ends.is_empty() {
+            note_dead_ends(differences, &journeys, &mut example);
+        }
         Some(Trial { journeys, example })
     }
 
@@ -66,6 +71,25 @@ impl<'a> Trial<'a> {
             }
         }
         met
+    }
+}
+
+/// A dead end stands for queues that are not known, so a publish that reaches one is not returned.
+fn note_dead_ends(differences: &Differences, journeys: &Sides<Journey>, example: &mut Example) {
+    for side in Side::BOTH {
+        let model = differences.models[side];
+        for (position, hop) in journeys[side].hops.iter().enumerate() {
+            for &exchange in hop.legs.iter().flat_map(|leg| &leg.route.exchanges) {
+                let name = model.exchanges[exchange].name;
+                if !differences.dead_ends.contains(name) {
+                    continue;
+                }
+                example.not_followed_through.insert(name.to_owned());
+                if position == 0 && example.cases[side].outcome == Outcome::Returned {
+                    example.cases[side].outcome = Outcome::Confirmed;
+                }
+            }
+        }
     }
 }
 

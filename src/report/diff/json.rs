@@ -77,6 +77,7 @@ fn change_entry(found: VhostChange, example: &Example, causes: &[Placed<Cause>])
         "then": steps,
         "before": result(example, Side::Old),
         "after": result(example, Side::New),
+        "not_followed_through": example.not_followed_through,
         "lost": example.lost(),
         "gained": example.gained(),
         "loss": effect.is_loss(),

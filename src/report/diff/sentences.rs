@@ -170,12 +170,12 @@ impl Sentence for Risk {
                 format!("{object} now discards messages past {}", tightening(bound))
             }
             RiskKind::ShorterLife(bound) if bound.setting == "expires" => format!(
-                "{object} is now deleted with its messages once it is unused for {}",
+                "{object} is now deleted with its messages when it is unused: {}",
                 tightening(bound)
             ),
             RiskKind::ShorterLife(bound) => {
                 format!(
-                    "{object} now keeps a message only for {}",
+                    "{object} now keeps a message for less time: {}",
                     tightening(bound)
                 )
             }
@@ -256,6 +256,10 @@ impl ExampleText {
         let mut message = example.message().to_string();
         for step in example.steps() {
             message += &format!(", then {step}");
+        }
+        if !example.not_followed_through.is_empty() {
+            let exchanges: Vec<_> = example.not_followed_through.iter().collect();
+            message += &format!(", apart from what goes through {}", some_of(&exchanges));
         }
         let mut after = where_it_ends(example, Side::New);
         let lost = example.lost();

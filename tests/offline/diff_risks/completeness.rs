@@ -195,6 +195,12 @@ fn a_change_behind_too_many_ways_is_compared_where_it_lies() {
             exchange_binding(&name(level), &next, &key(0)),
         );
     }
+    // A pattern with many `#` makes every message cost more, so the budget is spent sooner.
+    push(&mut old["queues"], queue("other", json!({})));
+    push(
+        &mut old["bindings"],
+        binding("amq.topic", "other", &"#.a.".repeat(40)),
+    );
     let mut redundant = old.clone();
     push(
         &mut redundant["bindings"],
@@ -231,4 +237,26 @@ fn a_delay_is_left_out_only_where_it_can_change_a_route() {
     with_alternate["exchanges"][1]["arguments"]["alternate-exchange"] = json!("amq.fanout");
     diff(&with_alternate, &with_alternate, "").exits(0);
     diff(&with_alternate, &old, "").exits(22).prints("x-delay");
+}
+
+#[test]
+fn a_change_beside_a_hash_exchange_is_found_in_a_message_that_goes_to_both() {
+    let old = edited(
+        &sharded("x-consistent-hash"),
+        "/bindings/3/routing_key",
+        "job",
+    );
+    let mut unbound = old.clone();
+    unbound["bindings"].as_array_mut().unwrap().pop();
+    let report = diff(&old, &unbound, "--format json").exits(26).json();
+    assert_eq!(report["complete"], true);
+    let change = &report["changes"][0];
+    assert_eq!(change["lost"], json!(["mail"]));
+    assert_eq!(change["silent"], true);
+    assert_eq!(change["not_followed_through"], json!(["spread"]));
+
+    let arguments = json!({"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "mail"});
+    let retrying = edited(&old, "/queues/2/arguments", arguments);
+    let report = diff(&retrying, &old, "--format json").exits(26).json();
+    assert_eq!(report["complete"], true);
 }
