@@ -33,8 +33,6 @@ pub enum Behaviour {
     ImportFillsExchangeFlags,
     /// The import takes a file that starts with a byte order mark. That is so from 4.2.5.
     ImportTakesByteOrderMark,
-    /// A queue can be imported with the argument `x-queue-master-locator`.
-    QueueMasterLocator,
     /// The import refuses a binding of a topic exchange that has no `routing_key`.
     ImportNeedsTopicBindingKey,
     /// A topic binding may have only a few `#` words.
@@ -53,7 +51,6 @@ impl Behaviour {
             Behaviour::TransientQueues => Before(Series::V4_3),
             Behaviour::ImportFillsExchangeFlags => From(Series::V4_2),
             Behaviour::ImportTakesByteOrderMark => From(Series::V4_2),
-            Behaviour::QueueMasterLocator => Before(Series::V4_3),
             Behaviour::ImportNeedsTopicBindingKey => Before(Series::V4_2),
             Behaviour::LimitOnHashWords => From(Series::V4_3),
             Behaviour::DirectRepliesCountAsDropped => Before(Series::V4_2),

@@ -9,6 +9,7 @@ use super::{
     SeriesRange::{self, Always, Before, From},
     values::Rule::{self, Age, AtLeast, Between, Flag, Names, OneOf, Text, Unchecked, WholeNumber},
 };
+use serde_json::{Map, Value};
 
 /// The limit of a quorum queue that sets none, with [`super::Behaviour::DefaultDeliveryLimit`].
 pub const DEFAULT_DELIVERY_LIMIT: i64 = 20;
@@ -44,6 +45,7 @@ const HA_SYNC: Rule = OneOf(&["automatic", "manual"]);
 const HA_PROMOTE: Rule = OneOf(&["always", "when-synced"]);
 const RETRY_TYPE: Rule = OneOf(&["all", "failed", "returned", "disabled"]);
 const SEGMENT_SIZE: Rule = Between(0, 3_000_000_000);
+const FILTER_SIZE: Rule = Between(16, 255);
 const BEFORE_4: SeriesRange = Before(Series::V4_0);
 const FROM_4_3: SeriesRange = From(Series::V4_3);
 
@@ -96,6 +98,15 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-single-active-consumer",        Always,   Flag,                     &[Classic, Quorum]),
     argument("x-stream-filter-size-bytes",       FROM_4_3, COUNT,                    &[Stream]),
     argument("x-stream-max-segment-size-bytes", Always,   COUNT,                    &[Stream]),
+];
+
+/// Arguments for which the import passes over a queue of this type, without an error. That happens
+/// if the value breaks the rule, and with no rule for any value.
+#[rustfmt::skip]
+const SKIPPING_ARGUMENTS: &[(&str, SeriesRange, QueueType, Option<Rule>)] = &[
+    ("x-queue-master-locator",          FROM_4_3, Classic, None),
+    ("x-stream-filter-size-bytes",      Always,   Stream,  Some(FILTER_SIZE)),
+    ("x-stream-max-segment-size-bytes", Always,   Stream,  Some(SEGMENT_SIZE)),
 ];
 
 /// Arguments of queues and exchanges that the broker or a plugin reads, and that `QUEUE_ARGUMENTS`
@@ -193,7 +204,7 @@ const POLICY_KEYS: &[PolicyKey] = {
         key("queue-version",                 Always,   Between(1, 2),    Anywhere,   Queues),
         key("routing-key",                   Always,   Unchecked,        WithPlugin, Exchanges),
         key("shards-per-node",               Always,   Unchecked,        WithPlugin, Exchanges),
-        key("stream-filter-size-bytes",      Always,   Between(16, 255), Regular,    Queues),
+        key("stream-filter-size-bytes",      Always,   FILTER_SIZE,      Regular,    Queues),
         key("stream-max-segment-size-bytes", Always,   SEGMENT_SIZE,     Regular,    Queues),
         key("target-group-size",             Always,   AtLeast(1),       Anywhere,   Queues),
     ]
@@ -253,6 +264,31 @@ pub fn may_be_read(argument: &str, series: Series) -> bool {
     series > Series::NEWEST_TESTED
         || queue_argument(argument, series).is_some()
         || OTHER_ARGUMENTS.contains(&argument)
+}
+
+/// The argument for which the import passes over a queue, if it has one.
+pub fn skipping_argument(
+    arguments: &Map<String, Value>,
+    queue_type: QueueType,
+    series: Series,
+) -> Option<&'static str> {
+    let row = SKIPPING_ARGUMENTS
+        .iter()
+        .find(|(name, range, of_type, rule)| {
+            let is_bad = |value: &Value| rule.is_none_or(|rule| !rule.accepts(value));
+            *of_type == queue_type
+                && range.contains(series)
+                && arguments.get(*name).is_some_and(is_bad)
+        });
+    row.map(|(name, ..)| *name)
+}
+
+/// What such an argument must be for its queue to be imported. `None` if it must be absent.
+pub fn rule_against_skipping(argument: &str) -> Option<Rule> {
+    let (.., rule) = SKIPPING_ARGUMENTS
+        .iter()
+        .find(|(name, ..)| *name == argument)?;
+    *rule
 }
 
 pub fn queue_argument_names() -> impl Iterator<Item = &'static str> {

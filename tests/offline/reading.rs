@@ -129,8 +129,8 @@ fn what_fails_a_live_check_fails_lint_and_a_prediction() {
         "queue-type-module-name",
     ] {
         predict_example(name, "").exits(26);
+        lint_example(name).exits(26);
     }
-    lint_example("queue-type-module-name").exits(26);
 }
 
 #[test]
@@ -148,6 +148,14 @@ fn an_exchange_without_auto_delete_is_a_warning_where_it_is_stored_undefined() {
     let definitions = json!({"exchanges": [{"name": "x", "type": "direct", "durable": true}]});
     assert_eq!(codes(&lint_for("4.1", &definitions)), ["field-missing"]);
     assert!(codes(&lint_for("4.2", &definitions)).is_empty());
+}
+
+#[test]
+fn a_stream_with_a_size_out_of_range_is_skipped() {
+    let stream = json!({"x-queue-type": "stream", "x-stream-filter-size-bytes": 8});
+    lint_for("4.1", with_queue(stream))
+        .prints("skipped by the import")
+        .prints("from 16 to 255");
 }
 
 #[test]

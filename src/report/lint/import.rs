@@ -7,7 +7,11 @@ use crate::{
         import::{Ignored, ImportProblem, OtherDeclaration, Refusal},
     },
     model::SkipReason,
-    rabbitmq::{MAX_NAME, settings::PolicyKind, values::Rule},
+    rabbitmq::{
+        MAX_NAME,
+        settings::{PolicyKind, rule_against_skipping},
+        values::Rule,
+    },
     report::phrases::did_you_mean,
     text::shown,
     topology::{Destination, ObjectKey},
@@ -46,10 +50,7 @@ pub fn wording(object: Subject, problem: &ImportProblem) -> Wording {
             ),
             "rename it",
         ),
-        ImportProblem::SkippedForArgument { key } => Wording::new(
-            format!("{object} is skipped by the import: {key} is denied from 4.3"),
-            "remove the argument",
-        ),
+        ImportProblem::SkippedForArgument { key } => skipped_for_argument(object, key),
         ImportProblem::Skipped(reason) => skipped(object, *reason),
         ImportProblem::ServerNamedQueue => skipped(object, SkipReason::ReservedName),
         ImportProblem::DeclaredDifferently(first) => Wording::new(
@@ -192,6 +193,19 @@ fn skipped(object: Subject, reason: SkipReason) -> Wording {
         _ => "change it, or remove it",
     };
     Wording::new(format!("{object} is skipped by the import: {why}"), fix)
+}
+
+fn skipped_for_argument(object: Subject, key: &str) -> Wording {
+    match rule_against_skipping(key).map(wanted_value) {
+        Some(wanted) => Wording::new(
+            format!("{object} is skipped by the import: {key} must be {wanted}"),
+            format!("make it {wanted}"),
+        ),
+        None => Wording::new(
+            format!("{object} is skipped by the import: {key} is denied from 4.3"),
+            "remove the argument",
+        ),
+    }
 }
 
 fn needs_plugin(object: Subject, feature: &str) -> Wording {

@@ -21,7 +21,6 @@ use crate::{
 };
 use serde_json::Value;
 
-const MASTER_LOCATOR: &str = "x-queue-master-locator";
 const ALTERNATE_EXCHANGE: &str = "alternate-exchange";
 
 pub fn check(model: &Model, findings: &mut Vec<Finding>) {
@@ -69,6 +68,11 @@ fn is_same_queue(topology: &Topology, one: &Queue, other: &Queue) -> bool {
         && one.auto_delete == other.auto_delete
         && (one.arguments == other.arguments
             || topology.typed(one).arguments == topology.typed(other).arguments)
+}
+
+pub(super) fn skipping_argument(model: &Model, queue: &Queue) -> Option<&'static str> {
+    let queue_type = QueueType::named(model.topology.queue_type(queue))?;
+    settings::skipping_argument(&queue.arguments, queue_type, model.series)
 }
 
 /// An AMQP table has no null, at any depth.
@@ -200,15 +204,14 @@ impl ObjectCheck<'_, '_> {
             }
             // The arguments of such a queue are checked before it is passed over.
             Some(reason) => self.report(ImportProblem::Skipped(reason)),
-            None if self.has_denied_argument(queue) => {
-                self.report(ImportProblem::SkippedForArgument {
-                    key: MASTER_LOCATOR,
-                });
+            None => {
+                if let Some(key) = skipping_argument(model, queue) {
+                    self.report(ImportProblem::SkippedForArgument { key });
+                }
             }
-            None if !names::is_usable_queue_name(&queue.name) => {
-                self.report(ImportProblem::UnusableName);
-            }
-            None => {}
+        }
+        if !names::is_usable_queue_name(&queue.name) {
+            self.report(ImportProblem::UnusableName);
         }
         if let Some(first) = model.queue(&queue.name).map(|id| model.queues[id].declared)
             && !is_same_queue(model.topology, first, queue)
@@ -236,11 +239,6 @@ impl ObjectCheck<'_, '_> {
                 self.refuse(Refusal::UnknownQueueType { type_name });
             }
         }
-    }
-
-    fn has_denied_argument(&self, queue: &Queue) -> bool {
-        !self.model.series.has(Behaviour::QueueMasterLocator)
-            && queue.arguments.contains_key(MASTER_LOCATOR)
     }
 
     fn queue_arguments(&mut self, queue: &Queue, queue_type: QueueType) {
@@ -302,7 +300,7 @@ impl ObjectCheck<'_, '_> {
     fn has_destination(&self, binding: &Binding) -> bool {
         match self.model.target(binding) {
             Some(Target::Queue(queue)) => {
-                !self.has_denied_argument(self.model.queues[queue].declared)
+                skipping_argument(self.model, self.model.queues[queue].declared).is_none()
             }
             Some(Target::Exchange(_)) => true,
             None => false,

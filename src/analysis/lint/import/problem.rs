@@ -24,7 +24,7 @@ pub enum ImportProblem {
     InternalExchangeNotExported { name: String },
     /// The import takes the object, and no client can name it.
     UnusableName,
-    /// The import passes over a queue with this deprecated argument.
+    /// The import passes over a queue for this argument, or for its value.
     SkippedForArgument { key: &'static str },
     /// The import passes over the object without an error.
     Skipped(SkipReason),
@@ -135,19 +135,18 @@ impl ImportProblem {
             Self::BindingTargetMissing { .. } | Self::InternalExchangeNotExported { .. } => {
                 Code::BindingTargetMissing
             }
+            Self::DeclaredDifferently(_) | Self::Replaced(_) => Code::DeclarationConflict,
+            Self::UnusableName => Code::NameUnusable,
             Self::Skipped(_)
             | Self::SkippedForArgument { .. }
-            | Self::UnusableName
             | Self::ServerNamedQueue
-            | Self::DeclaredDifferently(_)
-            | Self::Replaced(_)
             | Self::Ignored(_) => Code::SettingIgnored,
             Self::TypeNeedsPlugin { .. } | Self::KeyNeedsPlugin { .. } => Code::PluginNeeded,
         }
     }
 
-    /// Whether the import fails, or silently goes without the object. The latter is a warning in
-    /// `lint`, and a failure in `check`, whose clone must hold every object.
+    /// Whether the import fails, or silently leaves no usable object. Both are a failure in `check`,
+    /// whose clone must hold every object. An object that is skipped is only a warning in `lint`.
     pub(in crate::analysis::lint) fn spoils_import(&self) -> bool {
         match self {
             Self::Refused { .. }

@@ -3,6 +3,7 @@
 //! Each line is one object as JSON, with the policies that may apply to it. The differential test
 //! of the import compares these lines with what a broker made of the same file.
 
+use super::checks::skipping_argument;
 use crate::{
     model::{Model, policy::Resolved},
     topology::Policy,
@@ -28,6 +29,9 @@ pub fn log_expected_objects(model: &Model) {
         }
     }
     for (id, queue) in model.queues.iter().enumerate() {
+        if skipping_argument(model, queue.declared).is_some() {
+            continue;
+        }
         let typed = json!(topology.typed(queue.declared));
         log("queues", with_policies(typed, model.settings(id)));
     }
