@@ -176,8 +176,10 @@ fn a_misspelt_or_misplaced_field_is_named() {
 }
 
 #[test]
-fn pairs_on_a_headers_binding_are_not_read() {
+fn two_pairs_on_a_headers_binding_are_refused_and_one_is_not_read() {
     let mut definitions = with_binding("headers", "classic", "");
+    definitions["bindings"][0]["arguments"] = json!([["a", 1], ["b", 2]]);
+    assert_eq!(refused_by(&definitions), EVERY_SERIES);
     definitions["bindings"][0]["arguments"] = json!([["a", 1]]);
     lint_for("4.1", definitions)
         .exits(2)

@@ -86,8 +86,8 @@ fn compare_objects(expected: &[Value], listing: &Listing) -> Outcome {
         if ours != theirs {
             differences.push(format!(
                 "{kind}: only ours {:?}, only theirs {:?}",
-                ours.difference(&theirs),
-                theirs.difference(&ours)
+                &ours - &theirs,
+                &theirs - &ours
             ));
         }
     }

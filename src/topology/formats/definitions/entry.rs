@@ -136,7 +136,7 @@ impl Entry {
             destination: self.required("destination")?,
             destination_type: self.destination_type()?,
             routing_key: self.text("routing_key")?.unwrap_or_default(),
-            arguments: self.arguments_unless_pairs()?,
+            arguments: self.binding_arguments()?,
             location: self.location.clone(),
         })
     }
@@ -313,7 +313,15 @@ impl Entry {
         }
     }
 
-    /// For an exchange or a binding the import takes a list of pairs, and finds no argument in it.
+    /// The import sorts the arguments of a binding, and that fails on a list of two pairs or more.
+    fn binding_arguments(&mut self) -> Result<Table, EntryError> {
+        match self.fields.get("arguments") {
+            Some(Value::Array(pairs)) if pairs.len() > 1 => self.table("arguments"),
+            _ => self.arguments_unless_pairs(),
+        }
+    }
+
+    /// Reads arguments where the import takes a list of pairs, and finds no argument in it.
     fn arguments_unless_pairs(&mut self) -> Result<Table, EntryError> {
         let field = "arguments";
         match self.take(field) {
