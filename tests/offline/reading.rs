@@ -159,6 +159,11 @@ fn a_stream_with_a_size_out_of_range_is_skipped() {
 }
 
 #[test]
+fn a_byte_order_mark_is_refused_before_4_2() {
+    assert_eq!(refused_by("\u{feff}{\"queues\": []}"), ["3.13", "4.1"]);
+}
+
+#[test]
 fn of_a_section_that_is_repeated_the_first_holds() {
     let text = r#"{"queues": [{"name": "first"}], "queues": [{"name": "second"}]}"#;
     let lint = lint_for("4.1", text).prints("first").never_prints("second");
