@@ -56,6 +56,22 @@ impl Definitions {
             .unwrap_or_default())
     }
 
+    /// Takes out the vhost that [`Definitions::select_one`] would give, and leaves the others.
+    pub fn take_one(&mut self, wanted: Option<&str>) -> Result<Topology> {
+        // Most sources have one vhost, which can be large, so that one is not copied.
+        if self.vhosts.len() == 1 {
+            let vhosts = std::mem::take(&mut self.vhosts);
+            return Definitions {
+                vhosts,
+                ..self.clone()
+            }
+            .select_one(wanted);
+        }
+        let taken = self.clone().select_one(wanted)?;
+        self.vhosts.retain(|topology| topology.vhost != taken.vhost);
+        Ok(taken)
+    }
+
     /// If no vhost holds objects, those are kept whose objects the import ignores, so that this is said.
     fn keep_those_in_use(&mut self) {
         if self.vhosts.iter().all(Topology::is_empty) {

@@ -152,11 +152,6 @@ impl TopologyReader {
         topology::parse(name, bytes, &vars)
     }
 
-    // TRANSITIONAL: use `open`.
-    pub async fn read(&self, source: &str, _: &Vars) -> Result<Definitions> {
-        Ok(self.open(Some(source)).await?.definitions)
-    }
-
     /// A client for the management API at `url`.
     pub fn api(&self, url: &str) -> Result<Api> {
         Api::new(url, self.api_login.clone(), &self.tls.load()?, self.timeout)

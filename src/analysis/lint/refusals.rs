@@ -5,19 +5,27 @@ use crate::{model::Model, rabbitmq::Series, topology::Definitions};
 
 /// Every reason, in any vhost, for which an import of `definitions` ends in an error.
 pub fn file_refusals(definitions: &Definitions, series: Series) -> Vec<Finding> {
-    let mut refusals = syntax::lint_text(definitions, series);
+    let mut refusals = only_refusals(syntax::lint_text(definitions, series));
     for topology in &definitions.vhosts {
-        let model = Model::new(topology, series);
-        let mut findings = Vec::new();
-        import::check(&model, &mut findings);
-        syntax::check_fields(&model, &mut findings);
-        refusals.extend(in_vhost_of(topology, findings));
+        refusals.extend(vhost_refusals(&Model::new(topology, series)));
     }
-    refusals.retain(|finding| {
+    refusals
+}
+
+/// The reasons that lie in the vhost of `model`.
+pub fn vhost_refusals(model: &Model) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    import::check(model, &mut findings);
+    syntax::check_fields(model, &mut findings);
+    in_vhost_of(model.topology, only_refusals(findings))
+}
+
+fn only_refusals(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.retain(|finding| {
         matches!(
             finding.code,
             Code::ImportRefused | Code::BindingTargetMissing
         )
     });
-    refusals
+    findings
 }

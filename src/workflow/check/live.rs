@@ -37,7 +37,9 @@ impl Check {
 
         let model = Model::new(&self.topology, series);
         self.record_coverage_and_caveats(&journal, &model, &cases);
-        journal.record(self.import_refusals(series));
+        for record in self.import_records(&model) {
+            journal.record(record);
+        }
         let history = journal.history();
         let verdict = judge(&history);
         let explanations = explain_with_pictures(&model, &self.contract.cases, &verdict);

@@ -17,11 +17,15 @@ pub use update::Losses;
 
 use super::inputs::TopologyReader;
 use crate::{
-    analysis::lint::refusals::file_refusals,
+    analysis::lint::{
+        refusals::{file_refusals, vhost_refusals},
+        syntax::misreadings,
+    },
     contract::{self, Case, Contract},
     error,
     history::{Command, ImportRefusals, Located, Record, Run, StoredCase},
     judge::Verdict,
+    model::Model,
     rabbitmq::Series,
     report::{
         self, Conclusion,
@@ -32,6 +36,9 @@ use crate::{
 };
 use anyhow::Result;
 use std::path::{Path, PathBuf};
+
+/// `lint` lists them all.
+const MAX_MISREADINGS_NOTED: usize = 20;
 
 /// What the user asked for.
 pub struct Request {
@@ -56,10 +63,10 @@ pub struct Check {
     contract: Contract,
     /// The positions in the contract of the cases to test.
     chosen: Vec<usize>,
-    /// The path or address from which `definitions` was read.
+    /// The path or address from which the topology was read.
     topology_source: String,
-    /// Every vhost of the source, since a fault in any of them stops its import.
-    definitions: Definitions,
+    /// The source without the tested vhost. A fault anywhere in it stops the import of the whole.
+    rest_of_source: Definitions,
     /// The vhost that is tested.
     topology: Topology,
 }
@@ -86,14 +93,14 @@ impl Check {
                 request.contract.display()
             )));
         };
-        let definitions = reader.read_for(&contract, &topology_source).await?;
-        let topology = definitions.clone().select_one(reader.vhost.as_deref())?;
+        let mut rest_of_source = reader.read_for(&contract, &topology_source).await?;
+        let topology = rest_of_source.take_one(reader.vhost.as_deref())?;
         Ok(Check {
             request,
             contract,
             chosen,
             topology_source,
-            definitions,
+            rest_of_source,
             topology,
         })
     }
@@ -151,16 +158,26 @@ impl Check {
         records
     }
 
-    /// Why this series would refuse the definitions as they are written.
-    fn import_refusals(&self, series: Series) -> Record {
-        let findings = file_refusals(&self.definitions, series);
-        let reasons = findings
+    /// Why RabbitMQ would refuse the definitions as they are written, and where it would read them
+    /// otherwise than their text suggests.
+    fn import_records(&self, model: &Model) -> Vec<Record> {
+        let mut refusals = file_refusals(&self.rest_of_source, model.series);
+        refusals.extend(vhost_refusals(model));
+        let reasons = refusals
             .iter()
             .map(|finding| Located::new(report::lint::message(finding), Some(&finding.location)));
-        Record::ImportRefused(ImportRefusals {
+        let mut records = vec![Record::ImportRefused(ImportRefusals {
             import_refused: reasons.collect(),
             strict: self.request.strict || self.contract.strict,
-        })
+        })];
+        for finding in misreadings(&self.rest_of_source, model)
+            .iter()
+            .take(MAX_MISREADINGS_NOTED)
+        {
+            let text = format!("{}: {}", finding.location, report::lint::message(finding));
+            records.push(Record::Note { text });
+        }
+        records
     }
 
     /// Updates the contract if that was asked for, shows the result, and writes the JUnit file. The

@@ -42,7 +42,7 @@ impl Check {
                 records.extend(annotations::coverage(&model, all_cases, minimum));
             });
             refusals = predicted_refusals(&model);
-            refusals.push(self.import_refusals(series));
+            refusals.extend(self.import_records(&model));
             cases
                 .iter()
                 .map(|&(index, case)| predicted_case(&model, index, case, self.stored(case)))
