@@ -98,11 +98,6 @@ fn certain_hop<'j, 'a>(journey: &'j Journey<'a>, position: usize) -> Option<&'j 
     hop.uncertainty_when_alone().is_none().then_some(hop)
 }
 
-/// Whether `journey` is certain, and gives all that `case` expects.
-pub fn is_met(model: &Model, case: &Case, journey: &Journey) -> bool {
-    (0..=case.then.len()).all(|position| is_hop_met(model, case, journey, position))
-}
-
 fn is_hop_met(model: &Model, case: &Case, journey: &Journey, position: usize) -> bool {
     let Some(hop) = certain_hop(journey, position) else {
         return false;

@@ -36,7 +36,7 @@ Examples:
   routeproof lint definitions.json
   routeproof init definitions.json && routeproof check
   routeproof explain definitions.json --exchange orders --key order.eu.created
-  git show main:definitions.json | routeproof diff - definitions.json
+  routeproof diff --base main definitions.json
 
 Exit codes:
    0  accepted, or the gate passed     23  interference: the result means nothing
