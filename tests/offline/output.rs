@@ -193,7 +193,7 @@ fn lint_of_the_import() {
         "lint_import",
         &[
             "routeproof lint faulty/import.json --format json",
-            "routeproof lint faulty/import.json --rabbitmq 3.13",
+            "routeproof lint faulty/import.json --all --rabbitmq 3.13",
             "routeproof lint faulty/import.json --rabbitmq 4.3",
         ],
     );

@@ -72,7 +72,9 @@ fn what_only_the_model_cannot_know_is_held_only_if_chance_may_lie_behind_it() {
         let prediction = Model::new(&topology, Series::DEFAULT).predict(case);
         assert!(prediction.uncertainty.is_some(), "{case:?}");
     }
-    assert_eq!(held(&topology, &all), [0, 1, 3]);
+    // The random exchange may pick the full queue, and so race with the case that goes there.
+    assert_eq!(held(&topology, &all), [0, 1, 2, 3]);
+    assert_eq!(held(&topology, &[plugin, unreadable, full]), [0, 1]);
 
     // With one destination, the random exchange leaves nothing to chance.
     topology.bindings.pop();
