@@ -8,7 +8,7 @@ use super::{
 use crate::{
     contract::Case,
     model::{ExchangeId, Model, QueueId, Uncertainty, UncertaintyKind, journey::Hop},
-    rabbitmq::Action,
+    rabbitmq::{Action, values::TTL_THAT_CRASHES_MS},
     source::Location,
 };
 use std::{
@@ -55,6 +55,8 @@ pub enum CaveatCause {
         max_bytes: i64,
         location: Location,
     },
+    /// A policy gives the queue a TTL that crashes it when a message has to wait.
+    TtlCrashesQueue { queue: String, location: Location },
     /// A delayed-message exchange routes the message after the run has read the queues.
     Delayed { exchange: String, milliseconds: u32 },
 }
@@ -133,7 +135,7 @@ impl Finder<'_, '_> {
         let mut reached = hop.legs.iter().flat_map(|leg| &leg.route.queues);
         self.chance_in(hop)
             .or_else(|| delay_in(model, hop))
-            .or_else(|| reached.find_map(|&queue| no_room(model, queue)))
+            .or_else(|| reached.find_map(|&queue| may_not_keep(model, queue)))
     }
 
     fn chance_in(&self, hop: &Hop) -> Option<CaveatCause> {
@@ -176,9 +178,26 @@ fn deleted_before_ttl(model: &Model, name: &str) -> Option<CaveatCause> {
     })
 }
 
+/// The caveat of a copy in `queue`, if the real queue may lose it as it arrives.
+pub fn may_not_keep(model: &Model, queue: QueueId) -> Option<CaveatCause> {
+    no_room(model, queue).or_else(|| crashing_ttl(model, queue))
+}
+
+fn crashing_ttl(model: &Model, queue: QueueId) -> Option<CaveatCause> {
+    let crashes = model.settings(queue).options().any(|settings| {
+        let is_classic = !settings.is_quorum && !settings.is_stream;
+        is_classic && settings.ttl >= Some(TTL_THAT_CRASHES_MS)
+    });
+    let declared = model.queues[queue].declared;
+    crashes.then(|| CaveatCause::TtlCrashesQueue {
+        queue: declared.name.clone(),
+        location: declared.location.clone(),
+    })
+}
+
 /// The caveat of a copy in `queue`, if its limit on bytes may be below the size of a probe. A case
 /// does not say how large its message is, so no prediction can be made either.
-pub fn no_room(model: &Model, queue: QueueId) -> Option<CaveatCause> {
+fn no_room(model: &Model, queue: QueueId) -> Option<CaveatCause> {
     let mut limits = model
         .settings(queue)
         .options()
@@ -194,18 +213,19 @@ pub fn no_room(model: &Model, queue: QueueId) -> Option<CaveatCause> {
 
 /// One for each exchange and queue through which a route, a reject or an expiry is unpredictable.
 pub fn uncertainties(model: &Model) -> impl Iterator<Item = Uncertainty> {
-    let of_exchanges = (0..model.exchanges.len()).filter_map(|id| of_exchange(model, id));
-    let of_queues = (0..model.queues.len()).filter_map(|id| of_queue(model, id));
+    let of_exchanges =
+        (0..model.exchanges.len()).filter_map(|id| uncertainty_of_exchange(model, id));
+    let of_queues = (0..model.queues.len()).filter_map(|id| uncertainty_of_queue(model, id));
     of_exchanges.chain(of_queues)
 }
 
-fn of_exchange(model: &Model, exchange: ExchangeId) -> Option<Uncertainty> {
+pub fn uncertainty_of_exchange(model: &Model, exchange: ExchangeId) -> Option<Uncertainty> {
     model
         .exchange_uncertainty(exchange)
         .or_else(|| model.alternate(exchange).err())
 }
 
-fn of_queue(model: &Model, queue: QueueId) -> Option<Uncertainty> {
+pub fn uncertainty_of_queue(model: &Model, queue: QueueId) -> Option<Uncertainty> {
     model
         .on_arrival(queue)
         .err()

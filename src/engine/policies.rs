@@ -4,15 +4,11 @@
 
 use crate::{
     error,
-    rabbitmq::PolicyPattern,
+    rabbitmq::{PolicyPattern, values::TTL_THAT_CRASHES_MS},
     topology::{Policy, Topology},
 };
 use anyhow::Result;
 use serde_json::Value;
-
-/// About the longest that an Erlang timer can run, which is 292 years. RabbitMQ refuses such a TTL
-/// as a queue's argument, but takes it in a policy.
-const LONGEST_TIMER_MS: f64 = 9.2e12;
 
 /// The settings by which a queue discards a message that nobody has taken.
 const DISCARDING_KEYS: [&str; 3] = ["message-ttl", "max-length", "max-length-bytes"];
@@ -21,7 +17,7 @@ const DISCARDING_KEYS: [&str; 3] = ["message-ttl", "max-length", "max-length-byt
 pub fn with_crashing_ttl(topology: &Topology) -> Vec<Policy> {
     let has_crashing_ttl = |policy: &&Policy| {
         let ttl = policy.definition.get("message-ttl").and_then(Value::as_f64);
-        ttl.is_some_and(|ttl| ttl > LONGEST_TIMER_MS)
+        ttl.is_some_and(|ttl| ttl >= TTL_THAT_CRASHES_MS as f64)
     };
     topology
         .all_policies()

@@ -5,7 +5,7 @@ use serde_json::json;
 use std::fs;
 
 /// A bundle of each format version, as it was sealed. These are never regenerated.
-const STORED_BUNDLES: [&str; 1] = ["format-1"];
+const STORED_BUNDLES: [&str; 2] = ["format-1", "format-2"];
 
 #[test]
 fn a_bundle_of_every_format_version_still_opens() {

@@ -10,7 +10,7 @@ fn assert_hash_chain(text: &str) {
     let mut previous_digest = "0".repeat(64);
     for (index, line) in text.lines().enumerate() {
         let record: Value = serde_json::from_str(line).unwrap();
-        assert_eq!(record["format_version"], 1);
+        assert_eq!(record["format_version"], 2);
         assert_eq!(record["seq"], index + 1);
         assert_eq!(record["prev_sha256"], previous_digest);
         previous_digest = sha256_hex(line);

@@ -280,3 +280,14 @@ fn a_near_miss_speaks_of_words_only_on_a_topic_exchange() {
         .prints("needs 2 words")
         .never_prints("ordinary");
 }
+
+#[test]
+fn a_queue_whose_ttl_would_crash_it_is_held() {
+    for (ttl, code) in [(315_360_000_000, 0), (i64::MAX, 22)] {
+        let definitions = json!({
+            "queues": [{"name": "q"}],
+            "policies": [{"name": "p", "pattern": "^q$", "definition": {"message-ttl": ttl}}],
+        });
+        check(&definitions, "exchange = ''\nkey = 'q'\nqueues = ['q']", "").exits(code);
+    }
+}

@@ -320,3 +320,20 @@ fn annotations_name_a_file_from_the_root_of_the_workspace() {
         .exits(26)
         .prints("::error file=rabbit/teams/billing.toml,line=3");
 }
+
+#[test]
+fn a_check_warns_of_what_the_import_reads_otherwise() {
+    let folder = teams();
+    let ignored = r#""operator_policies": [{"name": "o", "pattern": ".", "definition": {}}],"#;
+    replace_in(
+        &folder,
+        "definitions.json",
+        "\"queues\": [",
+        &format!("{ignored} \"queues\": ["),
+    );
+    folder
+        .run("check --offline")
+        .exits(0)
+        .prints("warning: definitions.json:6: operator policy o")
+        .prints("only from parameters");
+}

@@ -9,6 +9,7 @@ use super::{
     reach::{JointGraph, Node, possible_alternates},
     sides::Sides,
 };
+use crate::analysis::caveat::{uncertainty_of_exchange, uncertainty_of_queue};
 use crate::model::{
     ExchangeId, ExchangeKind, Model, QueueId, Target, Uncertainty, policy::Selection,
 };
@@ -19,14 +20,8 @@ use std::collections::BTreeSet;
 /// Why the model cannot tell what `node` does with a message, if that is so.
 pub fn uncertainty_at(model: &Model, node: Node) -> Option<Uncertainty> {
     match node.target_in(model)? {
-        Target::Exchange(exchange) => model
-            .exchange_uncertainty(exchange)
-            .or_else(|| model.alternate(exchange).err()),
-        Target::Queue(queue) => model
-            .on_arrival(queue)
-            .err()
-            .or_else(|| model.departure(queue, Action::Reject).err())
-            .or_else(|| model.departure(queue, Action::Expire).err()),
+        Target::Exchange(exchange) => uncertainty_of_exchange(model, exchange),
+        Target::Queue(queue) => uncertainty_of_queue(model, queue),
     }
 }
 

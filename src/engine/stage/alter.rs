@@ -11,7 +11,11 @@ use crate::{
     broker::amqp::MARKER_BYTES,
     engine::IndexedCase,
     history::{Alteration, stored_line},
-    rabbitmq::{Action, Behaviour, Series, names, settings::PolicyKind, values::MaxAge},
+    rabbitmq::{
+        Action, Behaviour, Series, names,
+        settings::PolicyKind,
+        values::{MaxAge, TTL_THAT_CRASHES_MS},
+    },
     source::Location,
     topology::{Deviation, DeviationKind, ObjectKey, Policy, Queue, Table, Topology},
 };
@@ -25,10 +29,6 @@ const UNREACHED_LENGTH: i64 = 1_000_000_000;
 /// High enough that the requeue of another step does not use it up, and low enough that an
 /// `exhaust` step is quick.
 const TEST_DELIVERY_LIMIT: i64 = 3;
-
-/// About 285 years. Only a policy can set such a TTL. A little above it, a classic queue cannot
-/// start its timer, and crashes at each message.
-const TTL_THAT_CRASHES_MS: i64 = 9_000_000_000_000;
 
 const NOT_CLONED: &str = "not cloned";
 

@@ -42,6 +42,13 @@ pub fn cause(cause: &CaveatCause) -> String {
             let text = with_place(format!("{} {fate}", shown(queue)), Some(location));
             format!("{text}; the clone raises `expires`, and cannot show that loss")
         }
+        CaveatCause::TtlCrashesQueue { queue, location } => {
+            let text = format!(
+                "a policy gives {} a message-ttl of centuries, which crashes a classic queue",
+                shown(queue)
+            );
+            with_place(text, Some(location))
+        }
         CaveatCause::NoRoom {
             queue,
             max_bytes,

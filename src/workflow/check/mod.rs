@@ -26,6 +26,7 @@ use crate::{
     history::{Command, ImportRefusals, Located, Record, Run, StoredCase},
     judge::Verdict,
     model::Model,
+    progress::say,
     rabbitmq::Series,
     report::{
         self, Conclusion,
@@ -175,6 +176,7 @@ impl Check {
             .take(MAX_MISREADINGS_NOTED)
         {
             let text = format!("{}: {}", finding.location, report::lint::message(finding));
+            say(&format!("warning: {text}"));
             records.push(Record::Note { text });
         }
         records

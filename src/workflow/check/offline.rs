@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        caveat::{CaveatCause, no_room},
+        caveat::{CaveatCause, may_not_keep},
         lint::import_refusals,
         prediction::{first_left_to_choice, possible_journeys, predict},
     },
@@ -96,7 +96,8 @@ fn first_caveat(
 ) -> Option<Caveat> {
     for (hop, predicted) in prediction.hops.iter().enumerate() {
         let mut copies = predicted.copies.iter();
-        if let Some(cause) = copies.find_map(|copy| no_room(model, model.queue(&copy.queue)?)) {
+        if let Some(cause) = copies.find_map(|copy| may_not_keep(model, model.queue(&copy.queue)?))
+        {
             let reason = caveat::cause(&cause);
             return Some(Caveat {
                 case: index,
