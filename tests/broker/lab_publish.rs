@@ -99,15 +99,15 @@ fn never_connecting_is_told_from_a_lost_confirm() {
 
 #[test]
 fn a_confirm_stands_when_the_connection_drops_after_it() {
-    // The client sends nothing between its publish and the confirm, so the cut follows both.
-    let mut follows_the_publish = false;
+    // The queue is counted again only after the confirm, so a cut at that count follows it.
+    let mut has_published = false;
     let relay = Relay::new(&shared_broker().url, move |chunk| {
-        let flow = if follows_the_publish {
+        let flow = if has_published && chunk.contains("lab.jobs") {
             Flow::Cut
         } else {
             Flow::Pass
         };
-        follows_the_publish = chunk.contains(LAB_BODY);
+        has_published |= chunk.contains(LAB_BODY);
         flow
     });
     let row = Workspace::lab()
