@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-/// A `message-ttl` from here on, which is about 285 years, is taken to crash a classic queue as soon
+/// A `message-ttl` from here on, which is about 292 years, is taken to crash a classic queue as soon
 /// as a message has to wait in it, since an Erlang timer holds little more. RabbitMQ refuses such a
 /// TTL as a queue's argument, but takes it in a policy.
-pub const TTL_THAT_CRASHES_MS: i64 = 9_000_000_000_000;
+pub const TTL_THAT_CRASHES_MS: i64 = 9_200_000_000_000;
 
 /// What the value of an argument or a policy key must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
