@@ -1,6 +1,6 @@
 //! Users' text on its way out to people: escaping, lists, and the removal of passwords.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 /// How many names [`some_of`] spells out.
 const MAX_NAMES_SHOWN: usize = 8;
@@ -76,19 +76,19 @@ pub fn shown(name: &str) -> &str {
 }
 
 /// `a, b`, or `no queue`.
-pub fn queue_list(queues: &[impl AsRef<str>]) -> String {
+pub fn queue_list(queues: &[impl Display]) -> String {
     if queues.is_empty() {
         return "no queue".into();
     }
     queues
         .iter()
-        .map(AsRef::as_ref)
+        .map(ToString::to_string)
         .collect::<Vec<_>>()
         .join(", ")
 }
 
 /// Like [`queue_list`], but a long list ends in `and 7 more`.
-pub fn some_of(names: &[impl AsRef<str>]) -> String {
+pub fn some_of(names: &[impl Display]) -> String {
     if names.len() <= MAX_NAMES_SHOWN {
         return queue_list(names);
     }

@@ -1,5 +1,6 @@
 //! What the model expects a broker to do with one case, and whether an exchange's choice matters.
 
+use crate::topology::QueueName;
 use crate::{
     contract::Case,
     model::{
@@ -16,7 +17,7 @@ pub struct LeftToChoice {
     pub uncertainty: Uncertainty,
     /// The queues that the hop reaches under one choice that does not satisfy it. `None` if the
     /// model cannot follow that choice.
-    pub counterexample: Option<Vec<String>>,
+    pub counterexample: Option<Vec<QueueName>>,
 }
 
 /// Where an exchange picks and every choice satisfies the case, this shows the first choice.

@@ -1,5 +1,6 @@
 //! Finds a RabbitMQ installation, or makes one.
 
+use crate::contract::Case;
 use crate::{
     error,
     progress::{say, spinner},
@@ -20,6 +21,17 @@ const INSTALL_DEADLINE: Duration = Duration::from_secs(15 * 60);
 
 /// How many lines of a failed command's output an error quotes.
 const LINES_QUOTED: usize = 12;
+
+/// The plugins that a node needs to test `cases` on clones of `topologies`.
+pub fn plugins_for_check(topologies: &[&Topology], _cases: &[&Case]) -> Vec<&'static str> {
+    let mut plugins: Vec<_> = topologies
+        .iter()
+        .flat_map(|topology| plugins_for(topology))
+        .collect();
+    plugins.sort_unstable();
+    plugins.dedup();
+    plugins
+}
 
 /// The plugins that add an exchange type or a policy key that `topology` uses.
 pub fn plugins_for(topology: &Topology) -> Vec<&'static str> {

@@ -203,6 +203,7 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
     }
     Ok(Definitions {
         source: api.to_string(),
+        files: vec![api.to_string()],
         vhosts: topologies,
         ..Definitions::default()
     })

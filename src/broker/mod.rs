@@ -9,6 +9,7 @@ mod install;
 pub mod live;
 pub mod node;
 pub mod proxy;
+pub mod recorder;
 pub mod sandbox;
 pub mod statistics;
 mod tls;
@@ -16,7 +17,7 @@ pub mod vhost;
 pub mod witness;
 
 pub use address::Address;
-pub use install::plugins_for;
+pub use install::{plugins_for, plugins_for_check};
 pub use tls::Tls;
 
 use crate::{error, history::BrokerInfo, progress::say, rabbitmq::Series};

@@ -14,9 +14,9 @@ pub struct Args {
     /// The cases to test
     #[arg(default_value = DEFAULT_CONTRACT)]
     contract: PathBuf,
-    /// Overrides the contract's: a definitions file, - for stdin, or the address of a management API
+    /// A source to read in place of the contract's `definitions`; may be repeated
     #[arg(long, value_name = "TOPOLOGY")]
-    definitions: Option<String>,
+    definitions: Vec<String>,
     /// Predicts with the model, and uses no broker
     #[arg(long, conflicts_with = "sandbox_vhost")]
     offline: bool,

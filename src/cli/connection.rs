@@ -102,6 +102,8 @@ impl Options {
         };
         TopologyReader {
             vhost: self.vhost.clone(),
+            broker: self.broker.clone(),
+            moment: Default::default(),
             vars: self.vars(),
             api_login,
             tls: self.tls_files(),

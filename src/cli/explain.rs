@@ -14,8 +14,9 @@ use serde_json::Value;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, a contract, - for stdin, or the address of a management API [default: routes.toml]
-    topology: Option<String>,
+    /// Definitions JSON, Kubernetes YAML, Terraform, recordings, a folder of those, a contract, - for
+    /// stdin, or the address of a management API. Several are merged [default: routes.toml]
+    topology: Vec<String>,
     /// The exchange to publish to; '' is the default exchange
     #[arg(long, value_name = "NAME", value_parser = short_string)]
     exchange: String,

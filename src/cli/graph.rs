@@ -14,8 +14,9 @@ use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, a contract, - for stdin, or the address of a management API [default: routes.toml]
-    topology: Option<String>,
+    /// Definitions JSON, Kubernetes YAML, Terraform, recordings, a folder of those, a contract, - for
+    /// stdin, or the address of a management API. Several are merged [default: routes.toml]
+    topology: Vec<String>,
     /// Draws only this exchange or queue, where its messages come from and where they go; may be repeated
     #[arg(long, value_name = "NAME")]
     around: Vec<String>,

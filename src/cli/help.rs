@@ -11,7 +11,9 @@ use clap::Command;
 const JOBS: [(&str, &[&str]); 5] = [
     (
         "Test your topology",
-        &["init", "check", "explain", "graph", "lint", "diff", "audit"],
+        &[
+            "init", "check", "explain", "graph", "lint", "diff", "record", "export", "audit",
+        ],
     ),
     (
         "See what a confirm means",

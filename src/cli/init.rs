@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, a contract, - for stdin, or the address of a management API
-    /// [default: routes.toml]
-    topology: Option<String>,
+    /// Definitions JSON, Kubernetes YAML, Terraform, recordings, a folder of those, a contract, - for
+    /// stdin, or the address of a management API. Several are merged [default: routes.toml]
+    topology: Vec<String>,
     /// The contract to write, or - for stdout. An existing file is never overwritten [default:
     /// routes.toml, or with --append the contract that is the TOPOLOGY]
     #[arg(long, short, value_name = "FILE")]

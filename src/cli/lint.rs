@@ -15,9 +15,9 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, a contract, - for stdin, or the address of a management API
-    /// [default: routes.toml]
-    topology: Option<String>,
+    /// Definitions JSON, Kubernetes YAML, Terraform, recordings, a folder of those, a contract, - for
+    /// stdin, or the address of a management API. Several are merged [default: routes.toml]
+    topology: Vec<String>,
     #[command(flatten)]
     findings: FindingArgs,
     /// Counts only the findings that are not in this file

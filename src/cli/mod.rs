@@ -14,6 +14,7 @@ mod drill;
 mod env;
 mod evidence;
 mod explain;
+mod export;
 mod graph;
 mod help;
 mod init;
@@ -22,6 +23,7 @@ mod lint;
 mod matrix;
 mod options;
 mod output;
+mod record;
 
 use crate::{
     error::{self, ErrorKind},
@@ -59,6 +61,10 @@ enum Command {
     Lint(lint::Args),
     /// Shows which messages a change sends somewhere else
     Diff(diff::Args),
+    /// Runs a command against a throwaway node, and writes down what it declares and sends
+    Record(record::Args),
+    /// Prints what the sources declare, as definitions JSON
+    Export(export::Args),
     /// Lints a running broker, and watches its counters for lost messages
     Audit(audit::Args),
     /// Shows in five scenarios that a confirm is not a delivery
@@ -155,6 +161,8 @@ async fn run(Cli { command, options }: Cli) -> Result<Exit> {
         Command::Graph(args) => graph::run(args, &options).await,
         Command::Lint(args) => lint::run(args, &options).await,
         Command::Diff(args) => diff::run(args, &options).await,
+        Command::Record(args) => record::run(args, &options).await,
+        Command::Export(args) => export::run(args, &options).await,
         Command::Audit(args) => audit::run(args, &options).await,
         Command::Matrix => matrix::run(&options).await,
         Command::Drill(args) => drill::run(args, &options).await,

@@ -34,10 +34,13 @@ pub struct Options {
     /// The vhost to read from a topology, or the lab's vhost
     #[arg(long, global = true, value_name = "NAME")]
     pub vhost: Option<String>,
+    /// The cluster reference or provider alias to read, where the sources have several
+    #[arg(long, global = true, value_name = "NAME")]
+    pub broker: Option<String>,
     /// The RabbitMQ series to test on or predict for [default: 4.1]
     #[arg(long, global = true, value_name = "SERIES")]
     pub rabbitmq: Option<Series>,
-    /// Fills ${NAME} in a definitions file
+    /// Fills ${NAME} in a definitions file, or sets a Terraform variable
     #[arg(long = "var", global = true, value_name = "NAME=VALUE")]
     // These stay strings, since clap would quote one that it failed to parse, and it may be a secret.
     vars: Vec<String>,

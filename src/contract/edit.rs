@@ -5,10 +5,11 @@ use crate::{
     error,
     rabbitmq::Outcome,
     source::{self, Rewrite},
+    topology::{QueueName, VhostName},
 };
 use anyhow::{Context, Result};
 use std::collections::HashMap;
-use toml_edit::{Array, DocumentMut, Item, TableLike, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value};
 
 /// What is to change in one case.
 #[derive(Clone, Debug)]
@@ -27,8 +28,8 @@ pub enum Change {
     },
     Queues {
         hop: usize,
-        added: Vec<String>,
-        removed: Vec<String>,
+        added: Vec<QueueName>,
+        removed: Vec<QueueName>,
     },
     /// The routing key that a step asserts. `to` is `None` where no copy is left to have one.
     Key {
@@ -195,7 +196,7 @@ fn remove(table: &mut dyn TableLike, key: &str) {
     }
 }
 
-fn change_queues(table: &mut dyn TableLike, added: &[String], removed: &[String]) {
+fn change_queues(table: &mut dyn TableLike, added: &[QueueName], removed: &[QueueName]) {
     if !table.contains_key("queues") {
         set(table, "queues", Array::new().into());
     }
@@ -206,11 +207,58 @@ fn change_queues(table: &mut dyn TableLike, added: &[String], removed: &[String]
         insert_name(list, name);
     }
     for name in removed {
-        let position = list.iter().position(|value| value.as_str() == Some(name));
+        let position = position_of(list, name);
         if let Some(position) = position {
             remove_element(list, position);
         }
     }
+}
+
+fn queue_in(value: &Value) -> Option<QueueName> {
+    let Some(table) = value.as_inline_table() else {
+        return value.as_str().map(QueueName::from);
+    };
+    let text = |key| Some(table.get(key)?.as_str()?.to_owned());
+    let vhost = VhostName {
+        host: text("host"),
+        vhost: text("vhost")?,
+    };
+    Some(QueueName::new(Some(vhost), text("queue")?))
+}
+
+fn value_for(queue: &QueueName) -> Value {
+    let Some(far) = &queue.vhost else {
+        return queue.name.as_str().into();
+    };
+    let mut table = InlineTable::new();
+    if let Some(host) = &far.host {
+        table.insert("host", host.as_str().into());
+    }
+    table.insert("vhost", far.vhost.as_str().into());
+    table.insert("queue", queue.name.as_str().into());
+    table.into()
+}
+
+/// A contract may spell out a host, or the case's own vhost, where a check does without.
+fn position_of(list: &Array, queue: &QueueName) -> Option<usize> {
+    let written: Vec<_> = list.iter().map(queue_in).collect();
+    let is_spelt_out = |other: &QueueName| {
+        let is_same_vhost = |far: &VhostName| {
+            queue
+                .vhost
+                .as_ref()
+                .is_none_or(|own| own.vhost == far.vhost)
+        };
+        other.name == queue.name && other.vhost.as_deref().is_some_and(is_same_vhost)
+    };
+    let exact = written
+        .iter()
+        .position(|other| other.as_ref() == Some(queue));
+    exact.or_else(|| {
+        written
+            .iter()
+            .position(|other| other.as_ref().is_some_and(is_spelt_out))
+    })
 }
 
 fn remove_step(case: &mut dyn TableLike, position: usize) -> Option<()> {
@@ -265,11 +313,11 @@ fn detach_closing_text(list: &mut Array) {
 }
 
 /// Inserts `name` before the first name that sorts after it, laid out like its neighbours.
-fn insert_name(list: &mut Array, name: &str) {
+fn insert_name(list: &mut Array, name: &QueueName) {
     detach_closing_text(list);
     let position = list
         .iter()
-        .position(|value| value.as_str() > Some(name))
+        .position(|value| queue_in(value).as_ref() > Some(name))
         .unwrap_or(list.len());
     let displaced = leading_text(list, position);
     let of_last_element = leading_text(list, list.len().saturating_sub(1));
@@ -286,7 +334,7 @@ fn insert_name(list: &mut Array, name: &str) {
         _ => (" ".to_owned(), displaced),
     };
     set_leading_text(list, position, of_next);
-    list.insert_formatted(position, Value::from(name).decorated(own, ""));
+    list.insert_formatted(position, value_for(name).decorated(own, ""));
 }
 
 /// Removes an element with the comment at the end of its line. Every other comment stays.

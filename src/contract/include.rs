@@ -50,7 +50,7 @@ struct Loader {
 impl Loader {
     fn follow_includes(&mut self, contract: &Contract, root: &Contract) {
         for glob in &contract.include {
-            match source::find_files(&contract.resolve(""), &glob.text) {
+            match source::find_files(&source::Disk, &contract.resolve(""), &glob.text) {
                 Ok(paths) if paths.is_empty() => {
                     self.report(glob, Problem::IncludeMatchesNothing(glob.text.clone()))
                 }
@@ -120,11 +120,20 @@ fn conflicting_key(included: &Contract, root: &Contract) -> Option<&'static str>
     fn differ<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
         a.is_some() && b.is_some() && a != b
     }
-    let source = |contract: &Contract| Some(identity(Path::new(&contract.topology_source()?)));
-    if differ(source(included), source(root)) {
+    let sources = |contract: &Contract| -> HashSet<PathBuf> {
+        let sources = contract.sources_of(&contract.definitions);
+        sources
+            .iter()
+            .map(|source| identity(Path::new(source)))
+            .collect()
+    };
+    // A team may check its file against a part of the whole.
+    if !root.definitions.is_empty() && !sources(included).is_subset(&sources(root)) {
         Some("definitions")
     } else if differ(included.vhost.as_ref(), root.vhost.as_ref()) {
         Some("vhost")
+    } else if differ(included.broker.as_ref(), root.broker.as_ref()) {
+        Some("broker")
     } else if differ(included.rabbitmq, root.rabbitmq) {
         Some("rabbitmq")
     } else {

@@ -4,6 +4,8 @@
 /// At the top of the file.
 pub const TOP_KEYS: &[&str] = &[
     "definitions",
+    "broker",
+    "hosts",
     "vhost",
     "rabbitmq",
     "vars",
@@ -19,6 +21,11 @@ pub const TOP_KEYS: &[&str] = &[
 pub const CASE_KEYS: &[&str] = &[
     "name",
     "owner",
+    "vhost",
+    "user",
+    "links",
+    "mqtt",
+    "properties",
     "exchange",
     "key",
     "headers",
@@ -32,6 +39,22 @@ pub const CASE_KEYS: &[&str] = &[
     "one_of",
     "then",
 ];
+
+/// Under a case's `properties`.
+pub const PROPERTY_KEYS: &[&str] = &[
+    "expiration",
+    "priority",
+    "message_id",
+    "correlation_id",
+    "user_id",
+    "size",
+];
+
+/// In the table that names a queue of another vhost.
+pub const FAR_QUEUE_KEYS: &[&str] = &["host", "vhost", "queue"];
+
+/// In a table under `[hosts]`.
+pub const HOST_KEYS: &[&str] = &["definitions", "broker"];
 
 /// In a step of `then`.
 pub const STEP_KEYS: &[&str] = &[
@@ -63,6 +86,8 @@ mod tests {
             ("", TOP_KEYS),
             ("/definitions/case", CASE_KEYS),
             ("/definitions/step", STEP_KEYS),
+            ("/definitions/properties", PROPERTY_KEYS),
+            ("/definitions/farQueue", FAR_QUEUE_KEYS),
             ("/properties/lint", LINT_KEYS),
             ("/properties/diff", DIFF_KEYS),
         ] {

@@ -1,19 +1,20 @@
 //! Reads a contract, and reports everything wrong with it at once.
 
 use super::{
-    ATTEMPT_HEADER, Case, Contract, ContractFile, Message, QueueRules, Step,
-    keys::{CASE_KEYS, QUEUE_KEYS, STEP_KEYS, TOP_KEYS},
-    problem::{MAX_HEADER_BYTES, MAX_STEPS, Problem},
+    Case, Contract, ContractFile, Step,
+    keys::{CASE_KEYS, STEP_KEYS, TOP_KEYS},
+    message,
+    problem::{MAX_STEPS, Problem},
+    queues::{Reach, names_queues, read_queue, read_queues},
     reader::{Item, Reader},
     redact::{self, SensitiveKind, SensitiveValue},
     settings,
 };
 use crate::{
     error,
-    glob::NameGlob,
     rabbitmq::{Action, Outcome, Series},
     source::{self, diagnostic},
-    topology::{Table, Vars},
+    topology::Vars,
 };
 use anyhow::Result;
 use serde_json::Value;
@@ -27,9 +28,6 @@ const OUTCOMES: [Outcome; 4] = [
     Outcome::Nacked,
     Outcome::ChannelError,
 ];
-
-/// More than any value in an AMQP table needs for its type and length.
-const BYTES_PER_HEADER_VALUE: usize = 10;
 
 /// Reads one file, and not those that it includes. It need not have a case.
 pub fn parse(path: &str, bytes: Vec<u8>) -> Result<Contract> {
@@ -95,7 +93,12 @@ fn read_document(reader: &mut Reader, text: &str, sensitive: &mut Vec<SensitiveV
     let top = document.get_ref();
     reader.allow_only(top, TOP_KEYS);
     Contract {
-        definitions: read_definitions(reader, top, sensitive),
+        definitions: match top.get("definitions") {
+            Some(item) => settings::read_sources(reader, item, "definitions", sensitive),
+            None => Vec::new(),
+        },
+        broker: reader.string_at(top, "broker"),
+        hosts: settings::read_hosts(reader, top, sensitive),
         vhost: reader.string_at(top, "vhost"),
         rabbitmq: read_series(reader, top),
         vars: read_vars(reader, top, sensitive),
@@ -106,22 +109,6 @@ fn read_document(reader: &mut Reader, text: &str, sensitive: &mut Vec<SensitiveV
         cases: read_cases(reader, top),
         files: Vec::new(),
     }
-}
-
-fn read_definitions(
-    reader: &mut Reader,
-    top: &DeTable,
-    sensitive: &mut Vec<SensitiveValue>,
-) -> Option<String> {
-    let item = top.get("definitions")?;
-    let source = reader.string(item, "definitions")?;
-    if source.contains("://") {
-        sensitive.push(SensitiveValue {
-            span: item.span(),
-            kind: SensitiveKind::Address(source.clone()),
-        });
-    }
-    Some(source)
 }
 
 /// `rabbitmq = 4.1` without quotes is taken too, by its digits as they are written.
@@ -181,21 +168,22 @@ fn read_cases(reader: &mut Reader, top: &DeTable) -> Vec<Case> {
 fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
     let table = reader.table(item, "case")?;
     reader.allow_only(table, CASE_KEYS);
-    for key in ["name", "exchange"] {
-        if table.get(key).is_none() {
-            reader.report(item.span(), Problem::CaseLacksKey(key));
-        }
+    if table.get("name").is_none() {
+        reader.report(item.span(), Problem::CaseLacksKey("name"));
+    }
+    if table.get("exchange").is_none() && table.get("mqtt").is_none() {
+        reader.report(item.span(), Problem::CaseLacksKey("exchange"));
     }
     let outcome = read_outcome(reader, table);
     if outcome == Some(Outcome::Confirmed) && !names_queues(table) {
         reader.report(item.span(), Problem::CaseLacksQueues);
     }
-    let message = Message {
-        exchange: reader.name_at(table, "exchange").unwrap_or_default(),
-        key: reader.name_at(table, "key").unwrap_or_default(),
-        headers: read_headers(reader, table),
-        mandatory: reader.flag_at(table, "mandatory").unwrap_or(true),
-        persistent: reader.flag_at(table, "persistent").unwrap_or(true),
+    let message = message::read(reader, table);
+    let links = reader.flag_at(table, "links").unwrap_or(false);
+    let reach = if links {
+        Reach::AnyVhost
+    } else {
+        Reach::OwnVhost
     };
     let steps = reader.list_at(table, "then", "a list of steps");
     if steps.len() > MAX_STEPS
@@ -203,15 +191,17 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
     {
         reader.report(list.span(), Problem::TooManySteps(steps.len()));
     }
-    let (queues, rules) = read_queues(reader, table);
+    let (queues, rules) = read_queues(reader, table, reach);
     let owner = reader.string_at(table, "owner");
     let then = steps
         .iter()
-        .filter_map(|step| read_step(reader, step))
+        .filter_map(|step| read_step(reader, step, reach))
         .collect();
     Some(Case {
         name: reader.string_at(table, "name")?,
         location: Some(reader.location_of(item)),
+        vhost: reader.name_at(table, "vhost"),
+        links,
         message,
         outcome: outcome.unwrap_or(Outcome::Confirmed),
         owner,
@@ -221,13 +211,13 @@ fn read_case(reader: &mut Reader, item: &Item) -> Option<Case> {
     })
 }
 
-fn read_step(reader: &mut Reader, item: &Item) -> Option<Step> {
+fn read_step(reader: &mut Reader, item: &Item, reach: Reach) -> Option<Step> {
     let table = reader.table(item, "then")?;
     reader.allow_only(table, STEP_KEYS);
     if !names_queues(table) {
         reader.report(item.span(), Problem::StepLacksQueues);
     }
-    let (queues, rules) = read_queues(reader, table);
+    let (queues, rules) = read_queues(reader, table, reach);
     let key = reader.name_at(table, "key");
     if key.is_some() && queues.is_empty() && rules.one_of.is_empty() {
         reader.report(item.span(), Problem::KeyOfLostCopy);
@@ -242,56 +232,13 @@ fn read_step(reader: &mut Reader, item: &Item) -> Option<Step> {
     };
     Some(Step {
         action,
-        queue: reader.name_at(table, action.name())?,
+        queue: read_queue(reader, table.get(action.name())?, action.name(), reach)?,
         queues,
         rules,
         key,
         stays: false,
         location: Some(reader.location_of(item)),
     })
-}
-
-/// Whether a case or a step says anything about where the message goes.
-fn names_queues(table: &DeTable) -> bool {
-    QUEUE_KEYS.iter().any(|key| table.get(*key).is_some())
-}
-
-/// The queues that must each get a copy, and the rules for the rest.
-fn read_queues(reader: &mut Reader, table: &DeTable) -> (Vec<String>, QueueRules) {
-    let is_exact = table.get("queues").is_some() || !names_queues(table);
-    let listed = reader.names_at(table, if is_exact { "queues" } else { "reaches" });
-    let rules = QueueRules {
-        allows_others: !is_exact,
-        never: reader.names_at(table, "never"),
-        one_of: reader.names_at(table, "one_of"),
-    };
-    if is_exact && let Some(reaches) = table.get("reaches") {
-        reader.report(reaches.span(), Problem::QueuesAndReaches);
-    }
-    if let Some(one_of) = table.get("one_of") {
-        if one_of
-            .get_ref()
-            .as_array()
-            .is_some_and(|names| names.is_empty())
-        {
-            reader.report(one_of.span(), Problem::EmptyOneOf);
-        }
-        if let Some(queue) = rules.one_of.iter().find(|queue| listed.contains(queue)) {
-            reader.report(one_of.span(), Problem::ListedAndOneOf(queue.clone()));
-        }
-    }
-    if let Some(never) = table.get("never") {
-        for glob in rules.never.iter().map(|text| NameGlob::new(text)) {
-            if let Some(queue) = listed
-                .iter()
-                .chain(&rules.one_of)
-                .find(|queue| glob.matches(queue))
-            {
-                reader.report(never.span(), Problem::ExpectedAndForbidden(queue.clone()));
-            }
-        }
-    }
-    (listed, rules)
 }
 
 /// `None` after a problem.
@@ -305,46 +252,4 @@ fn read_outcome(reader: &mut Reader, case: &DeTable) -> Option<Outcome> {
         reader.report(item.span(), Problem::UnknownOutcome);
     }
     outcome
-}
-
-/// TOML has no null, so headers with AMQP's void value are listed apart, by name.
-fn read_headers(reader: &mut Reader, case: &DeTable) -> Table {
-    let void_names = reader.names_at(case, "void_headers");
-    let mut headers: Table = void_names
-        .into_iter()
-        .map(|name| (name, Value::Null))
-        .collect();
-    if let Some(table) = case
-        .get("headers")
-        .and_then(|item| reader.table(item, "headers"))
-    {
-        headers.extend(reader.members(table));
-    }
-    if let Some(item) = case.get("headers").or(case.get("void_headers")) {
-        if headers.contains_key(ATTEMPT_HEADER) {
-            reader.report(item.span(), Problem::ReservedHeader);
-        }
-        if table_size(&headers) > MAX_HEADER_BYTES {
-            reader.report(item.span(), Problem::HeadersTooLarge);
-        }
-    }
-    headers
-}
-
-/// An upper bound on the bytes that `table` takes on the wire.
-fn table_size(table: &Table) -> usize {
-    table
-        .iter()
-        .map(|(name, value)| name.len() + value_size(value))
-        .sum()
-}
-
-fn value_size(value: &Value) -> usize {
-    let contents = match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(value_size).sum(),
-        Value::Object(members) => table_size(members),
-        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
-    };
-    BYTES_PER_HEADER_VALUE + contents
 }

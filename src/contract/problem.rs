@@ -74,6 +74,26 @@ pub enum Problem {
     ExpectedAndForbidden(String),
     #[error("a journey has at most {MAX_STEPS} steps, and this one has {0}")]
     TooManySteps(usize),
+    #[error(
+        "a host is \"self\", a topology, or a table with `definitions`; quote a name that has dots"
+    )]
+    HostWithoutTopology,
+    #[error("a queue in another vhost is written {{ vhost = \"dr\", queue = \"inbox\" }}")]
+    FarQueueIncomplete,
+    #[error("only a link brings a message to another vhost; add `links = true` to the case")]
+    FarQueueWithoutLinks,
+    #[error("`{key}` must be a whole number from 0 to {most}")]
+    OutOfRange { key: &'static str, most: u64 },
+    #[error("`mqtt` takes the place of `{0}`")]
+    BesideMqtt(&'static str),
+    #[error("an MQTT topic to publish to is not empty, and has no `+` or `#`")]
+    NotAnMqttTopic,
+    #[error("an MQTT 5 user property is a string, so every header of this case must be one")]
+    MqttHeaderNotText,
+    #[error("an MQTT publish has no `{0}`")]
+    NotInMqtt(&'static str),
+    #[error("MQTT gives an expiry in seconds, so `expiration` must be a multiple of 1000")]
+    MqttExpiryNotSeconds,
     #[error("`fail_on` must be change or loss")]
     UnknownFailOn,
     #[error("the include `{0}` matches no file")]

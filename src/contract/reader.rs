@@ -181,7 +181,8 @@ impl Reader {
         members
     }
 
-    fn name(&mut self, item: &Item, key: &'static str) -> Option<String> {
+    /// A name or a routing key, which AMQP limits.
+    pub fn name(&mut self, item: &Item, key: &'static str) -> Option<String> {
         let name = self.string(item, key)?;
         self.check_length(&name, item.span());
         if name.contains('\0') {

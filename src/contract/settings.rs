@@ -1,9 +1,10 @@
-//! The `[lint]` and `[diff]` tables, which hold what those commands otherwise take as flags.
+//! The settings of a contract: its sources, and the tables `[hosts]`, `[lint]` and `[diff]`.
 
 use super::{
-    keys::{DIFF_KEYS, LINT_KEYS},
+    keys::{DIFF_KEYS, HOST_KEYS, LINT_KEYS},
     problem::Problem,
-    reader::Reader,
+    reader::{Item, Reader},
+    redact::{SensitiveKind, SensitiveValue},
 };
 use crate::source::Location;
 use toml::de::DeTable;
@@ -38,6 +39,76 @@ pub struct DiffSettings {
 pub enum FailOn {
     Change,
     Loss,
+}
+
+/// What a host in a link's URI stands for.
+#[derive(Debug)]
+pub enum Host {
+    /// The contract's own broker.
+    Own,
+    Other {
+        definitions: Vec<Setting>,
+        broker: Option<String>,
+    },
+}
+
+/// One source or a list of them. An address among them may have a login.
+pub(super) fn read_sources(
+    reader: &mut Reader,
+    item: &Item,
+    key: &'static str,
+    sensitive: &mut Vec<SensitiveValue>,
+) -> Vec<Setting> {
+    let items = match item.get_ref().as_array() {
+        Some(items) => &items[..],
+        None => std::slice::from_ref(item),
+    };
+    let mut sources = Vec::new();
+    for item in items {
+        let Some(text) = reader.string(item, key) else {
+            continue;
+        };
+        if text.contains("://") {
+            sensitive.push(SensitiveValue {
+                span: item.span(),
+                kind: SensitiveKind::Address(text.clone()),
+            });
+        }
+        let location = reader.location_of(item);
+        sources.push(Setting { text, location });
+    }
+    sources
+}
+
+pub(super) fn read_hosts(
+    reader: &mut Reader,
+    top: &DeTable,
+    sensitive: &mut Vec<SensitiveValue>,
+) -> Vec<(String, Host)> {
+    let mut hosts = Vec::new();
+    for (name, item) in reader.table_at(top, "hosts").into_iter().flatten() {
+        let mut sources = item;
+        let mut broker = None;
+        if let Some(table) = item.get_ref().as_table() {
+            let Some(definitions) = table.get("definitions") else {
+                reader.report(name.span(), Problem::HostWithoutTopology);
+                continue;
+            };
+            reader.allow_only(table, HOST_KEYS);
+            sources = definitions;
+            broker = reader.string_at(table, "broker");
+        }
+        let definitions = read_sources(reader, sources, "hosts", sensitive);
+        let host = match &definitions[..] {
+            [only] if only.text == "self" => Host::Own,
+            _ => Host::Other {
+                definitions,
+                broker,
+            },
+        };
+        hosts.push((name.get_ref().to_lowercase(), host));
+    }
+    hosts
 }
 
 pub(super) fn read_lint(reader: &mut Reader, top: &DeTable) -> LintSettings {

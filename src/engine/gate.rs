@@ -17,7 +17,7 @@ use crate::{
     progress::{bar, spinner},
     rabbitmq::{Series, names, plugins::DELAYED_MESSAGES},
     text::printable,
-    topology::{Object, Topology},
+    topology::{InNetwork, Object, Topology},
 };
 use anyhow::Result;
 use std::collections::HashSet;
@@ -37,6 +37,8 @@ pub struct Plan<'a> {
     /// Tells the stages of this topology from those of another in the same run.
     pub stage_prefix: &'a str,
     pub topology: &'a Topology,
+    /// Where `topology` stands among the vhosts that links join. `None` if no link is to run.
+    pub in_network: Option<InNetwork<'a>>,
     pub cases: &'a [IndexedCase<'a>],
 }
 

@@ -5,7 +5,7 @@
 
 use crate::{
     rabbitmq::{Action, Outcome},
-    topology::Table,
+    topology::{QueueName, Table},
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,10 +32,16 @@ pub struct StoredCase {
     pub file: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// Where it is published. `None` for the vhost of the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vhost: Option<String>,
+    /// Whether shovels and federation run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub links: bool,
     pub message: StoredMessage,
     pub outcome: Outcome,
     /// The queues that must each get one copy of the publish, sorted.
-    pub queues: Vec<String>,
+    pub queues: Vec<QueueName>,
     #[serde(default, skip_serializing_if = "StoredRules::is_exact")]
     pub rules: StoredRules,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -51,15 +57,22 @@ pub struct StoredMessage {
     pub headers: Table,
     pub mandatory: bool,
     pub persistent: bool,
+    /// Under their keys in a contract.
+    #[serde(default, skip_serializing_if = "Table::is_empty")]
+    pub properties: Table,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mqtt: Option<String>,
 }
 
 /// Something that happens to the copy in `queue`, and where it must go next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredStep {
     pub action: Action,
-    pub queue: String,
+    pub queue: QueueName,
     /// The queues that must each get one copy, sorted.
-    pub queues: Vec<String>,
+    pub queues: Vec<QueueName>,
     #[serde(default, skip_serializing_if = "StoredRules::is_exact")]
     pub rules: StoredRules,
     /// The routing key that the copy must then carry.
@@ -78,9 +91,9 @@ pub struct StoredRules {
     /// Whether other queues may get a copy.
     pub allows_others: bool,
     /// Names or globs of queues that must get none.
-    pub never: Vec<String>,
+    pub never: Vec<QueueName>,
     /// Exactly one of these must get a copy, if there are any.
-    pub one_of: Vec<String>,
+    pub one_of: Vec<QueueName>,
 }
 
 impl StoredRules {

@@ -5,7 +5,7 @@ use super::{
     sha256,
 };
 use crate::{
-    contract::{Case, Message, QueueRules, Step},
+    contract::{Case, Message, Properties, QueueRules, Step},
     source::Location,
 };
 use std::fmt;
@@ -15,10 +15,16 @@ pub fn stored_line(location: Option<&Location>) -> usize {
     location.and_then(|location| location.line).unwrap_or(0)
 }
 
+/// The file of a location that has a line.
+pub fn stored_file(location: Option<&Location>) -> Option<String> {
+    Some(location?.with_line()?.file.to_string())
+}
+
 impl Located {
     pub fn new(text: impl Into<String>, location: Option<&Location>) -> Located {
         Located {
             text: text.into(),
+            file: stored_file(location),
             line: stored_line(location),
         }
     }
@@ -32,6 +38,8 @@ impl From<&Case> for StoredCase {
             message: StoredMessage::from(&case.message),
             outcome: case.outcome,
             file: None,
+            vhost: case.vhost.clone(),
+            links: case.links,
             owner: case.owner.clone(),
             rules: StoredRules::from(&case.rules),
             queues: case.queues.clone(),
@@ -58,6 +66,11 @@ impl From<&Message> for StoredMessage {
             headers: message.headers.clone(),
             mandatory: message.mandatory,
             persistent: message.persistent,
+            properties: (message.properties.stated().into_iter())
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect(),
+            user: message.user.clone(),
+            mqtt: message.mqtt.clone(),
         }
     }
 }
@@ -79,8 +92,20 @@ impl From<&Step> for StoredStep {
 /// The same text as for a contract's message.
 impl fmt::Display for StoredMessage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let number = |name: &str| self.properties.get(name)?.as_u64();
+        let text = |name: &str| Some(self.properties.get(name)?.as_str()?.to_owned());
         let message = Message {
             headers: self.headers.clone(),
+            properties: Properties {
+                expiration: number("expiration"),
+                priority: number("priority").and_then(|priority| priority.try_into().ok()),
+                message_id: text("message_id"),
+                correlation_id: text("correlation_id"),
+                user_id: text("user_id"),
+                size: number("size"),
+            },
+            user: self.user.clone(),
+            mqtt: self.mqtt.clone(),
             ..Message::new(&self.exchange, &self.key)
         };
         message.fmt(f)
@@ -90,7 +115,7 @@ impl fmt::Display for StoredMessage {
 /// The same text as for a contract's step.
 impl fmt::Display for StoredStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Step::new(self.action, &self.queue, Vec::new()).fmt(f)
+        Step::new(self.action, self.queue.clone(), Vec::new()).fmt(f)
     }
 }
 

@@ -15,7 +15,7 @@ mod run;
 
 pub use attempt::{Answer, ApiOutcome, Attempt, Decision, Intent, Returned};
 pub use case::{Planned, StoredCase, StoredMessage, StoredRules, StoredStep};
-pub use convert::stored_line;
+pub use convert::{stored_file, stored_line};
 pub use ids::{AttemptId, MessageId};
 pub use lab::{LabFields, LabReceipt, QueueSnapshot, ScenarioSummary};
 pub use observation::{Death, Fact, Receipt};

@@ -1,13 +1,15 @@
 //! Records of what was found on the broker.
 
 use super::{AttemptId, LabReceipt};
+use crate::topology::QueueName;
 use serde::{Deserialize, Serialize};
 
 /// A message that was taken from a queue. Of a foreign message only the digest is kept.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Receipt {
     pub ts: String,
-    pub queue: String,
+    /// As the case whose message it is would name it.
+    pub queue: QueueName,
     /// From the message's header. `None` if it has none, or one that is not an id.
     pub publish_attempt_id: Option<AttemptId>,
     pub body_sha256: String,

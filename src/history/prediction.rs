@@ -1,5 +1,6 @@
 //! Records of what the model says about a run. None of them can make a case pass.
 
+use crate::topology::QueueName;
 use serde::{Deserialize, Serialize};
 
 /// From this hop on, the case's result is a matter of chance, so the case is held.
@@ -20,7 +21,7 @@ pub struct Explanation {
     /// The missing and unexpected queues for which `reasons` has an entry. Only the reports of the
     /// run itself need this, so it is not stored.
     #[serde(skip)]
-    pub explained_queues: Vec<String>,
+    pub explained_queues: Vec<QueueName>,
     /// Each object that `reasons` blame, once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<Cause>,
@@ -33,19 +34,22 @@ pub struct Cause {
     pub id: String,
     pub object: Located,
     /// The queues that got no copy because of it.
-    pub missing: Vec<String>,
+    pub missing: Vec<QueueName>,
     /// The queues that got a copy because of it, and should not have.
-    pub unexpected: Vec<String>,
+    pub unexpected: Vec<QueueName>,
     /// Its neighbourhood as SVG, for the first case that blames it. `report.html` takes this as
     /// markup, so it must never be read from a file, and is not stored.
     #[serde(skip)]
     pub svg: Option<String>,
 }
 
-/// Text about a line of the definitions file, or about none if `line` is 0.
+/// Text about a line of a source, or about none if `line` is 0.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Located {
     pub text: String,
+    /// `None` where the run's `definitions` is the one file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub line: usize,
 }
 

@@ -4,7 +4,10 @@ use super::{
     AttemptId, BrokerInfo, Caveat, Coverage, Explanation, Fact, ImportRefusals, Intent, Planned,
     Problem, QueueSnapshot, Receipt, Run, ScenarioSummary, Selection, Stage,
 };
-use crate::{rabbitmq::Fate, topology::Table};
+use crate::{
+    rabbitmq::Fate,
+    topology::{QueueName, Table},
+};
 use serde::{Deserialize, Serialize};
 
 /// One line of `snapshots.jsonl`. A `case` field is the index of a [`Planned`] case, and a `hop`
@@ -20,13 +23,20 @@ pub enum Record {
         path: String,
         copy: String,
     },
-    /// The queues of the topology, to which each entry of a `never` is held.
+    /// The queues to which each entry of a `never` is held, as the cases with this `vhost` name them.
     Queues {
-        names: Vec<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        vhost: Option<String>,
+        names: Vec<QueueName>,
     },
     ImportRefused(ImportRefusals),
     Case(Planned),
     Caveat(Caveat),
+    /// Something that is said beside a case's verdict, and has no part in it.
+    CaseNote {
+        case: usize,
+        text: String,
+    },
     Stage(Stage),
     Intent(Intent),
     /// Markers are about to be sent straight to queues, all under this id. A marker that comes back

@@ -73,7 +73,10 @@ pub struct Stage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alteration {
     pub subject: String,
-    /// In the definitions file, or 0 for none.
+    /// `None` where the run's `definitions` is the one file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// In that file, or 0 for none.
     pub line: usize,
     pub change: String,
 }

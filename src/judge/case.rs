@@ -3,9 +3,9 @@
 use super::reason::Reason;
 use crate::{
     exit::Status,
-    glob::NameGlob,
     history::{Attempt, Caveat, Explanation, Fact, Receipt, StoredCase, StoredRules, StoredStep},
     rabbitmq::{Fate, Outcome},
+    topology::{QueueGlob, QueueName},
 };
 use std::borrow::Cow;
 
@@ -24,6 +24,8 @@ pub struct CaseVerdict<'a> {
     /// The publish, and then each step, as far as they were observed.
     pub hops: Vec<Hop<'a>>,
     pub facts: Vec<&'a Fact>,
+    /// What is said beside the verdict, such as that the message meets a link which did not run.
+    pub notes: Vec<Cow<'a, str>>,
     pub caveat: Option<Cow<'a, Caveat>>,
     pub explanation: Option<Cow<'a, Explanation>>,
     pub status: Status,
@@ -46,9 +48,9 @@ pub struct Hop<'a> {
 /// How the queues that a hop reached differ from those expected. Both lists are sorted.
 #[derive(Default)]
 pub struct Difference {
-    pub missing: Vec<String>,
+    pub missing: Vec<QueueName>,
     /// They got a copy, although the set is exact or a `never` forbids them.
-    pub unexpected: Vec<String>,
+    pub unexpected: Vec<QueueName>,
 }
 
 impl Hop<'_> {
@@ -60,16 +62,13 @@ impl Hop<'_> {
     }
 
     /// Sorted, with a name for each copy.
-    pub fn queues(&self) -> Vec<&str> {
-        self.receipts
-            .iter()
-            .map(|receipt| receipt.queue.as_str())
-            .collect()
+    pub fn queues(&self) -> Vec<&QueueName> {
+        self.receipts.iter().map(|receipt| &receipt.queue).collect()
     }
 
-    pub fn reached(&self, queue: &str) -> bool {
+    pub fn reached(&self, queue: &QueueName) -> bool {
         self.receipts
-            .binary_search_by(|receipt| receipt.queue.as_str().cmp(queue))
+            .binary_search_by(|receipt| receipt.queue.cmp(queue))
             .is_ok()
     }
 }
@@ -85,6 +84,7 @@ impl<'a> CaseVerdict<'a> {
             outcome: Outcome::Unknown,
             hops: Vec::new(),
             facts: Vec::new(),
+            notes: Vec::new(),
             caveat: None,
             explanation: None,
             status: Status::Hold,
@@ -100,7 +100,7 @@ impl<'a> CaseVerdict<'a> {
     }
 
     /// The queues that `hop` must reach, sorted.
-    pub fn expected(&self, hop: usize) -> &[String] {
+    pub fn expected(&self, hop: usize) -> &[QueueName] {
         match self.step(hop) {
             Some(step) => &step.queues,
             None => &self.case.queues,
@@ -128,7 +128,7 @@ impl<'a> CaseVerdict<'a> {
             }
         }
         let rules = self.rules(hop);
-        let never: Vec<_> = rules.never.iter().map(|text| NameGlob::new(text)).collect();
+        let never: Vec<_> = rules.never.iter().map(QueueGlob::new).collect();
         for receipt in &observed.receipts {
             let queue = &receipt.queue;
             let is_allowed = rules.allows_others

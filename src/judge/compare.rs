@@ -5,6 +5,7 @@ use super::{
     known_queues::KnownQueues,
     reason::Reason,
 };
+use crate::topology::QueueName;
 use crate::{
     exit::Status,
     history::{Receipt, StoredRules, StoredStep},
@@ -72,7 +73,7 @@ fn check_hop(case: &CaseVerdict, index: usize, queues: &KnownQueues) -> Result<(
     check_queues(case, index, &mut reasons);
     check_copies(case.expected(index), case.rules(index), hop, &mut reasons);
     check_one_of(case.rules(index), hop, &mut reasons);
-    check_never_guards(case.rules(index), queues, &mut reasons);
+    check_never_guards(case, index, queues, &mut reasons);
     fail_if_any(reasons)
 }
 
@@ -129,7 +130,7 @@ fn check_departure(case: &CaseVerdict, step: &StoredStep, hop: &Hop) -> Result<(
 fn shows_cause(copy: &Receipt, step: &StoredStep) -> bool {
     copy.deaths
         .iter()
-        .any(|death| death.queue == step.queue && death.reason == step.action.reason())
+        .any(|death| death.queue == step.queue.name && death.reason == step.action.reason())
 }
 
 fn check_routing_keys(step: &StoredStep, hop: &Hop, reasons: &mut Vec<Reason>) {
@@ -158,9 +159,9 @@ fn check_queues(case: &CaseVerdict, index: usize, reasons: &mut Vec<Reason>) {
     }
 }
 
-/// Requires a copy for each time that a queue is listed. A contract lists a queue once, but an
-/// example of `diff` can expect two copies in one.
-fn check_copies(expected: &[String], rules: &StoredRules, hop: &Hop, reasons: &mut Vec<Reason>) {
+/// Requires a copy for each time that a queue is listed. Links can bring two copies to one
+/// queue, and so can the example of a `diff`.
+fn check_copies(expected: &[QueueName], rules: &StoredRules, hop: &Hop, reasons: &mut Vec<Reason>) {
     for copies in hop.receipts.chunk_by(|a, b| a.queue == b.queue) {
         let queue = &copies[0].queue;
         let listed = times_listed(queue, expected);
@@ -192,9 +193,14 @@ fn check_one_of(rules: &StoredRules, hop: &Hop, reasons: &mut Vec<Reason>) {
 }
 
 /// After a queue is renamed, a `never` with its old name would pass for ever.
-fn check_never_guards(rules: &StoredRules, queues: &KnownQueues, reasons: &mut Vec<Reason>) {
-    for entry in &rules.never {
-        if !queues.has_match_for(entry) {
+fn check_never_guards(
+    case: &CaseVerdict,
+    hop: usize,
+    queues: &KnownQueues,
+    reasons: &mut Vec<Reason>,
+) {
+    for entry in &case.rules(hop).never {
+        if !queues.has_match_for(case.case.vhost.as_deref(), entry) {
             reasons.push(Reason::NeverGuardsNothing {
                 entry: entry.clone(),
             });
@@ -202,7 +208,7 @@ fn check_never_guards(rules: &StoredRules, queues: &KnownQueues, reasons: &mut V
     }
 }
 
-fn times_listed(queue: &String, sorted: &[String]) -> usize {
+fn times_listed(queue: &QueueName, sorted: &[QueueName]) -> usize {
     let start = sorted.partition_point(|listed| listed < queue);
     let end = sorted.partition_point(|listed| listed <= queue);
     end - start

@@ -84,6 +84,11 @@ impl<'a> Gatherer<'a> {
                     case.facts.push(fact);
                 }
             }
+            Record::CaseNote { case, text } => {
+                if let Some(case) = self.cases.get_mut(case) {
+                    case.notes.push(Cow::Borrowed(text));
+                }
+            }
             Record::Explanation(explanation) => {
                 if let Some(case) = self.cases.get_mut(&explanation.case) {
                     case.explanation = Some(Cow::Borrowed(explanation));

@@ -18,7 +18,7 @@ mod republish;
 mod tests;
 mod verdict;
 
-pub use case::{CaseVerdict, Hop};
+pub use case::{CaseVerdict, Difference, Hop};
 pub use problem::RunProblem;
 pub use reason::Reason;
 pub use receipts::receipts_by_attempt;

@@ -1,5 +1,6 @@
 //! The problems that decide a run as a whole, whatever its cases did.
 
+use crate::topology::QueueName;
 use crate::{
     error::ErrorKind,
     exit::{Exit, Status},
@@ -13,7 +14,7 @@ pub enum RunProblem<'a> {
     Recorded(&'a history::Problem),
     /// A queue held messages that the run did not send.
     ForeignMessages {
-        queue: &'a str,
+        queue: &'a QueueName,
         count: usize,
     },
     CoverageTooLow {

@@ -1,6 +1,7 @@
 //! The reasons for which a case fails or is held.
 
 use crate::rabbitmq::{Action, Outcome};
+use crate::topology::QueueName;
 
 /// Why a case has its status. `report/verdict/sentences.rs` has the sentence for each.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,42 +12,42 @@ pub enum Reason {
         observed: Outcome,
     },
     MissingQueue {
-        queue: String,
+        queue: QueueName,
     },
     UnexpectedQueue {
-        queue: String,
+        queue: QueueName,
     },
     WrongNumberOfCopies {
-        queue: String,
+        queue: QueueName,
         copies: usize,
     },
     /// The queues of a `one_of` got this many copies between them.
     NotOneOf {
-        queues: Vec<String>,
+        queues: Vec<QueueName>,
         copies: usize,
     },
     /// An entry of `never` matches no queue of the topology, so it could never fail.
     NeverGuardsNothing {
-        entry: String,
+        entry: QueueName,
     },
     /// After a step, the copy in `queue` carries another routing key than the step names.
     WrongRoutingKey {
-        queue: String,
+        queue: QueueName,
         expected: String,
         observed: String,
     },
     /// The step's queue holds no copy to act on.
     NoCopy {
-        queue: String,
+        queue: QueueName,
     },
     /// The step's queue has no setting by which its action moves a message.
     CopyStayed {
-        queue: String,
+        queue: QueueName,
         action: Action,
     },
     /// The copy left a queue in which it had to stay.
     CopyLeft {
-        queue: String,
+        queue: QueueName,
     },
     /// Something that a drill must show was otherwise.
     WrongFact {
@@ -68,12 +69,12 @@ pub enum Reason {
     QueuesNotObserved,
     /// A copy arrived after a step, but its `x-death` header does not show that step as the cause.
     CauseNotInXDeath {
-        queue: String,
+        queue: QueueName,
         action: Action,
     },
     /// A shortened TTL may have moved the copy before the step did.
     MayHaveExpired {
-        queue: String,
+        queue: QueueName,
     },
     /// Somebody else disturbed the run.
     RunDisturbed,

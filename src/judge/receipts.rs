@@ -1,6 +1,7 @@
 //! Tells the messages that a run sent from those that it did not.
 
 use crate::history::{AttemptId, History, Receipt, Record};
+use crate::topology::QueueName;
 use std::collections::{BTreeMap, HashMap};
 
 pub type ReceiptsByAttempt<'a> = HashMap<AttemptId, Vec<&'a Receipt>>;
@@ -11,7 +12,7 @@ pub type ReceiptsByAttempt<'a> = HashMap<AttemptId, Vec<&'a Receipt>>;
 pub struct Receipts<'a> {
     pub by_attempt: ReceiptsByAttempt<'a>,
     /// For each queue, the number of its receipts that belong to no attempt.
-    pub foreign_by_queue: BTreeMap<&'a str, usize>,
+    pub foreign_by_queue: BTreeMap<&'a QueueName, usize>,
 }
 
 impl<'a> Receipts<'a> {

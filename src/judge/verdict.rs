@@ -78,7 +78,7 @@ impl<'a> Verdict<'a> {
                 }
                 Record::Selection(selection) => verdict.selection = Some(selection),
                 Record::ImportRefused(refusals) => verdict.import_refusals = Some(refusals),
-                Record::Queues { names } => verdict.queues = KnownQueues::new(names),
+                Record::Queues { vhost, names } => verdict.queues.add(vhost.as_deref(), names),
                 Record::Stage(stage) => verdict.stages.push(stage),
                 Record::Coverage(coverage) => verdict.coverage = Some(coverage),
                 Record::Problem(problem) => verdict.problems.push(RunProblem::Recorded(problem)),

@@ -11,6 +11,7 @@ use super::{
     settings::Departure,
     uncertainty::keep_gravest,
 };
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, Message, Step},
     rabbitmq::{Action, Fate, Outcome},
@@ -78,7 +79,7 @@ pub struct PredictedHop {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PredictedCopy {
-    pub queue: String,
+    pub queue: QueueName,
     pub routing_key: String,
 }
 
@@ -130,7 +131,7 @@ impl Journey<'_> {
 
 impl PredictedHop {
     /// Sorted, with a name for each copy.
-    pub fn queues(&self) -> Vec<String> {
+    pub fn queues(&self) -> Vec<QueueName> {
         self.copies.iter().map(|copy| copy.queue.clone()).collect()
     }
 }
@@ -158,7 +159,7 @@ impl<'t> Model<'t> {
             .copies
             .iter()
             .map(|(queue, envelope)| PredictedCopy {
-                queue: self.queues[*queue].name.to_owned(),
+                queue: self.queues[*queue].name.into(),
                 routing_key: envelope.routing_key().to_owned(),
             })
             .collect();

@@ -5,8 +5,12 @@
 
 pub mod exchange_types;
 pub mod headers;
+pub mod housekeeping;
+pub mod links;
 mod message;
+pub mod mqtt;
 pub mod names;
+pub mod permissions;
 pub mod plugins;
 pub mod policy_pattern;
 pub mod policy_targets;

@@ -55,6 +55,14 @@ pub const LOCAL_RANDOM: &str = "x-local-random";
 /// What a consistent hash exchange can hash in place of the routing key or a header.
 pub const HASH_PROPERTY: Rule = OneOf(&["correlation_id", "message_id", "timestamp"]);
 
+/// The arguments of an exchange that decide where it routes.
+pub const ROUTING_EXCHANGE_ARGUMENTS: [&str; 4] = [
+    "alternate-exchange",
+    "hash-header",
+    "hash-property",
+    "x-delayed-type",
+];
+
 /// An argument that a queue can be declared with.
 pub struct QueueArgument {
     pub name: &'static str,
@@ -289,6 +297,11 @@ pub fn rule_against_skipping(argument: &str) -> Option<Rule> {
         .iter()
         .find(|(name, ..)| *name == argument)?;
     *rule
+}
+
+/// Whether a second declaration of a queue is refused if it has another value for this argument.
+pub fn is_compared_queue_argument(name: &str) -> bool {
+    name == "x-queue-type" || queue_argument_names().any(|known| known == name)
 }
 
 pub fn queue_argument_names() -> impl Iterator<Item = &'static str> {

@@ -7,6 +7,7 @@ pub mod explain;
 pub mod lint;
 pub mod phrases;
 pub mod picture;
+pub mod record;
 pub mod update;
 pub mod verdict;
 pub mod verification;

@@ -1,17 +1,24 @@
-//! All the vhosts of one source, and the choice among them.
+//! All the vhosts of one broker, and the choice among them.
 
-use super::{TextDeviation, Topology};
-use crate::error;
+use super::{DeclaredBy, Hosts, Remark, TextDeviation, Topology, Users, VhostId};
+use crate::{error, source::Location};
 use anyhow::Result;
 
-/// A whole definitions file, or what a management API showed.
+/// What one source declares for one broker, or what several do once they are merged.
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {
-    /// The file or address, as it is shown to people.
+    /// The files, folders or address, as they are shown to people.
     pub source: String,
-    /// In name order.
+    /// The files or the address from which something was taken.
+    pub files: Vec<String>,
+    /// The cluster reference or provider alias, as `--broker` takes it. `None` if the source names none.
+    pub broker: Option<String>,
+    /// In name order. After a merge there is at least one.
     pub vhosts: Vec<Topology>,
+    pub users: Users,
+    pub hosts: Hosts,
     pub deviations: Vec<TextDeviation>,
+    pub remarks: Vec<Remark>,
     /// The names of the placeholders that were given no value, and so still stand in the text.
     pub unfilled: Vec<String>,
     /// The contract whose `[vars]` could fill them, if the source was read for one.
@@ -19,88 +26,146 @@ pub struct Definitions {
 }
 
 impl Definitions {
-    /// The `wanted` vhost, or else every vhost that holds objects. Never empty.
-    pub fn select_all(mut self, wanted: Option<&str>) -> Result<Vec<Topology>> {
-        match wanted {
-            Some(name) => self.keep_only(name)?,
-            None => self.keep_those_in_use(),
-        }
-        self.require_filled()?;
-        if self.vhosts.is_empty() {
-            self.vhosts.push(Topology {
-                source: self.source,
+    /// The vhost of this name, which is added if it is new.
+    pub fn vhost_mut(&mut self, name: &str) -> &mut Topology {
+        let found = self
+            .vhosts
+            .binary_search_by(|topology| topology.vhost.as_deref().cmp(&Some(name)));
+        let position = found.unwrap_or_else(|position| {
+            let topology = Topology {
+                source: self.source.clone(),
+                vhost: Some(name.to_owned()),
                 ..Topology::default()
-            });
-        }
-        Ok(self.vhosts)
+            };
+            self.vhosts.insert(position, topology);
+            position
+        });
+        &mut self.vhosts[position]
+    }
+
+    /// The `wanted` vhost, or else every vhost that is in use. After a merge that is never none.
+    pub fn choose_all(&self, wanted: Option<&str>) -> Result<Vec<VhostId>> {
+        let chosen = match wanted {
+            Some(name) => vec![self.position(name)?],
+            None => self.those_in_use(),
+        };
+        self.require_filled(&chosen)?;
+        Ok(chosen)
     }
 
     /// The `wanted` vhost, or else the only one that holds objects.
-    pub fn select_one(self, wanted: Option<&str>) -> Result<Topology> {
-        let holding: Vec<_> = self
-            .vhosts
-            .iter()
-            .filter(|topology| !topology.is_empty())
-            .collect();
-        if wanted.is_none() && holding.len() > 1 {
-            return Err(error::bad_input(format!(
-                "{} has several vhosts: {}. Choose one with --vhost",
-                self.source,
-                quoted_names(holding)
-            )));
-        }
-        Ok(self
-            .select_all(wanted)?
-            .into_iter()
-            .next()
-            .unwrap_or_default())
-    }
-
-    /// Takes out the vhost that [`Definitions::select_one`] would give, and leaves the others.
-    pub fn take_one(&mut self, wanted: Option<&str>) -> Result<Topology> {
-        // Most sources have one vhost, which can be large, so that one is not copied.
-        if self.vhosts.len() == 1 {
-            let vhosts = std::mem::take(&mut self.vhosts);
-            return Definitions {
-                vhosts,
-                ..self.clone()
+    pub fn choose_one(&self, wanted: Option<&str>) -> Result<VhostId> {
+        let holding = self.positions(|topology| !topology.is_empty());
+        let chosen = match (wanted, &holding[..]) {
+            (Some(name), _) => self.position(name)?,
+            (None, [only]) => *only,
+            (None, []) => self.those_in_use().first().copied().unwrap_or_default(),
+            (None, several) => {
+                let names = several
+                    .iter()
+                    .filter_map(|&id| self.vhosts[id].vhost.as_deref());
+                return Err(error::bad_input(format!(
+                    "{} has several vhosts: {}. Choose one with --vhost",
+                    self.source,
+                    quoted_names(names)
+                )));
             }
-            .select_one(wanted);
-        }
-        let taken = self.clone().select_one(wanted)?;
-        self.vhosts.retain(|topology| topology.vhost != taken.vhost);
-        Ok(taken)
+        };
+        self.require_filled(&[chosen])?;
+        Ok(chosen)
     }
 
-    /// If no vhost holds objects, those are kept whose objects the import ignores, so that this is said.
-    fn keep_those_in_use(&mut self) {
-        if self.vhosts.iter().all(Topology::is_empty) {
-            self.vhosts
-                .retain(|topology| !topology.deviations.is_empty());
-        } else {
-            self.vhosts.retain(|topology| !topology.is_empty());
+    /// The vhosts of [`Definitions::choose_all`], without the rest.
+    pub fn select_all(self, wanted: Option<&str>) -> Result<Vec<Topology>> {
+        let chosen = self.choose_all(wanted)?;
+        let numbered = self.vhosts.into_iter().enumerate();
+        let selected = numbered.filter(|(id, _)| chosen.binary_search(id).is_ok());
+        Ok(selected.map(|(_, topology)| topology).collect())
+    }
+
+    /// The vhost of [`Definitions::choose_one`], without the rest.
+    pub fn select_one(self, wanted: Option<&str>) -> Result<Topology> {
+        let chosen = self.choose_one(wanted)?;
+        Ok(self.vhosts.into_iter().nth(chosen).unwrap_or_default())
+    }
+
+    /// Changes the place of everything that has one, here and on the brokers of `hosts`.
+    pub fn relocate(&mut self, change: &impl Fn(&mut Location)) {
+        let mut locations: Vec<&mut Location> = Vec::new();
+        locations.extend(
+            self.deviations
+                .iter_mut()
+                .map(|deviation| &mut deviation.location),
+        );
+        locations.extend(self.remarks.iter_mut().map(|remark| &mut remark.location));
+        locations.extend(self.users.listed.iter_mut().map(|user| &mut user.location));
+        locations.extend(&mut self.users.unread);
+        locations.extend(self.vhosts.iter_mut().flat_map(Topology::locations_mut));
+        for location in locations {
+            change(location);
+        }
+        for other in &mut self.hosts.others {
+            other.definitions.relocate(change);
         }
     }
 
-    fn keep_only(&mut self, name: &str) -> Result<()> {
-        // A single-vhost export names no vhost, so it serves for any.
-        if self.vhosts.iter().all(|topology| topology.vhost.is_none()) {
-            return Ok(());
+    /// Whether it is all that one definitions file or one management API has, and nothing else.
+    pub(super) fn is_one_import(&self) -> bool {
+        let mut objects = self.vhosts.iter().flat_map(Topology::objects);
+        self.files.len() == 1 && objects.all(|object| object.declared_by() == DeclaredBy::Import)
+    }
+
+    pub(super) fn append_all_but_vhosts(&mut self, mut other: Definitions) {
+        self.files.append(&mut other.files);
+        self.broker = self.broker.take().or(other.broker);
+        self.users.listed.append(&mut other.users.listed);
+        self.users.unread.append(&mut other.users.unread);
+        self.users.have_permissions |= other.users.have_permissions;
+        self.deviations.append(&mut other.deviations);
+        self.remarks.append(&mut other.remarks);
+        for name in other.unfilled {
+            if !self.unfilled.contains(&name) {
+                self.unfilled.push(name);
+            }
         }
-        let is_wanted = |topology: &Topology| topology.vhost.as_deref() == Some(name);
-        if !self.vhosts.iter().any(is_wanted) {
-            return Err(error::bad_input(format!(
+    }
+
+    /// If no vhost is in use, those whose objects the import ignores, so that this is said.
+    fn those_in_use(&self) -> Vec<VhostId> {
+        let mut chosen = self.positions(Topology::is_in_use);
+        if chosen.is_empty() {
+            chosen = self.positions(|topology| !topology.deviations.is_empty());
+        }
+        if chosen.is_empty() && !self.vhosts.is_empty() {
+            chosen.push(0);
+        }
+        chosen
+    }
+
+    fn positions(&self, is_wanted: impl Fn(&Topology) -> bool) -> Vec<VhostId> {
+        (0..self.vhosts.len())
+            .filter(|&id| is_wanted(&self.vhosts[id]))
+            .collect()
+    }
+
+    /// A single-vhost export names no vhost, so it serves for any.
+    fn position(&self, name: &str) -> Result<VhostId> {
+        let serves = |topology: &Topology| topology.vhost.as_deref().is_none_or(|own| own == name);
+        self.vhosts.iter().position(serves).ok_or_else(|| {
+            let names = self
+                .vhosts
+                .iter()
+                .filter_map(|topology| topology.vhost.as_deref());
+            error::bad_input(format!(
                 "{} has no vhost `{name}`; it has {}",
                 self.source,
-                quoted_names(&self.vhosts)
-            )));
-        }
-        self.vhosts.retain(is_wanted);
-        Ok(())
+                quoted_names(names)
+            ))
+        })
     }
 
     /// A placeholder without a value matters only if it stands in a topology that is used.
-    fn require_filled(&self) -> Result<()> {
+    pub fn require_filled(&self, used: &[VhostId]) -> Result<()> {
         let in_contract = match &self.contract {
             Some(contract) => format!(" or set it under [vars] in {contract}"),
             None => String::new(),
@@ -108,10 +173,8 @@ impl Definitions {
         let mut problems = Vec::new();
         for name in &self.unfilled {
             let placeholder = format!("${{{name}}}");
-            if let Some(location) = self
-                .vhosts
-                .iter()
-                .find_map(|topology| topology.find_text(&placeholder))
+            let mut topologies = used.iter().filter_map(|&id| self.vhosts.get(id));
+            if let Some(location) = topologies.find_map(|topology| topology.find_text(&placeholder))
             {
                 problems.push(format!(
                     "{location}: {placeholder} has no value; \
@@ -127,10 +190,6 @@ impl Definitions {
     }
 }
 
-fn quoted_names<'a>(vhosts: impl IntoIterator<Item = &'a Topology>) -> String {
-    let names: Vec<_> = vhosts
-        .into_iter()
-        .filter_map(|topology| topology.vhost.as_deref())
-        .collect();
-    format!("`{}`", names.join("`, `"))
+pub(super) fn quoted_names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    format!("`{}`", Vec::from_iter(names).join("`, `"))
 }

@@ -20,7 +20,7 @@ pub enum DeviationKind {
     Null(&'static str),
     /// The object is written in a form that does not do what it appears to.
     Form(Form),
-    /// The object is a runtime parameter, such as a shovel. It is never cloned.
+    /// The object is a runtime parameter, such as a shovel. A plain clone never has it.
     Parameter,
 }
 
@@ -60,7 +60,7 @@ pub enum Form {
 /// Something about the text of a file, which belongs to no vhost.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextDeviation {
-    pub line: usize,
+    pub location: Location,
     pub kind: TextDeviationKind,
 }
 

@@ -35,7 +35,7 @@ impl Serialize for Topology {
 }
 
 /// RabbitMQ imports an operator policy only as a runtime parameter.
-fn as_parameter(operator_policy: &Policy) -> Value {
+pub(super) fn as_parameter(operator_policy: &Policy) -> Value {
     let mut value = json!({
         "pattern": operator_policy.pattern,
         "priority": operator_policy.priority,

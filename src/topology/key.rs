@@ -19,6 +19,14 @@ pub enum ObjectKey {
         component: String,
         name: String,
     },
+    User(String),
+    Permission {
+        user: String,
+    },
+    TopicPermission {
+        user: String,
+        exchange: String,
+    },
 }
 
 /// A binding has no name, so all its fields make up its key.
@@ -56,6 +64,16 @@ impl fmt::Display for ObjectKey {
             }
             ObjectKey::Binding(binding) => binding.fmt(f),
             ObjectKey::Parameter { component, name } => write!(f, "{component} {name}"),
+            ObjectKey::User(name) => write!(f, "user {}", shown(name)),
+            ObjectKey::Permission { user } => write!(f, "permission of user {}", shown(user)),
+            ObjectKey::TopicPermission { user, exchange } => {
+                write!(
+                    f,
+                    "topic permission of user {} on {}",
+                    shown(user),
+                    shown(exchange)
+                )
+            }
         }
     }
 }

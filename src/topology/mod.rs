@@ -1,31 +1,53 @@
-//! What routes messages in a vhost: exchanges, queues, bindings and policies.
+//! What a vhost holds: exchanges, queues, bindings and policies, and beside them permissions, links
+//! and what recordings saw.
 //!
-//! Users, permissions, shovels and federation upstreams have no place in these types, so nothing
-//! built from them can carry a password to a broker or into evidence.
+//! No type here has a place for a password, so nothing built from them can carry one to a broker or
+//! into evidence. A topology serializes without its permissions and links.
 
+mod access;
 pub mod counters;
 mod definitions;
 mod deviation;
 mod export;
-mod formats;
+mod export_broker;
+pub mod formats;
 mod key;
+pub mod links;
+mod merge;
+mod network;
 mod object;
 mod priority;
+mod queue_name;
+pub mod recorded;
+mod remark;
+mod sources;
 #[cfg(test)]
 mod tests;
 
+pub use access::{Permission, TopicPermission, User, Users};
 pub use definitions::Definitions;
 pub use deviation::{Deviation, DeviationKind, Form, TextDeviation, TextDeviationKind};
+pub use export_broker::{BrokerExport, LeftOut};
 pub use formats::definitions::{MAX_BYTES, parse};
 pub use key::{BindingKey, ObjectKey};
-pub use object::{Binding, Destination, Exchange, Object, Policy, Queue};
+pub use links::{LinkAddress, Links, Uri};
+pub use merge::{Choices, Conflict, Declaration, Difference, merge};
+pub use network::{
+    BrokerId, Hosts, InNetwork, Network, NetworkVhost, OWN_BROKER, OtherBroker, Unresolved, VhostId,
+};
+pub use object::{Binding, DeclaredBy, Destination, Exchange, Object, Policy, Queue};
 pub use priority::Priority;
+pub use queue_name::{QueueGlob, QueueName, VhostName};
+pub use recorded::{Need, Recorded};
+pub use remark::{Consequence, Remark, RemarkKind};
+pub use sources::{Given, Sources};
 
 use crate::{rabbitmq::QueueType, source::Location};
 use serde_json::{Value, json};
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, HashSet},
+    sync::Arc,
 };
 
 /// Arguments, headers or a policy's definition. `1`, `1.0` and `"1"` stay distinct.
@@ -50,6 +72,8 @@ pub struct Topology {
     pub source: String,
     /// `None` for a single-vhost export, which names none.
     pub vhost: Option<String>,
+    /// Where the vhost itself is declared, if a source does that.
+    pub declared_at: Option<Location>,
     pub default_queue_type: Option<String>,
     pub exchanges: Vec<Exchange>,
     pub queues: Vec<Queue>,
@@ -59,6 +83,17 @@ pub struct Topology {
     pub keyless_bindings: Vec<Binding>,
     pub policies: Vec<Policy>,
     pub operator_policies: Vec<Policy>,
+    /// The users of the whole broker. A merge fills this in.
+    pub users: Arc<Users>,
+    pub permissions: Vec<Permission>,
+    pub topic_permissions: Vec<TopicPermission>,
+    pub links: Links,
+    pub recorded: Recorded,
+    pub needs: Vec<Need>,
+    /// Whether the broker has this vhost, and its contents were not read.
+    pub is_unread: bool,
+    /// Where sources contradict each other. A merge fills this in.
+    pub conflicts: Vec<Conflict>,
     pub deviations: Vec<Deviation>,
     /// Whether the file has the form of `rabbitmqctl export_definitions`, which leaves out internal
     /// exchanges and keeps their bindings.
@@ -70,6 +105,28 @@ impl Topology {
     pub fn is_empty(&self) -> bool {
         self.objects()
             .all(|object| matches!(object, Object::Exchange(exchange) if exchange.is_predeclared()))
+    }
+
+    /// Whether it has objects or links, or an application was recorded using it.
+    pub fn is_in_use(&self) -> bool {
+        let recorded = &self.recorded;
+        let is_recorded = !recorded.publishes.is_empty()
+            || !recorded.consumed.is_empty()
+            || !self.needs.is_empty();
+        !self.is_empty() || !self.links.is_empty() || is_recorded
+    }
+
+    /// Adds a shovel, an upstream or an upstream set of a source that is not definitions JSON.
+    pub fn add_link(&mut self, parameter: links::Parameter) {
+        self.deviations.push(Deviation {
+            location: parameter.location.clone(),
+            object: ObjectKey::Parameter {
+                component: parameter.component.to_owned(),
+                name: parameter.name.clone(),
+            },
+            kind: DeviationKind::Parameter,
+        });
+        self.links.add(parameter);
     }
 
     /// The source as a whole, for what stands on no line of it.
@@ -160,18 +217,43 @@ impl Topology {
 
     /// Gives every object this location. It is for a source that has no lines.
     pub fn place_all_at(&mut self, location: &Location) {
-        for exchange in &mut self.exchanges {
-            exchange.location = location.clone();
+        for own in self.locations_mut() {
+            *own = location.clone();
         }
-        for queue in &mut self.queues {
-            queue.location = location.clone();
+    }
+
+    fn locations_mut(&mut self) -> Vec<&mut Location> {
+        let mut all = Vec::from_iter(&mut self.declared_at);
+        macro_rules! add_locations {
+            ($($list:expr),*) => { $(all.extend($list.iter_mut().map(|item| &mut item.location));)* };
         }
-        for binding in &mut self.bindings {
-            binding.location = location.clone();
+        add_locations!(
+            self.exchanges,
+            self.queues,
+            self.bindings,
+            self.keyless_bindings
+        );
+        add_locations!(
+            self.policies,
+            self.operator_policies,
+            self.deviations,
+            self.needs
+        );
+        add_locations!(self.permissions, self.topic_permissions);
+        add_locations!(
+            self.links.shovels,
+            self.links.upstreams,
+            self.links.upstream_sets
+        );
+        add_locations!(
+            self.recorded.recordings,
+            self.recorded.publishes,
+            self.recorded.consumed
+        );
+        for conflict in &mut self.conflicts {
+            all.extend([&mut conflict.first.location, &mut conflict.second.location]);
         }
-        for policy in self.policies.iter_mut().chain(&mut self.operator_policies) {
-            policy.location = location.clone();
-        }
+        all
     }
 
     /// The location of the first object that has `text` in a name or a setting.
@@ -206,6 +288,13 @@ impl Topology {
         self.keyless_bindings.append(&mut other.keyless_bindings);
         self.policies.append(&mut other.policies);
         self.operator_policies.append(&mut other.operator_policies);
+        self.permissions.append(&mut other.permissions);
+        self.topic_permissions.append(&mut other.topic_permissions);
+        self.links.append(&mut other.links);
+        self.recorded.append(&mut other.recorded);
+        self.is_unread |= other.is_unread;
+        self.needs.append(&mut other.needs);
+        self.conflicts.append(&mut other.conflicts);
         self.deviations.append(&mut other.deviations);
     }
 }

@@ -10,6 +10,23 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use std::fmt;
 
+/// What brings an object to the broker. Each has its own answer to a declaration that the broker refuses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DeclaredBy {
+    /// An import of definitions JSON. What a running broker shows counts as this too.
+    #[default]
+    Import,
+    /// The Messaging Topology Operator.
+    Operator,
+    /// A Terraform provider.
+    Terraform,
+    /// An application, as a recording saw it.
+    Client,
+    /// No source does. One says that the exchange exists, as a Terraform data source does, so its
+    /// type and arguments are not known.
+    Elsewhere,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exchange {
     pub name: String,
@@ -24,6 +41,8 @@ pub struct Exchange {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
+    #[serde(skip)]
+    pub declared_by: DeclaredBy,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +53,8 @@ pub struct Queue {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
+    #[serde(skip)]
+    pub declared_by: DeclaredBy,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +67,8 @@ pub struct Binding {
     pub arguments: Table,
     #[serde(skip)]
     pub location: Location,
+    #[serde(skip)]
+    pub declared_by: DeclaredBy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -65,6 +88,8 @@ pub struct Policy {
     pub definition: Table,
     #[serde(skip)]
     pub location: Location,
+    #[serde(skip)]
+    pub declared_by: DeclaredBy,
 }
 
 /// The import stores some fields unchecked, so the management API can show null or a string such
@@ -108,6 +133,15 @@ impl<'a> Object<'a> {
         }
     }
 
+    pub fn declared_by(&self) -> DeclaredBy {
+        match self {
+            Object::Exchange(exchange) => exchange.declared_by,
+            Object::Policy(policy) | Object::OperatorPolicy(policy) => policy.declared_by,
+            Object::Queue(queue) => queue.declared_by,
+            Object::Binding(binding) => binding.declared_by,
+        }
+    }
+
     pub fn location(&self) -> &'a Location {
         match self {
             Object::Exchange(exchange) => &exchange.location,
@@ -119,6 +153,20 @@ impl<'a> Object<'a> {
 }
 
 impl Exchange {
+    /// An exchange that is known to exist, and of which nothing else is known.
+    pub fn declared_elsewhere(name: String, location: Location) -> Exchange {
+        Exchange {
+            name,
+            kind: "unknown".to_owned(),
+            durable: true,
+            auto_delete: false,
+            internal: false,
+            arguments: Table::new(),
+            location,
+            declared_by: DeclaredBy::Elsewhere,
+        }
+    }
+
     /// Whether the broker declares this exchange itself. Older exports list these, and the import
     /// skips them.
     pub fn is_predeclared(&self) -> bool {

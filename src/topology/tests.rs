@@ -42,7 +42,7 @@ fn a_hand_written_file_is_read_with_its_lines() {
     );
     let definitions = parse("d.json", HAND_WRITTEN.into(), &Vars::new()).unwrap();
     let not_json = |line, construct| TextDeviation {
-        line,
+        location: Location::of_file("d.json").at_line(line),
         kind: TextDeviationKind::NotJson(construct),
     };
     assert_eq!(

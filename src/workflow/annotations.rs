@@ -3,6 +3,7 @@
 //! `analysis/` gives the facts and `report/` the words. A record stores the words, so that a bundle
 //! can be shown again without the model.
 
+use crate::topology::QueueName;
 use crate::{
     analysis::{
         self,
@@ -11,24 +12,8 @@ use crate::{
     contract::Case,
     history::{Cause, Caveat, Coverage, Explanation, Located, Record},
     model::Model,
-    progress::say,
     report::explain as words,
 };
-
-/// The record of what `cases` guard, and a note, which is also a warning, if they have no negative
-/// control.
-pub fn coverage(model: &Model, cases: &[Case], minimum_percent: Option<f64>) -> Vec<Record> {
-    let mut records = vec![Record::Coverage(Coverage {
-        minimum_percent,
-        ..measure_coverage(model, cases)
-    })];
-    if !analysis::coverage::has_negative_control(model, cases) {
-        let text = words::coverage::NO_NEGATIVE_CONTROL;
-        say(&format!("warning: {text}"));
-        records.push(Record::Note { text: text.into() });
-    }
-    records
-}
 
 /// What `cases` guard, with no minimum to meet.
 pub fn measure_coverage(model: &Model, cases: &[Case]) -> Coverage {
@@ -68,7 +53,7 @@ pub fn explanation(index: usize, explained: &ExplainedFailure, causes: Vec<Cause
             .reasons
             .iter()
             .filter_map(Reason::explained_queue)
-            .map(str::to_owned)
+            .map(QueueName::from)
             .collect(),
         causes,
     }

@@ -13,8 +13,8 @@ use crate::{
 use anyhow::Result;
 
 pub struct Request {
-    /// `None` for the default contract.
-    pub topology: Option<String>,
+    /// The TOPOLOGY arguments. With none it is `routes.toml`.
+    pub topology: Vec<String>,
     pub series: Option<Series>,
     pub message: Message,
 }
@@ -26,7 +26,7 @@ pub struct Answer {
 }
 
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Answer> {
-    let opened = reader.open(request.topology.as_deref()).await?;
+    let opened = reader.open(&request.topology).await?;
     let series = series_to_predict(opened.series(request.series));
     let topology = opened.definitions.select_one(opened.vhost.as_deref())?;
     let model = Model::new(&topology, series);

@@ -37,8 +37,8 @@ pub enum Language {
 }
 
 pub struct Request {
-    /// `None` for the default contract.
-    pub topology: Option<String>,
+    /// The TOPOLOGY arguments. With none it is `routes.toml`.
+    pub topology: Vec<String>,
     pub series: Option<Series>,
     /// Names of exchanges or queues. With none, the whole topology is drawn.
     pub around: Vec<String>,
@@ -51,7 +51,7 @@ pub struct Drawing {
 }
 
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Drawing> {
-    let opened = reader.open(request.topology.as_deref()).await?;
+    let opened = reader.open(&request.topology).await?;
     let series = series_to_predict(opened.series(request.series));
     let topology = opened.definitions.select_one(opened.vhost.as_deref())?;
     let graph = Graph::of(&Model::new(&topology, series));

@@ -1,6 +1,7 @@
 //! What the offline tests and the broker tests both use.
 
 mod finished;
+pub mod tools;
 pub mod transcript;
 
 pub use finished::Finished;

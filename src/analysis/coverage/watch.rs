@@ -1,16 +1,18 @@
 //! What a case can see of a hop. With `reaches`, `never` or `one_of`, that is less than all of it.
 
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, QueueRules},
     glob::NameGlob,
     model::{Model, QueueId, journey::Hop},
     rabbitmq::Fate,
 };
+use std::cmp::Ordering;
 
 /// What a case expects of its publish, or of one step.
 pub struct Watch<'c> {
     /// Sorted.
-    listed: &'c [String],
+    listed: &'c [QueueName],
     rules: &'c QueueRules,
     never: Vec<NameGlob>,
     key: Option<&'c str>,
@@ -36,11 +38,16 @@ impl<'c> Watch<'c> {
         watches
     }
 
-    pub fn new(listed: &'c [String], rules: &'c QueueRules, key: Option<&'c str>) -> Watch<'c> {
+    pub fn new(listed: &'c [QueueName], rules: &'c QueueRules, key: Option<&'c str>) -> Watch<'c> {
         Watch {
             listed,
             rules,
-            never: rules.never.iter().map(|text| NameGlob::new(text)).collect(),
+            never: rules
+                .never
+                .iter()
+                .filter_map(QueueName::local)
+                .map(NameGlob::new)
+                .collect(),
             key,
         }
     }
@@ -74,8 +81,11 @@ impl<'c> Watch<'c> {
     }
 }
 
-fn is_among(queue: &str, sorted: &[String]) -> bool {
+fn is_among(queue: &str, sorted: &[QueueName]) -> bool {
     sorted
-        .binary_search_by(|name| name.as_str().cmp(queue))
+        .binary_search_by(|name| {
+            name.local()
+                .map_or(Ordering::Greater, |name| name.cmp(queue))
+        })
         .is_ok()
 }

@@ -4,6 +4,7 @@ use super::{
     cause::Cause,
     sides::{Placed, Side, Sides},
 };
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, Message, Step},
     rabbitmq::{Fate, Outcome},
@@ -75,7 +76,7 @@ impl Example {
 
     /// Where the message, or the copy that the last step acts on, ends up. The list is sorted, and
     /// has a name for each copy.
-    pub fn queues(&self, side: Side) -> &[String] {
+    pub fn queues(&self, side: Side) -> &[QueueName] {
         match self.cases[side].then.last() {
             Some(step) if self.fates[side] == Fate::Stayed => std::slice::from_ref(&step.queue),
             Some(step) => &step.queues,
@@ -93,7 +94,7 @@ impl Example {
         self.queues(side)
             .chunk_by(|a, b| a == b)
             .filter(|copies| copies.len() > copies_on_other_side(&copies[0]))
-            .map(|copies| copies[0].as_str())
+            .map(|copies| copies[0].name.as_str())
             .collect()
     }
 

@@ -328,7 +328,7 @@ impl ExampleKey {
         ExampleKey {
             message: MessageKey::of(example.message()),
             steps: steps
-                .map(|step| (step.action, step.queue.clone()))
+                .map(|step| (step.action, step.queue.name.clone()))
                 .collect(),
         }
     }

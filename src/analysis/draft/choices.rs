@@ -1,5 +1,6 @@
 //! A case that holds whatever a hash or random exchange picks.
 
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, Message},
     model::{Model, journey::Journey},
@@ -9,9 +10,9 @@ use std::collections::BTreeSet;
 
 /// What several lists of queues have in common, and how they differ.
 struct Split {
-    in_all: Vec<String>,
+    in_all: Vec<QueueName>,
     /// Each list has exactly one of these. Empty if the lists are equal.
-    one_of: Vec<String>,
+    one_of: Vec<QueueName>,
 }
 
 /// The case that all of `journeys` meet, with `one_of` where they differ. `None` if they differ by
@@ -42,7 +43,7 @@ pub fn case_for_all(
 }
 
 /// Each list is sorted.
-fn split<'c>(lists: impl Iterator<Item = &'c Vec<String>> + Clone) -> Option<Split> {
+fn split<'c>(lists: impl Iterator<Item = &'c Vec<QueueName>> + Clone) -> Option<Split> {
     let mut in_all = lists.clone().next()?.clone();
     if lists.clone().all(|list| *list == in_all) {
         return Some(Split {

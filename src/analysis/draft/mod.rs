@@ -5,6 +5,7 @@ mod choices;
 mod drafter;
 
 use super::coverage::{all_parts, guarded_parts, takes_an_alternate};
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, QueueRules},
     model::{Model, Uncertainty, journey::Journey, search::Search},
@@ -51,12 +52,12 @@ pub enum Ending {
     NotConfirmed(Outcome),
     Lost,
     /// An alternate exchange takes a negative control to these queues.
-    CaughtBy(Vec<String>),
-    Reaches(Vec<String>),
+    CaughtBy(Vec<QueueName>),
+    Reaches(Vec<QueueName>),
     /// It reaches `always`, and one of `picked`.
     ReachesOneOf {
-        always: Vec<String>,
-        picked: Vec<String>,
+        always: Vec<QueueName>,
+        picked: Vec<QueueName>,
     },
 }
 
@@ -65,7 +66,7 @@ pub enum Obstacle {
     Uncertain(Uncertainty),
     /// One hop puts two copies in this queue, and a case can expect only one.
     TwoCopies {
-        queue: String,
+        queue: QueueName,
     },
 }
 
@@ -104,7 +105,7 @@ pub fn missing_cases(model: &Model, existing: &[Case]) -> Draft {
 }
 
 /// The queues of every `one_of` in `case`.
-fn picked_queues(case: &Case) -> impl Iterator<Item = &String> {
+fn picked_queues(case: &Case) -> impl Iterator<Item = &QueueName> {
     expectations(case).flat_map(|expected| &expected.rules.one_of)
 }
 
@@ -161,7 +162,7 @@ impl Ending {
 
 /// What a case expects of one hop.
 struct Expectation<'c> {
-    queues: &'c [String],
+    queues: &'c [QueueName],
     rules: &'c QueueRules,
 }
 
@@ -184,7 +185,7 @@ fn expectations(case: &Case) -> impl Iterator<Item = Expectation<'_>> {
 }
 
 /// Each list of queues is sorted, so two copies stand side by side.
-fn queue_with_two_copies(case: &Case) -> Option<String> {
+fn queue_with_two_copies(case: &Case) -> Option<QueueName> {
     expectations(case)
         .flat_map(|expected| expected.queues.windows(2))
         .find(|pair| pair[0] == pair[1])

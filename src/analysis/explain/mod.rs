@@ -21,6 +21,7 @@ pub use reason::{Reason, ReasonKind};
 pub use stop::{Refusal, StepEffect, StepTaken, UnknownName};
 pub use unexpected::{UnexpectedCause, Upstream};
 
+use crate::topology::QueueName;
 use crate::{
     contract::{Case, Message},
     model::{
@@ -36,7 +37,7 @@ pub struct ExplainedPublish {
     /// `None` if it is unpredictable.
     pub outcome: Option<Outcome>,
     /// Sorted, with a name for each copy. Empty if it is unpredictable.
-    pub queues: Vec<String>,
+    pub queues: Vec<QueueName>,
     /// Why it is unpredictable, or else what the prediction depends on.
     pub uncertainty: Option<Uncertainty>,
     /// Whether the publish is returned although a delayed-message exchange routes it later.

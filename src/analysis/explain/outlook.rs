@@ -1,5 +1,6 @@
 //! What can happen next to a copy that rests in a queue.
 
+use crate::topology::QueueName;
 use crate::{
     analysis::departure::DepartureRule,
     model::{Model, QueueId, Uncertainty, envelope::Envelope, journey::Hop},
@@ -24,7 +25,7 @@ pub enum NextStop {
     /// The queue dead-letters it, and no queue takes it.
     Unrouted,
     /// Sorted, with a name for each copy.
-    Reaches(Vec<String>),
+    Reaches(Vec<QueueName>),
 }
 
 /// One outlook for each different end. An action that would not move the copy has none.

@@ -7,6 +7,7 @@ use crate::model::{
     Model, Uncertainty,
     journey::{Hop, Journey},
 };
+use crate::topology::QueueName;
 
 /// How many queues get a reason, of the missing, of the unexpected and of those that nack.
 const MAX_REASONS: usize = 20;
@@ -79,10 +80,11 @@ pub fn reasons(model: &Model, failure: Failure, journey: &Journey) -> Vec<Reason
     let stop = why_nothing_is_routed(model, failure, journey);
 
     let mut reasons = Vec::new();
-    let missing = failure
-        .missing
-        .iter()
-        .chain(unmet_one_of(model, failure, hop));
+    let missing = failure.missing.iter().chain(
+        unmet_one_of(model, failure, hop)
+            .iter()
+            .map(|queue| &queue.name),
+    );
     for queue in missing.take(MAX_REASONS) {
         reasons.push(match &stop {
             Some((cause, blame)) => Reason::missing(queue, cause.clone(), blame.clone()),
@@ -104,7 +106,7 @@ pub fn reasons(model: &Model, failure: Failure, journey: &Journey) -> Vec<Reason
 }
 
 /// The queues of the failed hop's `one_of`, if the model gives none of them a copy.
-fn unmet_one_of<'a>(model: &Model, failure: Failure<'a>, hop: &Hop) -> &'a [String] {
+fn unmet_one_of<'a>(model: &Model, failure: Failure<'a>, hop: &Hop) -> &'a [QueueName] {
     let case = failure.case;
     let rules = match case.then.get(..failure.hop).and_then(<[_]>::last) {
         Some(step) => &step.rules,

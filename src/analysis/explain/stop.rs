@@ -100,22 +100,22 @@ impl StepTaken {
     pub fn of(model: &Model, step: &Step, hop: &Hop) -> StepTaken {
         let taken = |effect, blame| StepTaken {
             action: step.action,
-            queue: step.queue.clone(),
+            queue: step.queue.name.clone(),
             effect,
             blame,
         };
-        let Some(queue) = model.queue(&step.queue) else {
-            return taken(StepEffect::NoSuchQueue, Blame::queue_name(&step.queue));
+        let Some(queue) = model.queue(&step.queue.name) else {
+            return taken(StepEffect::NoSuchQueue, Blame::queue_name(&step.queue.name));
         };
         if hop.fate == Fate::NoCopy {
-            return taken(StepEffect::NoCopy, Blame::queue_name(&step.queue));
+            return taken(StepEffect::NoCopy, Blame::queue_name(&step.queue.name));
         }
         let rule = DepartureRule::of(model, queue, step.action);
         if let Some(deletion) = rule.early_deletion {
             let effect = StepEffect::DeletedWithQueue(deletion);
             return taken(effect, Blame::expires(model, queue));
         }
-        let blame = Blame::departure(model, &step.queue, &rule);
+        let blame = Blame::departure(model, &step.queue.name, &rule);
         taken(StepEffect::Departure(rule.kind), blame)
     }
 }

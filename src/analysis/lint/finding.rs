@@ -118,7 +118,10 @@ fn subject(about: &About, problem: &Problem) -> String {
             ObjectKey::Exchange(name)
             | ObjectKey::Queue(name)
             | ObjectKey::Policy(_, name)
-            | ObjectKey::Parameter { name, .. },
+            | ObjectKey::Parameter { name, .. }
+            | ObjectKey::User(name)
+            | ObjectKey::Permission { user: name }
+            | ObjectKey::TopicPermission { user: name, .. },
         ) => written(name),
         About::Object(ObjectKey::Binding(binding)) => {
             written(&binding.source) + "->" + &written(&binding.destination)

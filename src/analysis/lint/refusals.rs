@@ -5,10 +5,17 @@ use crate::{model::Model, rabbitmq::Series, topology::Definitions};
 
 /// Every reason, in any vhost, for which an import of `definitions` ends in an error.
 pub fn file_refusals(definitions: &Definitions, series: Series) -> Vec<Finding> {
+    let topologies = definitions.vhosts.iter();
+    let models: Vec<_> = topologies
+        .map(|topology| Model::new(topology, series))
+        .collect();
+    refusals_in(definitions, &models, series)
+}
+
+/// The same, for a caller that has the `models` of all vhosts.
+pub fn refusals_in(definitions: &Definitions, models: &[Model], series: Series) -> Vec<Finding> {
     let mut refusals = only_refusals(syntax::lint_text(definitions, series));
-    for topology in &definitions.vhosts {
-        refusals.extend(vhost_refusals(&Model::new(topology, series)));
-    }
+    refusals.extend(models.iter().flat_map(vhost_refusals));
     refusals
 }
 

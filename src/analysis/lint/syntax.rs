@@ -7,7 +7,6 @@ use super::{About, Code, Finding, Problem, import, in_vhost_of};
 use crate::{
     model::{ExchangeKind, Model},
     rabbitmq::{Behaviour, Series, settings::LOCAL_RANDOM},
-    source::Location,
     topology::{
         BindingKey, Definitions, Deviation, DeviationKind, Form, ObjectKey, TextDeviationKind,
     },
@@ -98,7 +97,6 @@ fn code_of_form(form: &Form) -> Code {
 
 /// Findings about the file as a whole, which belong to no vhost.
 pub fn lint_text(definitions: &Definitions, series: Series) -> Vec<Finding> {
-    let file = Location::of_file(&definitions.source);
     let mut findings = Vec::new();
     for deviation in &definitions.deviations {
         let problem = match deviation.kind.clone() {
@@ -114,7 +112,7 @@ pub fn lint_text(definitions: &Definitions, series: Series) -> Vec<Finding> {
                 form: Form::KeyRepeated(key),
             },
         };
-        let location = file.at_line(deviation.line);
+        let location = deviation.location.clone();
         findings.push(Finding::new(
             About::Json,
             location,

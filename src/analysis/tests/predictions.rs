@@ -74,7 +74,11 @@ fn every_recorded_journey_is_predicted() {
         );
         let topology = topology(&row["definitions"]);
         let prediction = Model::new(&topology, Series::DEFAULT).predict(&case);
-        let predicted_queues: Value = prediction.hops.iter().map(|hop| hop.queues()).collect();
+        let predicted_queues: Value = prediction
+            .hops
+            .iter()
+            .map(|hop| serde_json::json!(hop.queues()))
+            .collect();
 
         assert_eq!(prediction.outcome.name(), observed["outcome"], "{name}");
         assert_eq!(predicted_queues, observed_queues, "{name}");

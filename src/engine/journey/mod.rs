@@ -184,7 +184,7 @@ impl Runner<'_, '_> {
             let Some(step) = journey.step(hop) else {
                 continue;
             };
-            match journey.take_copy(&step.queue, self.observer) {
+            match journey.take_copy(&step.queue.name, self.observer) {
                 Ok(held) => steps.push(ActiveStep::new(position, step, held)),
                 Err(fate) => results.push(journey.end_step(fate)),
             }

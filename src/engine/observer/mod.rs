@@ -338,7 +338,7 @@ impl<'a> Observer<'a> {
     fn note_copy(&mut self, queue: QueueIndex, delivery: Delivery) {
         let mut receipt = Receipt {
             ts: now(),
-            queue: self.queues[queue].name.clone(),
+            queue: self.queues[queue].name.as_str().into(),
             publish_attempt_id: delivery.attempt,
             body_sha256: sha256(&delivery.body),
             hop: self.hop,

@@ -7,6 +7,7 @@
 //! No alteration may turn a loss into a pass. `docs/alterations.md` says for each why it does not,
 //! and `analysis/caveat.rs` holds the cases for which it would.
 
+use crate::history::stored_file;
 use crate::{
     broker::amqp::MARKER_BYTES,
     engine::IndexedCase,
@@ -108,6 +109,7 @@ fn on_reading(deviation: &Deviation) -> Option<Alteration> {
 fn alteration(object: &ObjectKey, location: &Location, change: String) -> Alteration {
     Alteration {
         subject: object.to_string(),
+        file: stored_file(Some(location)),
         line: stored_line(Some(location)),
         change,
     }

@@ -3,6 +3,8 @@
 //! The stand-in is a fanout exchange with a tripwire queue bound to it. So the broker itself shows
 //! which cases reach such an exchange, by whatever way, and those are held.
 
+use crate::history::stored_file;
+use crate::topology::DeclaredBy;
 use crate::{
     evidence::Journal,
     history::{Alteration, Caveat, Record, stored_line},
@@ -52,6 +54,7 @@ pub fn install(topology: &mut Topology, alterations: &mut Vec<Alteration>) -> Tr
         topology.bindings.push(binding(exchange, &tripwire));
         alterations.push(Alteration {
             subject: ObjectKey::Exchange(exchange.name.clone()).to_string(),
+            file: stored_file(Some(&exchange.location)),
             line: stored_line(Some(&exchange.location)),
             change: format!("{DELAYED} -> a fanout stand-in with the tripwire queue {tripwire}"),
         });
@@ -68,6 +71,7 @@ fn queue(name: &str, location: &Location) -> Queue {
         auto_delete: false,
         arguments: Table::from_iter([("x-queue-type".to_owned(), "stream".into())]),
         location: location.clone(),
+        declared_by: DeclaredBy::Import,
     }
 }
 
@@ -79,6 +83,7 @@ fn binding(exchange: &Exchange, tripwire: &str) -> Binding {
         routing_key: String::new(),
         arguments: Table::new(),
         location: exchange.location.clone(),
+        declared_by: DeclaredBy::Import,
     }
 }
 
@@ -115,7 +120,7 @@ impl Tripwires {
         let mut caveats = BTreeMap::new();
         // Receipts are recorded in the order of their hops.
         for receipt in records.iter().filter_map(Record::receipt) {
-            if let Some(reason) = self.reasons.get(&receipt.queue)
+            if let Some(reason) = self.reasons.get(&receipt.queue.name)
                 && let Some(attempt) = &receipt.publish_attempt_id
                 && let Some(&case) = case_of_attempt.get(attempt)
             {

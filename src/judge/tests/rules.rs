@@ -1,13 +1,14 @@
 //! `reaches`, `never` and `one_of`, and what a choice of cases or a refused import does to a run.
 
 use super::*;
+use crate::topology::QueueName;
 use crate::{
     contract::QueueRules,
     history::{ImportRefusals, Located, Selection},
 };
 
-fn names(names: &[&str]) -> Vec<String> {
-    names.iter().map(|name| (*name).to_owned()).collect()
+fn names(names: &[&str]) -> Vec<QueueName> {
+    names.iter().map(|name| (*name).into()).collect()
 }
 
 fn others_allowed() -> QueueRules {
@@ -25,7 +26,7 @@ fn with_rules(rules: &QueueRules, found: &[&str]) -> History {
     };
     let mut history = history_of(&case, Answer::Confirmed, found);
     let names = names(&["a", "b", "c", "eu.1"]);
-    history.records.push(Record::Queues { names });
+    history.records.push(Record::Queues { vhost: None, names });
     history
 }
 

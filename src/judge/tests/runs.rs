@@ -96,7 +96,7 @@ fn a_message_without_both_our_id_and_our_body_is_interference() {
     let [RunProblem::ForeignMessages { queue, count }] = verdict.problems[..] else {
         panic!("the problems are {:?}", verdict.problems);
     };
-    assert_eq!((queue, count), ("a", 3));
+    assert_eq!((queue.local(), count), (Some("a"), 3));
     let id = history.attempts[0].id();
     assert_eq!(receipts_by_attempt(&history)[&id].len(), 1);
 }

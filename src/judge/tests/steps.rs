@@ -1,6 +1,7 @@
 //! The ways in which a step of a case passes, fails or is held.
 
 use super::*;
+use crate::topology::QueueName;
 use crate::{
     contract::Step,
     history::{Caveat, Death},
@@ -10,7 +11,7 @@ use crate::{
 use std::borrow::Cow;
 
 fn reject_to(queues: &[&str]) -> Step {
-    let queues = queues.iter().map(|queue| (*queue).to_owned()).collect();
+    let queues = queues.iter().map(|queue| (*queue).into()).collect();
     Step::new(Action::Reject, "a", queues)
 }
 
@@ -114,7 +115,7 @@ fn a_step_that_names_a_key_needs_that_key() {
 #[test]
 fn a_copy_that_did_not_move_does_not_pass_as_a_lost_one() {
     let with_fate = |fate| journey(&[reject_to(&[])], &[fate]);
-    let queue = || "a".to_owned();
+    let queue = || QueueName::from("a");
     let stayed = Reason::CopyStayed {
         queue: queue(),
         action: Action::Reject,
@@ -131,7 +132,7 @@ fn a_copy_that_must_stay_passes_only_if_it_stayed() {
     let mut step = reject_to(&[]);
     step.stays = true;
     let with_fate = |fate| journey(std::slice::from_ref(&step), &[fate]);
-    let queue = || "a".to_owned();
+    let queue = || QueueName::from("a");
     assert_passes(&with_fate(Fate::Stayed));
     let left = Reason::CopyLeft { queue: queue() };
     assert_fails(&with_fate(Fate::Moved), &[left]);

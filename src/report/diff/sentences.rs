@@ -288,7 +288,11 @@ fn where_it_ends(example: &Example, side: Side) -> String {
 
 /// In a list that is too long to be shown whole, the queues that differ come first.
 fn final_queues(example: &Example, side: Side) -> String {
-    let mut queues: Vec<_> = example.queues(side).iter().map(String::as_str).collect();
+    let mut queues: Vec<_> = example
+        .queues(side)
+        .iter()
+        .map(|queue| queue.name.as_str())
+        .collect();
     let is_cut_short = some_of(&queues) != queue_list(&queues);
     if is_cut_short {
         let differing = example.extra_queues(side);

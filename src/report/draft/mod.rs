@@ -38,7 +38,7 @@ const APPENDED: &str = "\
 
 /// The settings at the top of a contract. Those that are `None` or empty are left out.
 pub struct Heading<'a> {
-    pub definitions: Option<String>,
+    pub definitions: Vec<String>,
     pub vhost: Option<&'a str>,
     pub series: Option<Series>,
     pub is_strict: bool,
@@ -97,9 +97,13 @@ pub fn appendix(draft: &Draft, existing: &[Case]) -> DraftedContract {
 impl Heading<'_> {
     fn to_toml(&self) -> String {
         let mut text = String::from("\n");
-        match &self.definitions {
-            Some(source) => text += &format!("definitions = {}\n", toml::string(source)),
-            None => text += NO_DEFINITIONS,
+        match &self.definitions[..] {
+            [] => text += NO_DEFINITIONS,
+            [source] => text += &format!("definitions = {}\n", toml::string(source)),
+            several => {
+                let sources: Vec<_> = several.iter().map(|source| toml::string(source)).collect();
+                text += &format!("definitions = [{}]\n", sources.join(", "));
+            }
         }
         if let Some(vhost) = self.vhost {
             text += &format!("vhost = {}\n", toml::string(vhost));
@@ -210,10 +214,10 @@ fn case_table(case: &Case, headers_line: &str) -> String {
     }
     let names_a_queue = !case.queues.is_empty() || !case.rules.one_of.is_empty();
     if case.outcome == Outcome::Confirmed || names_a_queue {
-        text += &format!("queues = {}\n", toml::strings(&case.queues));
+        text += &format!("queues = {}\n", toml::queues(&case.queues));
     }
     if !case.rules.one_of.is_empty() {
-        text += &format!("one_of = {}\n", toml::strings(&case.rules.one_of));
+        text += &format!("one_of = {}\n", toml::queues(&case.rules.one_of));
     }
     if !case.then.is_empty() {
         text += "then = [\n";
@@ -221,11 +225,11 @@ fn case_table(case: &Case, headers_line: &str) -> String {
             text += &format!(
                 "  {{ {} = {}, queues = {}",
                 step.action.name(),
-                toml::string(&step.queue),
-                toml::strings(&step.queues)
+                toml::queue(&step.queue),
+                toml::queues(&step.queues)
             );
             if !step.rules.one_of.is_empty() {
-                text += &format!(", one_of = {}", toml::strings(&step.rules.one_of));
+                text += &format!(", one_of = {}", toml::queues(&step.rules.one_of));
             }
             text += " },\n";
         }

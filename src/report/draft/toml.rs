@@ -1,5 +1,6 @@
 //! TOML keys and values, each on one line, and with nothing that a terminal would obey.
 
+use crate::topology::QueueName;
 use crate::{rabbitmq::MAX_NAME, text::is_unprintable};
 use serde_json::Value;
 use toml_writer::{ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
@@ -30,6 +31,26 @@ pub fn string(text: &str) -> String {
 pub fn strings(texts: &[impl AsRef<str>]) -> String {
     let items: Vec<_> = texts.iter().map(|text| string(text.as_ref())).collect();
     format!("[{}]", items.join(", "))
+}
+
+/// `"inbox"`, or `{ vhost = "dr", queue = "inbox" }`
+pub fn queue(queue: &QueueName) -> String {
+    let name = string(&queue.name);
+    let Some(far) = &queue.vhost else {
+        return name;
+    };
+    let vhost = string(&far.vhost);
+    match &far.host {
+        Some(host) => format!(
+            "{{ host = {}, vhost = {vhost}, queue = {name} }}",
+            string(host)
+        ),
+        None => format!("{{ vhost = {vhost}, queue = {name} }}"),
+    }
+}
+
+pub fn queues(queues: &[QueueName]) -> String {
+    format!("[{}]", Vec::from_iter(queues.iter().map(queue)).join(", "))
 }
 
 /// `{ tier = 1 }`. `None` if a name is too long for AMQP, or TOML has no form for a value.

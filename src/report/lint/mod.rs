@@ -9,12 +9,14 @@ mod bindings;
 mod dead_letters;
 mod exchanges;
 mod import;
+mod kubernetes;
 mod ladders;
 mod lifetimes;
 mod listing;
 mod policies;
 mod queues;
 mod syntax;
+mod terraform;
 mod wording;
 
 pub use listing::{Baselined, Grouping, Listed, Listing, Notes, UnusedAllowance, View};

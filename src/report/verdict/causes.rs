@@ -1,6 +1,7 @@
 //! Failed cases, grouped by the objects that the model blames for them.
 
 use super::{line::Line, run::cases_to_detail};
+use crate::topology::QueueName;
 use crate::{
     exit::Status,
     history::Cause,
@@ -30,9 +31,9 @@ pub struct SummedCause<'v> {
     /// As the first of those cases has it.
     pub first: &'v Cause,
     /// For each queue, how many cases miss it.
-    missing: BTreeMap<&'v str, usize>,
+    missing: BTreeMap<&'v QueueName, usize>,
     /// For each queue, how many cases reach it and should not.
-    unexpected: BTreeMap<&'v str, usize>,
+    unexpected: BTreeMap<&'v QueueName, usize>,
 }
 
 /// The cases that did not pass, arranged so that a cause is told once.
@@ -237,7 +238,11 @@ impl<'v> SummedCause<'v> {
 }
 
 /// `31 cases miss billing` for the queues with the most cases, and a count of the other queues.
-fn effect_phrases(cases: &BTreeMap<&str, usize>, singular: &str, plural: &str) -> Vec<String> {
+fn effect_phrases(
+    cases: &BTreeMap<&QueueName, usize>,
+    singular: &str,
+    plural: &str,
+) -> Vec<String> {
     let mut most_first: Vec<_> = cases.iter().collect();
     most_first.sort_by_key(|(_, cases)| Reverse(**cases));
     let mut phrases: Vec<_> = most_first

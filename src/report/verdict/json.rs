@@ -6,6 +6,7 @@ use super::{
     line::Line,
     sentences::problem_text,
 };
+use crate::topology::QueueName;
 use crate::{
     exit::Status,
     history::{Command, Coverage, Death, Located, Selection, Stage, StoredStep},
@@ -14,6 +15,7 @@ use crate::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -43,21 +45,25 @@ struct Case<'a> {
     file: Option<&'a str>,
     line: usize,
     owner: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vhost: Option<&'a str>,
     verdict: Status,
     outcome: &'static str,
     /// `None` if they could not be observed, which is not the same as none.
-    queues: Option<Vec<&'a str>>,
+    queues: Option<Vec<&'a QueueName>>,
     /// The steps as far as they were observed.
     then: Vec<Step<'a>>,
     reasons: Vec<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [Cow<'a, str>],
 }
 
 #[derive(Serialize)]
 struct Step<'a> {
     action: Action,
-    queue: &'a str,
+    queue: &'a QueueName,
     fate: Fate,
-    queues: Vec<&'a str>,
+    queues: Vec<&'a QueueName>,
     x_death: &'a [Death],
 }
 
@@ -123,6 +129,8 @@ fn case<'a>(verdict: &'a Verdict, case: &'a CaseVerdict) -> Case<'a> {
         drill: case.drill,
         file: contract_file(verdict, case),
         owner: case.case.owner.as_deref(),
+        vhost: case.case.vhost.as_deref(),
+        notes: &case.notes,
         line: case.case.line,
         verdict: case.status,
         outcome,

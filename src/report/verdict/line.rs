@@ -22,7 +22,13 @@ impl Line {
     pub fn about_definitions(verdict: &Verdict, stored: &Located) -> Line {
         Line {
             text: stored.text.clone(),
-            location: location(verdict.run.definitions.as_deref(), stored.line),
+            location: location(
+                stored
+                    .file
+                    .as_deref()
+                    .or(verdict.run.definitions.as_deref()),
+                stored.line,
+            ),
         }
     }
 }

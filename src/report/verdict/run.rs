@@ -137,7 +137,13 @@ pub fn alterations(verdict: &Verdict) -> Vec<Line> {
             if seen.insert((subject, change)) {
                 lines.push(Line {
                     text: format!("{subject}: {change} ({})", stage.name),
-                    location: location(verdict.run.definitions.as_deref(), alteration.line),
+                    location: location(
+                        alteration
+                            .file
+                            .as_deref()
+                            .or(verdict.run.definitions.as_deref()),
+                        alteration.line,
+                    ),
                 });
             }
         }

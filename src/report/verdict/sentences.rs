@@ -9,6 +9,7 @@ use crate::{
     rabbitmq::Action,
     report::{lint, phrases},
     text::{count, shown, some_of},
+    topology::{Conflict, recorded::Recording},
 };
 
 pub(super) fn reason_text(reason: &Reason) -> String {
@@ -41,7 +42,7 @@ pub(super) fn reason_text(reason: &Reason) -> String {
         ),
         Reason::NeverGuardsNothing { entry } => format!(
             "`never` names {}, which matches no queue and so guards nothing",
-            shown(entry)
+            shown(&entry.to_string())
         ),
         Reason::NoCopy { queue } => format!("{queue} holds no copy at this step"),
         Reason::CopyStayed { queue, action } => format!("{queue} {}", why_nothing_moves(*action)),
@@ -75,8 +76,8 @@ fn why_nothing_moves(action: Action) -> &'static str {
     match action {
         Action::Reject => "is a stream, which takes no reject: the message stays there",
         Action::Expire => {
-            "has no TTL: the message stays there unless its publisher sets `expiration`, \
-             which a case cannot"
+            "has no TTL: the message stays there unless the case has `expiration` among its \
+             `properties`"
         }
         Action::Overflow => {
             "has no length limit that drops its oldest message: the message stays there"
@@ -133,6 +134,38 @@ pub fn predicted_refusal(finding: &Finding) -> String {
         "{}: predicted: {}",
         finding.location,
         lint::message(finding)
+    )
+}
+
+/// Two sources declare one object differently.
+pub fn conflict(conflict: &Conflict) -> String {
+    let value = |value: &Option<serde_json::Value>| match value {
+        Some(value) => value.to_string(),
+        None => "not set".to_owned(),
+    };
+    let differences: Vec<_> = (conflict.differences.iter())
+        .map(|difference| {
+            let field = &difference.field;
+            format!(
+                "{field} is {} here and {} there",
+                value(&difference.second),
+                value(&difference.first)
+            )
+        })
+        .collect();
+    format!(
+        "{}: declaration-conflict: {} is declared otherwise at {}: {}",
+        conflict.second.location,
+        conflict.object,
+        conflict.first.location,
+        differences.join("; ")
+    )
+}
+
+pub fn partial_recording(recording: &Recording) -> String {
+    format!(
+        "{}: this recording is partial, so it may lack declarations; record it again",
+        recording.location
     )
 }
 

@@ -1,5 +1,7 @@
 //! Asks the model why cases failed. Its answers have no part in the verdict.
 
+use super::models::Models;
+use crate::topology::QueueName;
 use crate::{
     analysis::{
         explain::{ExplainedFailure, Failure, Reason, ReasonKind, explain_failure},
@@ -16,7 +18,7 @@ use crate::{
     topology::ObjectKey,
     workflow::annotations,
 };
-use std::{cell::LazyCell, collections::HashSet};
+use std::collections::{HashMap, HashSet};
 
 /// Finding the nearest binding means looking at many, and nobody reads more reasons than this.
 pub const MAX_EXPLAINED: usize = 1000;
@@ -46,21 +48,21 @@ pub fn explain(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> 
 }
 
 /// Explains the first failed cases of `verdict`, and draws each cause with the first case that has it.
-pub fn explain_with_pictures(
-    model: &Model,
-    contract_cases: &[Case],
-    verdict: &Verdict,
-) -> Vec<Explanation> {
-    let graph = LazyCell::new(|| Graph::of(model));
+pub fn explain_with_pictures(models: &Models, verdict: &Verdict) -> Vec<Explanation> {
+    let contract_cases = &models.check.contract.cases;
+    let mut graphs = HashMap::new();
     let mut drawn = HashSet::new();
     let mut explanations = Vec::new();
     for failed in verdict.cases_with(Status::Fail).take(MAX_EXPLAINED) {
+        let vhost = models.check.vhost_of_case(failed.index);
+        let model = &models.vhosts[vhost];
         let explained = ask_the_model(model, contract_cases, failed);
         let mut causes = Vec::new();
         for blamed in blamed_by(&explained.reasons) {
             let mut cause = blamed.stored();
-            if drawn.len() < MAX_PICTURES && drawn.insert(blamed.object.clone()) {
-                cause.svg = blamed.draw(&graph, failed);
+            if drawn.len() < MAX_PICTURES && drawn.insert((vhost, blamed.object.clone())) {
+                let graph = graphs.entry(vhost).or_insert_with(|| Graph::of(model));
+                cause.svg = blamed.draw(graph, failed);
             }
             causes.push(cause);
         }
@@ -79,8 +81,8 @@ fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -
     let failure = Failure {
         case: &contract_cases[failed.index],
         hop,
-        missing: &difference.missing,
-        unexpected: &difference.unexpected,
+        missing: &local_names(&difference.missing),
+        unexpected: &local_names(&difference.unexpected),
     };
     let explained = explain_failure(model, failure);
     for reason in &explained.reasons {
@@ -90,6 +92,11 @@ fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -
         }
     }
     explained
+}
+
+fn local_names(queues: &[QueueName]) -> Vec<String> {
+    let local = queues.iter().filter_map(QueueName::local);
+    local.map(str::to_owned).collect()
 }
 
 /// Each object once. One at which the model loses track of the message is not known to be a cause.
@@ -129,8 +136,13 @@ impl Blamed<'_> {
         Cause {
             id,
             object: Located::new(self.object.to_string(), self.location),
-            missing: self.missing.clone(),
-            unexpected: self.unexpected.clone(),
+            missing: self.missing.iter().cloned().map(QueueName::from).collect(),
+            unexpected: self
+                .unexpected
+                .iter()
+                .cloned()
+                .map(QueueName::from)
+                .collect(),
             svg: None,
         }
     }
@@ -138,7 +150,7 @@ impl Blamed<'_> {
     /// `None` if there is nothing to draw.
     fn draw(&self, graph: &Graph, failed: &CaseVerdict) -> Option<String> {
         let start = match failed.step(failed.deciding_hop) {
-            Some(step) => NodeKey::queue(&step.queue),
+            Some(step) => NodeKey::queue(&step.queue.name),
             None => NodeKey::exchange(&failed.case.message.exchange),
         };
         let picture = graph.around_failure(&FailedHop {

@@ -1,18 +1,17 @@
 //! A check on a real broker. The model can explain a failure or hold a case, but never pass one.
 
-use super::{Check, explanations::explain_with_pictures};
+use super::{Check, explanations::explain_with_pictures, models::Models};
 use crate::{
-    broker::{Access, plugins_for},
+    broker::{Access, plugins_for_check},
     contract::Case,
     engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
     history::{Planned, Record},
     judge::{Verdict, judge},
-    model::Model,
     rabbitmq::Series,
     report::Conclusion,
-    topology::Vars,
-    workflow::{annotations, inputs::lent_vhost, sealing::seal},
+    topology::{InNetwork, Network, Vars},
+    workflow::{inputs::lent_vhost, sealing::seal},
 };
 use anyhow::Result;
 use std::path::Path;
@@ -35,14 +34,18 @@ impl Check {
             .test_on_broker(&Session::new(&journal, access, lent), &cases)
             .await?;
 
-        let model = Model::new(&self.topology, series);
-        self.record_coverage_and_caveats(&journal, &model, &cases);
-        for record in self.import_records(&model) {
+        let models = Models::new(self, series);
+        let records = [
+            models.coverage_records(),
+            models.caveat_records(),
+            models.import_records(),
+        ];
+        for record in records.into_iter().flatten() {
             journal.record(record);
         }
         let history = journal.history();
         let verdict = judge(&history);
-        let explanations = explain_with_pictures(&model, &self.contract.cases, &verdict);
+        let explanations = explain_with_pictures(&models, &verdict);
         if explanations.is_empty() {
             return self.seal_and_show(&journal, &verdict, show);
         }
@@ -74,7 +77,11 @@ impl Check {
 
     /// Puts a copy of each contract file into the evidence, without its secrets.
     fn attach_contract(&self, journal: &Journal) -> Result<()> {
-        let public_vars = self.topology.public(self.contract.vars.clone());
+        let mut public_vars = Vars::new();
+        for group in &self.placement.groups {
+            let topology = &self.definitions.vhosts[group.vhost];
+            public_vars.extend(topology.public(self.contract.vars.clone()));
+        }
         let mut copies = Vec::new();
         for (position, file) in self.contract.files.iter().enumerate() {
             // Only the variables of the contract itself fill the topology.
@@ -106,41 +113,54 @@ impl Check {
         if cases.is_empty() {
             return Ok(series);
         }
-        let cases: Vec<_> = cases
-            .iter()
-            .map(|&(index, case)| IndexedCase { index, case })
-            .collect();
+        let network = Network::of(&self.definitions);
         let work = async {
             // A private node runs for as long as `_node` lives.
-            let (broker, _node) = session.access.any(&plugins_for(&self.topology)).await?;
+            let (broker, _node) = session.access.any(&self.plugins(&network, cases)).await?;
             series = session.record_broker(&broker).await?;
-            let plan = Plan {
-                broker: &broker,
-                series,
-                stage_prefix: "",
-                topology: &self.topology,
-                cases: &cases,
-            };
-            plan.run(session).await
+            let groups = &self.placement.groups;
+            for (position, group) in groups.iter().enumerate() {
+                let tested = group.tested(&self.contract.cases).into_iter();
+                let cases: Vec<_> = tested
+                    .map(|(index, case)| IndexedCase { index, case })
+                    .collect();
+                let stage_prefix = match groups.len() {
+                    1 => String::new(),
+                    _ => format!("vhost{}-", position + 1),
+                };
+                let plan = Plan {
+                    broker: &broker,
+                    series,
+                    stage_prefix: &stage_prefix,
+                    topology: &self.definitions.vhosts[group.vhost],
+                    in_network: Some(InNetwork {
+                        network: &network,
+                        vhost: group.vhost,
+                    }),
+                    cases: &cases,
+                };
+                if !cases.is_empty() {
+                    plan.run(session).await?;
+                }
+            }
+            Ok(())
         };
         session.run_and_clean_up(work).await?;
         Ok(series)
     }
 
-    /// Coverage is that of the whole contract, and caveats are for the `tested` cases.
-    fn record_coverage_and_caveats(
-        &self,
-        journal: &Journal,
-        model: &Model,
-        tested: &[(usize, &Case)],
-    ) {
-        let minimum = self.request.min_coverage;
-        for record in annotations::coverage(model, &self.contract.cases, minimum) {
-            journal.record(record);
-        }
-        for record in annotations::caveats(model, tested) {
-            journal.record(record);
-        }
+    /// A case with `links = true` can reach any vhost, and any other only its own.
+    fn plugins(&self, network: &Network, tested: &[(usize, &Case)]) -> Vec<&'static str> {
+        let cases: Vec<_> = tested.iter().map(|(_, case)| *case).collect();
+        let topologies: Vec<_> = if cases.iter().any(|case| case.links) {
+            network.vhosts.iter().map(|vhost| vhost.topology).collect()
+        } else {
+            let groups = self.placement.groups.iter();
+            groups
+                .map(|group| &self.definitions.vhosts[group.vhost])
+                .collect()
+        };
+        plugins_for_check(&topologies, &cases)
     }
 
     fn seal_and_show<T>(
@@ -155,7 +175,15 @@ impl Check {
             .iter()
             .map(|file| file.path.as_path())
             .collect();
-        files.push(Path::new(&self.topology_source));
+        let other_brokers = self
+            .definitions
+            .hosts
+            .others
+            .iter()
+            .map(|other| &other.definitions);
+        for definitions in other_brokers.chain([&self.definitions]) {
+            files.extend(definitions.files.iter().map(Path::new));
+        }
         let sealed = seal(journal, verdict, Inputs::of(&files))?;
         self.finish(verdict, Some(&sealed), show)
     }

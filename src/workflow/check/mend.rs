@@ -8,7 +8,7 @@ use crate::{
     contract::edit::Change,
     exit::Status,
     history::{StoredCase, StoredRules},
-    judge::{CaseVerdict, Hop, Reason, Verdict},
+    judge::{CaseVerdict, Difference, Hop, Reason, Verdict},
     rabbitmq::Fate,
 };
 
@@ -128,7 +128,10 @@ impl<'a> Candidate<'a> {
 
     fn expect_queues(&mut self, judged: &CaseVerdict) {
         let hop = judged.deciding_hop;
-        let difference = judged.difference(hop);
+        let mut difference = judged.difference(hop);
+        if self.case.links {
+            count_copies(judged, &mut difference);
+        }
         if difference.missing.is_empty() && difference.unexpected.is_empty() {
             return;
         }
@@ -136,7 +139,11 @@ impl<'a> Candidate<'a> {
             Some(step) => &mut self.case.then[step].queues,
             None => &mut self.case.queues,
         };
-        queues.retain(|queue| !difference.missing.contains(queue));
+        for missing in &difference.missing {
+            if let Some(position) = queues.iter().position(|queue| queue == missing) {
+                queues.remove(position);
+            }
+        }
         queues.extend(difference.unexpected.iter().cloned());
         queues.sort();
         self.changes.push(Change::Queues {
@@ -168,4 +175,21 @@ impl<'a> Candidate<'a> {
             });
         }
     }
+}
+
+/// Makes `difference` name a queue once for each copy that it lacks, or has too many.
+fn count_copies(judged: &CaseVerdict, difference: &mut Difference) {
+    let hop = judged.deciding_hop;
+    let mut surplus = judged.hops.get(hop).map(Hop::queues).unwrap_or_default();
+    surplus.retain(|queue| !judged.rules(hop).one_of.contains(queue));
+    difference.missing.clear();
+    for expected in judged.expected(hop) {
+        match surplus.iter().position(|queue| *queue == expected) {
+            Some(position) => {
+                surplus.remove(position);
+            }
+            None => difference.missing.push(expected.clone()),
+        }
+    }
+    difference.unexpected = surplus.into_iter().cloned().collect();
 }

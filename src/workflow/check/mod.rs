@@ -9,43 +9,41 @@ mod explanations;
 mod junit_file;
 mod live;
 mod mend;
+mod models;
 mod offline;
 mod update;
+mod vhosts;
 
 pub use choice::{Choice, Shard};
 pub use update::Losses;
 
 use super::inputs::TopologyReader;
 use crate::{
-    analysis::lint::{
-        refusals::{file_refusals, vhost_refusals},
-        syntax::misreadings,
-    },
     contract::{self, Case, Contract},
     error,
-    history::{Command, ImportRefusals, Located, Record, Run, StoredCase},
+    exit::Status,
+    history::{Command, Problem, Record, Run, StoredCase},
     judge::Verdict,
-    model::Model,
-    progress::say,
     rabbitmq::Series,
     report::{
-        self, Conclusion,
-        verdict::{Sealed, sentences::selection_note},
+        Conclusion,
+        verdict::{Sealed, sentences},
     },
     source::STDIN,
-    topology::{Definitions, Topology},
+    topology::{Definitions, Network, QueueName, VhostId},
 };
 use anyhow::Result;
-use std::path::{Path, PathBuf};
-
-/// `lint` lists them all.
-const MAX_MISREADINGS_NOTED: usize = 20;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+use vhosts::{Placement, VhostCases};
 
 /// What the user asked for.
 pub struct Request {
     pub contract: PathBuf,
-    /// Overrides the contract's topology.
-    pub definitions: Option<String>,
+    /// If there are any, they override the contract's.
+    pub definitions: Vec<String>,
     /// Overrides the contract's series.
     pub series: Option<Series>,
     /// Where to write JUnit XML, beside any copy in the run's folder.
@@ -64,16 +62,12 @@ pub struct Check {
     contract: Contract,
     /// The positions in the contract of the cases to test.
     chosen: Vec<usize>,
-    /// The path or address from which the topology was read.
-    topology_source: String,
-    /// The source without the tested vhost. A fault anywhere in it stops the import of the whole.
-    rest_of_source: Definitions,
-    /// The vhost that is tested.
-    topology: Topology,
+    definitions: Definitions,
+    placement: Placement,
 }
 
 impl Check {
-    pub async fn prepare(request: Request, mut reader: TopologyReader) -> Result<Check> {
+    pub async fn prepare(request: Request, reader: TopologyReader) -> Result<Check> {
         if let Some(path) = &request.junit {
             junit_file::remove_earlier_report(path)?;
         }
@@ -82,27 +76,28 @@ impl Check {
                 "--update needs a contract in a file, and not on stdin",
             ));
         }
-        let contract = contract::load(&request.contract)?;
+        let mut contract = contract::load(&request.contract)?;
         let chosen = request.choice.select(&contract.cases)?;
-        if reader.vhost.is_none() {
-            reader.vhost = contract.vhost.clone();
-        }
-        let Some(topology_source) = request.definitions.clone().or(contract.topology_source())
-        else {
+        if request.definitions.is_empty() && contract.definitions.is_empty() {
             return Err(error::bad_input(format!(
                 "{} names no topology; add `definitions = \"FILE\"` or pass --definitions",
                 request.contract.display()
             )));
-        };
-        let mut rest_of_source = reader.read_for(&contract, &topology_source).await?;
-        let topology = rest_of_source.take_one(reader.vhost.as_deref())?;
+        }
+        let opened = reader.read_for(&contract, &request.definitions).await?;
+        let definitions = opened.definitions;
+        let placement = vhosts::place(
+            &mut contract.cases,
+            &chosen,
+            &definitions,
+            opened.vhost.as_deref(),
+        )?;
         Ok(Check {
             request,
             contract,
             chosen,
-            topology_source,
-            rest_of_source,
-            topology,
+            definitions,
+            placement,
         })
     }
 
@@ -133,8 +128,9 @@ impl Check {
     fn opening_records(&self) -> Vec<Record> {
         let mut records = vec![Record::Run(Run {
             contract: Some(self.request.contract.display().to_string()),
-            definitions: Some(self.topology.location().to_string()),
-            vhost: self.topology.vhost.clone(),
+            definitions: Some(self.definitions.source.clone()),
+            vhost: (self.placement.default_vhost)
+                .and_then(|vhost| self.definitions.vhosts[vhost].vhost.clone()),
             ..Run::new(Command::Check)
         })];
         if let Some(selection) = self
@@ -143,43 +139,76 @@ impl Check {
             .record(self.chosen.len(), self.contract.cases.len())
         {
             records.push(Record::Note {
-                text: selection_note(&selection),
+                text: sentences::selection_note(&selection),
             });
             records.push(Record::Selection(selection));
         }
-        if self.cases().iter().any(|(_, case)| case.has_never()) {
-            // A queue that the broker named is not cloned, so a `never` cannot guard it.
-            let queues = self.topology.queues.iter();
-            let cloned = queues.filter(|queue| !queue.is_server_named());
-            let names = cloned.map(|queue| queue.name.clone());
-            records.push(Record::Queues {
-                names: names.collect(),
-            });
+        for group in &self.placement.groups {
+            records.extend(self.queues_that_never_can_guard(group));
+            records.extend(
+                self.problems_of_sources(group.vhost)
+                    .into_iter()
+                    .map(Record::Problem),
+            );
         }
         records
     }
 
-    /// Why RabbitMQ would refuse the definitions as they are written, and where it would read them
-    /// otherwise than their text suggests.
-    fn import_records(&self, model: &Model) -> Vec<Record> {
-        let mut refusals = file_refusals(&self.rest_of_source, model.series);
-        refusals.extend(vhost_refusals(model));
-        let reasons = refusals
-            .iter()
-            .map(|finding| Located::new(report::lint::message(finding), Some(&finding.location)));
-        let mut records = vec![Record::ImportRefused(ImportRefusals {
-            import_refused: reasons.collect(),
-            strict: self.request.strict || self.contract.strict,
-        })];
-        for finding in misreadings(&self.rest_of_source, model)
-            .iter()
-            .take(MAX_MISREADINGS_NOTED)
-        {
-            let text = format!("{}: {}", finding.location, report::lint::message(finding));
-            say(&format!("warning: {text}"));
-            records.push(Record::Note { text });
+    /// A record for each way in which the cases of `group` that have a `never` name their vhost.
+    fn queues_that_never_can_guard(&self, group: &VhostCases) -> Vec<Record> {
+        let mut guarding = group.tested(&self.contract.cases);
+        guarding.retain(|(_, case)| case.has_never());
+        if guarding.is_empty() {
+            return Vec::new();
         }
-        records
+        let network = Network::of(&self.definitions);
+        let crosses_links = guarding.iter().any(|(_, case)| case.links);
+        let mut names = Vec::new();
+        for (id, vhost) in network.vhosts.iter().enumerate() {
+            if id != group.vhost && !crosses_links {
+                continue;
+            }
+            let vhost_name = network.name_from(group.vhost, id);
+            // A queue that the broker named is not cloned, so a `never` cannot guard it.
+            let cloned = vhost
+                .topology
+                .queues
+                .iter()
+                .filter(|queue| !queue.is_server_named());
+            names.extend(cloned.map(|queue| QueueName::new(vhost_name.clone(), &queue.name)));
+        }
+        let written: BTreeSet<_> = guarding.iter().map(|(_, case)| &case.vhost).collect();
+        let record = |vhost: &Option<String>| Record::Queues {
+            vhost: vhost.clone(),
+            names: names.clone(),
+        };
+        written.into_iter().map(record).collect()
+    }
+
+    /// Sources that contradict each other fail the check, and one that may be incomplete holds it.
+    fn problems_of_sources(&self, vhost: VhostId) -> Vec<Problem> {
+        let topology = &self.definitions.vhosts[vhost];
+        let mut problems = Vec::new();
+        for conflict in &topology.conflicts {
+            problems.push(Problem {
+                exit: Status::Fail.into(),
+                message: sentences::conflict(conflict),
+            });
+        }
+        for recording in topology.recorded.partial() {
+            problems.push(Problem {
+                exit: Status::Hold.into(),
+                message: sentences::partial_recording(recording),
+            });
+        }
+        problems
+    }
+
+    /// The vhost in which the case with this index is published.
+    fn vhost_of_case(&self, index: usize) -> VhostId {
+        let mut groups = self.placement.groups.iter();
+        let group = groups.find(|group| group.all.binary_search(&index).is_ok());
+        group.map(|group| group.vhost).unwrap_or_default()
     }
 
     /// Updates the contract if that was asked for, shows the result, and writes the JUnit file. The

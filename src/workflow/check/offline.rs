@@ -3,6 +3,7 @@
 use super::{
     Check,
     explanations::{MAX_EXPLAINED, explain},
+    models::Models,
 };
 use crate::{
     analysis::{
@@ -19,7 +20,7 @@ use crate::{
         journey::{PredictedHop, Prediction},
     },
     report::{Conclusion, explain::caveat, verdict::sentences},
-    workflow::{annotations, inputs::series_to_predict},
+    workflow::inputs::series_to_predict,
 };
 use anyhow::Result;
 use std::{borrow::Cow, thread};
@@ -28,24 +29,24 @@ impl Check {
     /// Predicts the verdict with no broker. A prediction is no evidence, so nothing is sealed.
     pub fn predict<T>(&self, show: impl FnOnce(Conclusion) -> Result<T>) -> Result<T> {
         let cases = self.cases();
-        let all_cases = &self.contract.cases;
         let series = series_to_predict(self.series());
-        let model = Model::new(&self.topology, series);
+        let models = Models::new(self, series);
 
         let mut records = self.opening_records();
         let mut refusals = Vec::new();
         // Coverage and prediction both route every case, and on a large topology they mostly wait
         // for memory, so they run side by side.
         let predicted = thread::scope(|scope| {
-            scope.spawn(|| {
-                let minimum = self.request.min_coverage;
-                records.extend(annotations::coverage(&model, all_cases, minimum));
-            });
-            refusals = predicted_refusals(&model);
-            refusals.extend(self.import_records(&model));
+            scope.spawn(|| records.extend(models.coverage_records()));
+            for group in &self.placement.groups {
+                refusals.extend(predicted_refusals(&models.vhosts[group.vhost]));
+            }
+            refusals.extend(models.import_records());
             cases
                 .iter()
-                .map(|&(index, case)| predicted_case(&model, index, case, self.stored(case)))
+                .map(|&(index, case)| {
+                    predicted_case(models.of_case(index), index, case, self.stored(case))
+                })
                 .collect()
         });
         records.extend(refusals);
@@ -54,7 +55,7 @@ impl Check {
         verdict.predicted_for = Some(series);
         verdict.cases = predicted;
         let mut verdict = verdict.conclude();
-        explain_failures(&model, all_cases, &mut verdict);
+        explain_failures(&models, &mut verdict);
 
         self.finish(&verdict, None, show)
     }
@@ -96,7 +97,8 @@ fn first_caveat(
 ) -> Option<Caveat> {
     for (hop, predicted) in prediction.hops.iter().enumerate() {
         let mut copies = predicted.copies.iter();
-        if let Some(cause) = copies.find_map(|copy| may_not_keep(model, model.queue(&copy.queue)?))
+        if let Some(cause) =
+            copies.find_map(|copy| may_not_keep(model, model.queue(copy.queue.local()?)?))
         {
             let reason = caveat::cause(&cause);
             return Some(Caveat {
@@ -136,10 +138,14 @@ fn predicted_hop<'a>(hop: PredictedHop) -> Hop<'a> {
     }
 }
 
-fn explain_failures(model: &Model, contract_cases: &[Case], verdict: &mut Verdict) {
+fn explain_failures(models: &Models, verdict: &mut Verdict) {
     let cases = verdict.cases.iter_mut();
     let failed = cases.filter(|case| case.status == Status::Fail);
     for case in failed.take(MAX_EXPLAINED) {
-        case.explanation = Some(Cow::Owned(explain(model, contract_cases, case)));
+        case.explanation = Some(Cow::Owned(explain(
+            models.of_case(case.index),
+            &models.check.contract.cases,
+            case,
+        )));
     }
 }

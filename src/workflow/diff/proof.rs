@@ -186,6 +186,7 @@ async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Resul
         let plan = Plan {
             broker: &broker,
             series,
+            in_network: None,
             stage_prefix: &clone.prefix,
             topology: clone.topology,
             cases: &cases,

@@ -6,12 +6,12 @@ use crate::{
     contract,
     error::{self, ErrorKind},
     progress::say,
-    source::{self, Location, STDIN},
+    source::{self, Disk, FileKind, Files, FolderEntry, Location, STDIN},
     topology::{self, Definitions},
     workflow::inputs::{DEFAULT_CONTRACT, Opened, TopologyReader, is_address},
 };
 use anyhow::Result;
-use std::{path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy)]
 pub enum Sources<'a> {
@@ -28,8 +28,8 @@ impl Sources<'_> {
     pub(super) async fn open(self, reader: &TopologyReader) -> Result<Sides<Opened>> {
         match self {
             Sources::Pair(arguments) => Ok(Sides {
-                old: reader.open(Some(arguments.old)).await?,
-                new: reader.open(Some(arguments.new)).await?,
+                old: reader.open(&[arguments.old.to_owned()]).await?,
+                new: reader.open(&[arguments.new.to_owned()]).await?,
             }),
             Sources::Base { revision, topology } => {
                 open_with_base(reader, revision, topology).await
@@ -52,7 +52,9 @@ async fn open_with_base(
 ) -> Result<Sides<Opened>> {
     let argument = topology.unwrap_or(DEFAULT_CONTRACT);
     require_file(argument)?;
-    let new = reader.open(topology).await?;
+    let new = reader
+        .open(&Vec::from_iter(topology.map(str::to_owned)))
+        .await?;
     let revision = Revision::find(revision, Path::new(argument))?;
     let old = open_at(reader, &revision, argument, &new)
         .await
@@ -78,23 +80,50 @@ async fn open_at(
             revision.name
         ));
     }
-    let read_file = |path: &Path, limit| {
-        if is_new_contract && path == argument_path {
-            source::read(path, limit)
-        } else {
-            revision.read(path, limit)
-        }
+    let files = AtRevision {
+        revision,
+        new_contract: is_new_contract.then_some(argument_path),
     };
-    let bytes = read_file(argument_path, topology::MAX_BYTES)?;
-    if contract::is_contract(&bytes)
-        && let Some(source) = contract::parse(argument, bytes)?.topology_source()
-    {
-        require_file(&source)?;
+    let bytes = files.read(argument_path, topology::MAX_BYTES)?;
+    if contract::is_contract(&bytes) {
+        for source in contract::parse(argument, bytes)?.definitions {
+            require_file(&source.text)?;
+        }
     }
-    let mut opened = reader.open_from(argument, read_file).await?;
-    let name = format!("{}:{}", revision.name, opened.source);
-    rename(&mut opened.definitions, &name);
+    let mut opened = reader.open_from(&[argument.to_owned()], &files).await?;
+    rename(&mut opened.definitions, &revision.name);
     Ok(opened)
+}
+
+/// The files of a revision.
+struct AtRevision<'a> {
+    revision: &'a Revision,
+    /// A contract that the revision lacks. It is read from the work tree.
+    new_contract: Option<&'a Path>,
+}
+
+impl Files for AtRevision<'_> {
+    fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
+        if self.new_contract == Some(path) {
+            return source::read(path, limit);
+        }
+        self.revision.read(path, limit)
+    }
+
+    fn kind(&self, path: &Path) -> Result<Option<FileKind>> {
+        Ok(self.revision.has(path)?.then_some(FileKind::File))
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<FolderEntry>> {
+        Err(error::bad_input(format!(
+            "--base cannot read the folder {}",
+            folder.display()
+        )))
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        Disk.identity(path)
+    }
 }
 
 /// A broker would be read twice as it is now, and so would never show a change.
@@ -109,27 +138,12 @@ fn require_file(source: &str) -> Result<()> {
 }
 
 /// Says in every location that it is one of the old file, whose lines are not today's.
-fn rename(definitions: &mut Definitions, name: &str) {
-    let file: Arc<str> = name.into();
-    let rename = |location: &mut Location| location.file = file.clone();
-    definitions.source = name.to_owned();
+fn rename(definitions: &mut Definitions, revision: &str) {
+    definitions.source = format!("{revision}:{}", definitions.source);
     for topology in &mut definitions.vhosts {
-        topology.source = name.to_owned();
-        for exchange in &mut topology.exchanges {
-            rename(&mut exchange.location);
-        }
-        for queue in &mut topology.queues {
-            rename(&mut queue.location);
-        }
-        for binding in &mut topology.bindings {
-            rename(&mut binding.location);
-        }
-        for policy in topology
-            .policies
-            .iter_mut()
-            .chain(&mut topology.operator_policies)
-        {
-            rename(&mut policy.location);
-        }
+        topology.source.clone_from(&definitions.source);
     }
+    definitions.relocate(&|location: &mut Location| {
+        location.file = format!("{revision}:{}", location.file).into();
+    });
 }

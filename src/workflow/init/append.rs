@@ -33,9 +33,9 @@ struct File {
 }
 
 pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer> {
-    let named = match &request.topology {
-        Some(argument) => File::read_if_contract(argument)?,
-        None => None,
+    let named = match &request.topology[..] {
+        [argument] => File::read_if_contract(argument)?,
+        _ => None,
     };
     let prints = request.output.as_deref() == Some(Path::new(STDOUT));
     let target = match (&request.output, &named) {
@@ -47,7 +47,7 @@ pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer>
     // A team's file may get the cases while the contract that includes it names the topology.
     let root = named.as_ref().unwrap_or(&target);
     let definitions = match named {
-        Some(_) => None,
+        Some(_) => Vec::new(),
         None => request.topology,
     };
     let topology = read_topology(root, definitions, reader).await?;
@@ -93,22 +93,18 @@ pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer>
 /// Reads the topology as `check` would for `root`, with `definitions` as its `--definitions`.
 async fn read_topology(
     root: &File,
-    definitions: Option<String>,
+    definitions: Vec<String>,
     reader: &TopologyReader,
 ) -> Result<Topology> {
     let contract = &root.contract;
-    let Some(source) = definitions.or_else(|| contract.topology_source()) else {
+    if definitions.is_empty() && contract.definitions.is_empty() {
         return Err(error::bad_input(format!(
             "{} names no topology; add `definitions = \"FILE\"`, or name one after `init`",
             root.path.display()
         )));
-    };
-    let reader = TopologyReader {
-        vhost: reader.vhost.clone().or(contract.vhost.clone()),
-        ..reader.clone()
-    };
-    let definitions = reader.read_for(contract, &source).await?;
-    definitions.select_one(reader.vhost.as_deref())
+    }
+    let opened = reader.read_for(contract, &definitions).await?;
+    opened.definitions.select_one(opened.vhost.as_deref())
 }
 
 impl File {

@@ -40,8 +40,8 @@ const STDOUT: &str = "-";
 const MAX_REFUSALS_SHOWN: usize = 5;
 
 pub struct Request {
-    /// A definitions file, a contract, `-` for stdin, or the address of a management API.
-    pub topology: Option<String>,
+    /// The TOPOLOGY arguments. With none it is `routes.toml`.
+    pub topology: Vec<String>,
     /// The contract to write, or `-` for stdout.
     pub output: Option<PathBuf>,
     pub series: Option<Series>,
@@ -63,7 +63,7 @@ pub enum Delivery {
 /// Drafts a new contract.
 pub async fn create(request: Request, reader: &TopologyReader) -> Result<Answer> {
     let output = request.output.unwrap_or_else(|| DEFAULT_CONTRACT.into());
-    let opened = reader.open(request.topology.as_deref()).await?;
+    let opened = reader.open(&request.topology).await?;
     let chosen_series = opened.series(request.series);
     let definitions = opened.definitions;
     let vhosts_in_use = definitions
@@ -83,7 +83,12 @@ pub async fn create(request: Request, reader: &TopologyReader) -> Result<Answer>
     vars.extend(reader.vars.clone());
     // The contract names a vhost or a series only where `check` would not choose the same itself.
     let mut heading = Heading {
-        definitions: reference_to(&opened.source, &output),
+        definitions: opened
+            .sources
+            .iter()
+            .map(|source| reference_to(source, &output))
+            .collect::<Option<_>>()
+            .unwrap_or_default(),
         vhost: None,
         series: None,
         is_strict: refusals.is_empty(),

@@ -25,8 +25,8 @@ use std::path::PathBuf;
 const MAX_POLICY_PAIRS: usize = 2_000_000;
 
 pub struct Request {
-    /// `None` for `routes.toml`.
-    pub topology: Option<String>,
+    /// The TOPOLOGY arguments. With none it is `routes.toml`.
+    pub topology: Vec<String>,
     pub series: Option<Series>,
     pub levels: Levels,
     /// It takes the place of a contract's.
@@ -43,7 +43,7 @@ pub struct Linted {
 
 /// Lints every vhost of the topology, or the one that the user chose.
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
-    let opened = reader.open(request.topology.as_deref()).await?;
+    let opened = reader.open(&request.topology).await?;
     let series = series_to_predict(opened.series(request.series));
     let mut baseline = read_baseline(&request, opened.contract.as_ref())?;
     let mut levels = request.levels;

@@ -118,7 +118,7 @@ impl BruteForce {
         for side in Side::BOTH {
             for queue in &queues[side] {
                 if !queues[side.other()].contains(queue) {
-                    self.extra_queues.insert((side, queue.clone()));
+                    self.extra_queues.insert((side, queue.name.clone()));
                 }
             }
         }
@@ -128,13 +128,14 @@ impl BruteForce {
         }
         for queue in &queues.old {
             for action in [Action::Reject, Action::Expire] {
-                let next = Sides::from_fn(|side| depart(models[side], hops[side], queue, action));
+                let next =
+                    Sides::from_fn(|side| depart(models[side], hops[side], &queue.name, action));
                 if next.old.fate == next.new.fate {
                     self.compare_hops(models, next.as_ref(), steps - 1);
                 } else if next.new.fate == Fate::Stayed {
-                    self.extra_queues.insert((Side::New, queue.clone()));
+                    self.extra_queues.insert((Side::New, queue.name.clone()));
                 } else {
-                    self.extra_queues.insert((Side::Old, queue.clone()));
+                    self.extra_queues.insert((Side::Old, queue.name.clone()));
                 }
             }
         }

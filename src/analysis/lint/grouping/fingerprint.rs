@@ -67,6 +67,9 @@ fn object(about: &About) -> Vec<String> {
         ObjectKey::Policy(PolicyKind::Regular, name) => words!["policy", name],
         ObjectKey::Policy(PolicyKind::Operator, name) => words!["operator-policy", name],
         ObjectKey::Parameter { component, name } => words!["parameter", component, name],
+        ObjectKey::User(name) => words!["user", name],
+        ObjectKey::Permission { user } => words!["permission", user],
+        ObjectKey::TopicPermission { user, exchange } => words!["topic-permission", user, exchange],
         ObjectKey::Binding(binding) => {
             let mut words = words![
                 "binding",

@@ -1,5 +1,6 @@
 //! A picture of one hop of a case: the queues that were expected against those that were observed.
 
+use crate::topology::QueueName;
 use crate::{
     judge::{CaseVerdict, Hop},
     report::{
@@ -101,28 +102,28 @@ impl Picture {
             self.add(queue, State::Missing);
         }
         if !one_of.is_empty() && copies_in_one_of == 0 {
-            self.add(&format!("one of {}", some_of(one_of)), State::Missing);
+            self.add(format!("one of {}", some_of(one_of)), State::Missing);
         }
         if self.queues.is_empty() {
             self.add(NO_QUEUE, State::Met);
         }
     }
 
-    fn add_unobserved(&mut self, expected: &[String], one_of: &[String]) {
+    fn add_unobserved(&mut self, expected: &[QueueName], one_of: &[QueueName]) {
         for queue in expected {
             self.add(queue, State::Unseen);
         }
         if !one_of.is_empty() {
-            self.add(&format!("one of {}", some_of(one_of)), State::Unseen);
+            self.add(format!("one of {}", some_of(one_of)), State::Unseen);
         }
         if self.queues.is_empty() {
             self.add(NO_QUEUE, State::Unseen);
         }
     }
 
-    fn add(&mut self, name: &str, state: State) {
+    fn add(&mut self, name: impl ToString, state: State) {
         self.queues.push(QueueBox {
-            name: printable(name).into_owned(),
+            name: printable(&name.to_string()).into_owned(),
             state,
             y: self.height() + ROW_HEIGHT / 2,
         });

@@ -87,10 +87,10 @@ pub fn wrong_queues(verdict: &Verdict) -> BTreeMap<String, QueueMistakes> {
     for case in verdict.cases_with(Status::Fail) {
         let difference = case.difference(case.deciding_hop);
         for queue in difference.missing {
-            queues.entry(queue).or_default().missed += 1;
+            queues.entry(queue.to_string()).or_default().missed += 1;
         }
         for queue in difference.unexpected {
-            queues.entry(queue).or_default().wrongly_reached += 1;
+            queues.entry(queue.to_string()).or_default().wrongly_reached += 1;
         }
     }
     queues

@@ -5,8 +5,8 @@ use crate::{
     rabbitmq::policy_targets::APPLY_TO_NOTHING,
     source::Location,
     topology::{
-        Binding, Destination, Deviation, DeviationKind, Exchange, Form, ObjectKey, Policy,
-        Priority, Queue, Table, Topology,
+        Binding, DeclaredBy, Destination, Deviation, DeviationKind, Exchange, Form, ObjectKey,
+        Policy, Priority, Queue, Table, Topology,
     },
 };
 use serde_json::{Value, value::RawValue};
@@ -92,6 +92,7 @@ impl Entry {
             internal: self.flag("internal")?.unwrap_or(false),
             arguments: self.arguments_unless_pairs()?,
             location: self.location.clone(),
+            declared_by: DeclaredBy::Import,
         })
     }
 
@@ -110,6 +111,7 @@ impl Entry {
             auto_delete: self.flag("auto_delete")?.unwrap_or(false),
             arguments,
             location: self.location.clone(),
+            declared_by: DeclaredBy::Import,
         })
     }
 
@@ -138,6 +140,7 @@ impl Entry {
             routing_key: self.text("routing_key")?.unwrap_or_default(),
             arguments: self.binding_arguments()?,
             location: self.location.clone(),
+            declared_by: DeclaredBy::Import,
         })
     }
 
@@ -179,6 +182,7 @@ impl Entry {
             priority: self.priority()?,
             definition: self.table("definition")?,
             location: self.location.clone(),
+            declared_by: DeclaredBy::Import,
         })
     }
 

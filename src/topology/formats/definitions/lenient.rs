@@ -1,6 +1,6 @@
 //! Turns a definitions file as people keep it into strict JSON, with every line where it was.
 
-use crate::topology::{TextDeviation, TextDeviationKind, Vars};
+use crate::topology::Vars;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -10,9 +10,14 @@ const MAX_DEPTH: usize = 64;
 pub struct Strict {
     pub json: String,
     /// The first comment and the first trailing comma.
-    pub not_json: Vec<TextDeviation>,
+    pub not_json: Vec<NotJson>,
     /// The names of the placeholders that were given no value.
     pub unfilled: BTreeSet<String>,
+}
+
+pub struct NotJson {
+    pub line: usize,
+    pub construct: &'static str,
 }
 
 pub struct SyntaxError {
@@ -155,10 +160,14 @@ impl Scanner<'_> {
         }
     }
 
-    fn note(&mut self, line: usize, what: &'static str) {
-        let kind = TextDeviationKind::NotJson(what);
-        if self.out.not_json.iter().all(|seen| seen.kind != kind) {
-            self.out.not_json.push(TextDeviation { line, kind });
+    fn note(&mut self, line: usize, construct: &'static str) {
+        if self
+            .out
+            .not_json
+            .iter()
+            .all(|seen| seen.construct != construct)
+        {
+            self.out.not_json.push(NotJson { line, construct });
         }
     }
 

@@ -2,17 +2,21 @@
 //!
 //! No message quotes the file, since it may hold passwords.
 
+mod access;
 mod bindings;
 mod entry;
 mod fields;
 mod lenient;
 mod members;
+mod resemblance;
 mod vhosts;
+
+pub use resemblance::{Resemblance, resemblance};
 
 use crate::{
     error,
     source::{self, Encoding, Lines, Location},
-    topology::{Definitions, TextDeviation, TextDeviationKind, Vars},
+    topology::{Definitions, TextDeviation, TextDeviationKind, Users, Vars, formats::recording},
 };
 use anyhow::Result;
 use entry::Entry;
@@ -26,7 +30,14 @@ const MAX_OBJECTS: usize = 2_000_000;
 const MAX_PROBLEMS: usize = 50;
 
 /// Keys that show a file to be definitions, even if it has no topology.
-const OTHER_KNOWN_KEYS: [&str; 3] = ["rabbit_version", "rabbitmq_version", "users"];
+const OTHER_KNOWN_KEYS: [&str; 6] = [
+    "rabbit_version",
+    "rabbitmq_version",
+    "users",
+    "permissions",
+    "topic_permissions",
+    recording::KEY,
+];
 
 /// The lists that an import into one vhost reads.
 const SECTIONS_OF_A_VHOST: [&str; 5] =
@@ -43,7 +54,7 @@ const SECTIONS_OF_A_BROKER: [&str; 5] = [
 /// Every bad entry is reported at once, by line. `source` is the name to show for the file.
 pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
     let file = Location::of_file(source);
-    let mut deviations = Vec::from_iter(encoding_deviation(&bytes));
+    let mut deviations = Vec::from_iter(encoding_deviation(&file, &bytes));
     let text = source::decode(bytes).map_err(|why| refuse(&file, why))?;
     let strict = lenient::to_strict(&text, vars)
         .map_err(|error| refuse(&file.at_line(error.line), error.cause))?;
@@ -60,7 +71,12 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
             "{location}: this object needs a `vhost`, since the file has several"
         ));
     }
-    deviations.extend(strict.not_json);
+    for not_json in &strict.not_json {
+        deviations.push(TextDeviation {
+            location: document.file.at_line(not_json.line),
+            kind: TextDeviationKind::NotJson(not_json.construct),
+        });
+    }
     deviations.extend(document.repeated_keys.iter().cloned());
     deviations.extend(document.null_sections(&SECTIONS_OF_A_VHOST));
     if vhosts.is_whole_broker() {
@@ -76,22 +92,32 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
     if !problems.is_empty() {
         return Err(error::bad_input(problems.join("\n")));
     }
-    Ok(Definitions {
+    let mut definitions = Definitions {
         source: source.to_owned(),
+        files: vec![source.to_owned()],
         vhosts: topologies,
-        contract: None,
+        users: document.users(),
         deviations,
-        unfilled: strict.unfilled.into_iter().collect(),
-    })
+        unfilled: strict.unfilled.iter().cloned().collect(),
+        ..Definitions::default()
+    };
+    document.read_permissions(&mut definitions);
+    if let Some(section) = document.members.get(recording::KEY) {
+        recording::read(section, |value| document.line_of(value), &mut definitions)?;
+    }
+    Ok(definitions)
 }
 
-fn encoding_deviation(bytes: &[u8]) -> Option<TextDeviation> {
+fn encoding_deviation(file: &Location, bytes: &[u8]) -> Option<TextDeviation> {
     let kind = match Encoding::of(bytes) {
         Encoding::Utf16LittleEndian | Encoding::Utf16BigEndian => TextDeviationKind::Utf16,
         _ if bytes.starts_with("\u{feff}".as_bytes()) => TextDeviationKind::ByteOrderMark,
         _ => return None,
     };
-    Some(TextDeviation { line: 1, kind })
+    Some(TextDeviation {
+        location: file.at_line(1),
+        kind,
+    })
 }
 
 fn refuse(location: &Location, why: impl Display) -> anyhow::Error {
@@ -157,7 +183,7 @@ impl<'j> Document<'j> {
             // People repeat keys that the import does not know, such as `//`, as comments.
             Some(first) if first.get() == value.get() || !Section::is_named(&key) => {}
             Some(_) => self.repeated_keys.push(TextDeviation {
-                line: self.line_of(value),
+                location: self.location_of(value),
                 kind: TextDeviationKind::KeyRepeated(key),
             }),
         }
@@ -170,7 +196,7 @@ impl<'j> Document<'j> {
                 && value.get() == "null"
             {
                 deviations.push(TextDeviation {
-                    line: self.line_of(value),
+                    location: self.location_of(value),
                     kind: TextDeviationKind::NullSection(name),
                 });
             }
@@ -219,6 +245,47 @@ impl<'j> Document<'j> {
             ));
         }
         Ok(entries)
+    }
+
+    fn users(&self) -> Users {
+        let mut users = Users::default();
+        for entry in self.entries_of_access("users") {
+            match entry
+                .and_then(|mut entry| access::user(&mut entry).ok_or(entry.location().clone()))
+            {
+                Ok(user) => users.listed.push(user),
+                Err(location) => users.unread.push(location),
+            }
+        }
+        users
+    }
+
+    fn read_permissions(&self, definitions: &mut Definitions) {
+        for section in ["permissions", "topic_permissions"] {
+            for entry in self.entries_of_access(section) {
+                definitions.users.have_permissions |= section == "permissions";
+                let added = entry.and_then(|mut entry| {
+                    access::add_permission(definitions, section, &mut entry)
+                        .ok_or(entry.location().clone())
+                });
+                if let Err(location) = added {
+                    definitions.users.unread.push(location);
+                }
+            }
+        }
+    }
+
+    /// The entries of a list of users or permissions, or the place of what is no entry.
+    fn entries_of_access(&self, section: &str) -> Vec<Result<Entry, Location>> {
+        let Some(list) = self.members.get(section) else {
+            return Vec::new();
+        };
+        let Ok(texts) = serde_json::from_str::<Option<Vec<&RawValue>>>(list.get()) else {
+            return vec![Err(self.location_of(list))];
+        };
+        let entry =
+            |text| Entry::parse(text, self.location_of(text)).or(Err(self.location_of(text)));
+        texts.into_iter().flatten().map(entry).collect()
     }
 
     /// A single-vhost export keeps the vhost's settings here.

@@ -7,12 +7,12 @@ use super::{
 use crate::{
     rabbitmq::{names, settings::PolicyKind},
     source::Location,
-    topology::{Deviation, DeviationKind, Form, ObjectKey, Topology},
+    topology::{DeclaredBy, Deviation, DeviationKind, Form, ObjectKey, Topology, links::Parameter},
 };
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A top-level list that is read. Others, such as `users`, are never looked at.
+/// A top-level list in which a bad entry is an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Vhosts,
@@ -119,6 +119,7 @@ impl Vhosts {
         self.declared.insert(name.clone());
         self.has_vhost_limits |= entry.has("limits");
         let topology = self.by_name.entry(Some(name.clone())).or_default();
+        topology.declared_at = Some(entry.location().clone());
         topology.default_queue_type = entry.take("metadata").as_ref().and_then(default_queue_type);
         if let Some(beside_metadata) = entry.text("default_queue_type")?
             && !matches!(beside_metadata.as_str(), "undefined" | "classic")
@@ -280,7 +281,7 @@ fn note_ignored_operator_policy(
     Ok(())
 }
 
-/// Of any parameter but a policy only the name is kept, since its value may hold a password.
+/// Of a parameter that is no policy and no link only the name is kept, since its value may hold a password.
 fn add_parameter(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryError> {
     let component = entry.required("component")?;
     let name = entry.required("name")?;
@@ -302,6 +303,13 @@ fn add_parameter(topology: &mut Topology, mut entry: Entry) -> Result<(), EntryE
             });
         }
         _ => {
+            topology.links.add(Parameter {
+                component: &component,
+                name: name.clone(),
+                value: entry.take("value").unwrap_or_default(),
+                location: entry.location().clone(),
+                declared_by: DeclaredBy::Import,
+            });
             entry.note(DeviationKind::Parameter);
             entry.finish(topology, || ObjectKey::Parameter {
                 component: component.clone(),

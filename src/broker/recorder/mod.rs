@@ -1,0 +1,1 @@
+//! A loopback proxy that reads the frames between an application and a node.

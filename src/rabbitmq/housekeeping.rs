@@ -1,0 +1,1 @@
+//! The queues and messages that frameworks use for their own housekeeping.

@@ -1,0 +1,1 @@
+//! What shovels and federation links do with their settings.

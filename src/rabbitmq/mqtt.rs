@@ -1,0 +1,14 @@
+//! How the MQTT plugin turns a publish into one that exchanges route.
+
+/// The exchange to which it publishes, unless `mqtt.exchange` names another.
+pub const EXCHANGE: &str = "amq.topic";
+
+/// `a/b.c` is routed as `a.b.c`.
+pub fn routing_key(topic: &str) -> String {
+    topic.replace('/', ".")
+}
+
+/// Whether a client may publish to `topic`. Wildcards are for subscriptions.
+pub fn is_topic_name(topic: &str) -> bool {
+    !topic.is_empty() && !topic.contains(['+', '#'])
+}

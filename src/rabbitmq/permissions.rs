@@ -1,0 +1,1 @@
+//! How the broker matches permissions.

@@ -1,0 +1,1 @@
+//! Reads the messages that an AsyncAPI document describes.
