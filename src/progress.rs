@@ -32,6 +32,12 @@ pub fn bar(doing: &str, total: usize) -> ProgressBar {
     )
 }
 
+/// A bar that counts bytes. It vanishes when it is dropped.
+pub fn download_bar(bytes: u64) -> ProgressBar {
+    let template = "{msg} {bar:30} {bytes}/{total_bytes}";
+    show(ProgressBar::new(bytes), template, "downloading")
+}
+
 /// For work of unknown length. It vanishes when it is dropped.
 pub fn spinner(doing: &str) -> ProgressBar {
     let spinner = show(

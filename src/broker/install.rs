@@ -1,5 +1,6 @@
 //! Finds a RabbitMQ installation, or makes one.
 
+use super::download::Download;
 use crate::contract::Case;
 use crate::{
     error,
@@ -16,8 +17,12 @@ use std::{
     process::Stdio,
     time::Duration,
 };
+use tokio::process::Command;
 
 const INSTALL_DEADLINE: Duration = Duration::from_secs(15 * 60);
+
+/// The last file that an installation gets. It holds the path at which that was made.
+const COMPLETE: &str = ".complete";
 
 /// How many lines of a failed command's output an error quotes.
 const LINES_QUOTED: usize = 12;
@@ -63,6 +68,13 @@ pub fn home() -> Result<PathBuf> {
     )?)?)
 }
 
+/// What makes an installation in the cache.
+#[derive(Clone, Copy)]
+enum Installer {
+    CondaTool,
+    Download,
+}
+
 pub struct Installation {
     /// The folder of `rabbitmq-server` and `rabbitmqctl`.
     pub scripts: PathBuf,
@@ -74,31 +86,37 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// Tries the cache, then conda-forge, then the system's RabbitMQ. That one may be of any series
-    /// unless one is `wanted`.
+    /// Tries the cache, then the user's conda tool, then the system's RabbitMQ, and last a download
+    /// of our own. The system's may be of any series unless one is `wanted`.
     pub async fn find(wanted: Option<Series>) -> Result<Installation> {
         let series = wanted.unwrap_or(Series::DEFAULT);
-        let failure = match Installation::cached(series).await {
+        let failure = match Installation::cached(series, Installer::CondaTool).await {
             Ok(installation) => return Ok(installation),
             Err(failure) => failure,
         };
-        let about_system = match Installation::system() {
+        let mut why = format!("{failure:#}");
+        match Installation::system() {
             Some(system) if wanted.is_none() || Series::of_version(&system.version) == wanted => {
-                let version = &system.version;
                 say(&format!(
-                    "using the system's RabbitMQ {version} ({failure:#})"
+                    "using the system's RabbitMQ {} ({why})",
+                    system.version
                 ));
                 return Ok(system);
             }
-            Some(system) => format!(" The system's RabbitMQ is {}.", system.version),
-            None => String::new(),
-        };
+            Some(system) => why += &format!("; the system's RabbitMQ is {}", system.version),
+            None => {}
+        }
+        if conda_tool().is_none() {
+            match Installation::cached(series, Installer::Download).await {
+                Ok(installation) => return Ok(installation),
+                Err(failure) => why += &format!("; {failure:#}"),
+            }
+        }
         Err(error::setup(format!(
-            "RabbitMQ {series} is not installed: {failure:#}.{about_system}\n\
-             Install micromamba (https://mamba.readthedocs.io), \
-             and routeproof fetches any series by itself.\n\
+            "RabbitMQ {series} is not installed: {why}.\n\
+             Behind a proxy set HTTPS_PROXY, and for a mirror of conda-forge ROUTEPROOF_CONDA_MIRROR.\n\
              Or run `sudo apt-get install rabbitmq-server` or `brew install rabbitmq`, \
-             or name a broker with --url"
+             install micromamba (https://mamba.readthedocs.io), or name a broker with --url"
         )))
     }
 
@@ -111,20 +129,18 @@ impl Installation {
     }
 
     /// The installation in routeproof's home, which is made if it is not there.
-    async fn cached(series: Series) -> Result<Installation> {
+    async fn cached(series: Series, installer: Installer) -> Result<Installation> {
         let brokers = home()?.join("brokers");
         // An installation holds its own path, which must outlast any link that led to it.
         let brokers = unix::create_private_folder(&brokers).and_then(|()| brokers.canonicalize());
         let prefix = brokers
             .context("cannot create the cache; set ROUTEPROOF_HOME")?
             .join(series.to_string());
-        let complete = prefix.join(".complete");
-        if !complete.exists() {
+        if !is_complete(&prefix) {
             let _lock = lock(&prefix.with_file_name("install.lock")).await?;
             // Another routeproof may have installed it while we waited for the lock.
-            if !complete.exists() {
-                install(&prefix, series).await?;
-                File::create(&complete)?;
+            if !is_complete(&prefix) {
+                install(&prefix, series, installer).await?;
             }
         }
         let found = Installation::at(&prefix.join("lib/rabbitmq/sbin/rabbitmq-server"));
@@ -177,49 +193,74 @@ pub(super) fn search_path() -> Vec<PathBuf> {
         .collect()
 }
 
-async fn install(prefix: &Path, series: Series) -> Result<()> {
+/// An installation works only where it was made, and a CI cache can be restored anywhere. An empty
+/// mark says nothing of the place.
+fn is_complete(prefix: &Path) -> bool {
+    fs::read(prefix.join(COMPLETE))
+        .is_ok_and(|made_at| made_at.is_empty() || made_at == prefix.as_os_str().as_encoded_bytes())
+}
+
+fn conda_tool() -> Option<PathBuf> {
     let on_path = |name: &str| {
-        search_path()
-            .into_iter()
-            .map(|folder| folder.join(name))
-            .find(|path| path.is_file())
+        let mut candidates = search_path().into_iter().map(|folder| folder.join(name));
+        candidates.find(|path| path.is_file())
     };
-    let tool = ["micromamba", "mamba", "conda"]
+    ["micromamba", "mamba", "conda"]
         .into_iter()
-        .find_map(on_path);
-    let tool = tool.context("none of micromamba, mamba and conda is on PATH")?;
-    say(&format!(
-        "installing RabbitMQ {series} from conda-forge into {} with {}",
-        prefix.display(),
-        tool.display()
-    ));
+        .find_map(on_path)
+}
+
+async fn install(prefix: &Path, series: Series, installer: Installer) -> Result<()> {
+    match installer {
+        Installer::CondaTool => {
+            let tool = conda_tool().context("none of micromamba, mamba and conda is on PATH")?;
+            say(&format!(
+                "installing RabbitMQ {series} from conda-forge into {} with {}",
+                prefix.display(),
+                tool.display()
+            ));
+            let mut command = Command::new(tool);
+            command.args(["create", "--yes", "--quiet", "--override-channels"]);
+            command.args(["--channel", "conda-forge", "--prefix"]);
+            command.arg(prefix).arg(format!("rabbitmq-server={series}"));
+            fill(prefix, command).await
+        }
+        Installer::Download => {
+            let download = Download::fetch(series, prefix.with_file_name("download")).await?;
+            say(&format!("installing it into {}", prefix.display()));
+            fill(prefix, download.installer(prefix)?).await
+        }
+    }
+}
+
+/// Runs a command that makes an installation at `prefix`. If it fails, nothing is left there.
+async fn fill(prefix: &Path, mut command: Command) -> Result<()> {
     let _spinner = spinner("installing");
     let _ = fs::remove_dir_all(prefix);
-    let mut command = tokio::process::Command::new(&tool);
-    command.args([
-        "create",
-        "--yes",
-        "--quiet",
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-        "--prefix",
-    ]);
-    command
-        .arg(prefix)
-        .arg(format!("rabbitmq-server={series}"))
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    let output = tokio::time::timeout(INSTALL_DEADLINE, command.output()).await;
-    let output = output.context("the installation did not finish")??;
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    anyhow::ensure!(
-        output.status.success(),
-        "{} failed:\n{}",
-        tool.display(),
-        last_lines(&stderr)
-    );
-    Ok(())
+    let program = Path::new(command.as_std().get_program())
+        .display()
+        .to_string();
+    let run = async {
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = tokio::time::timeout(INSTALL_DEADLINE, output).await;
+        let output = output.context("the installation did not finish")?;
+        let output = output.with_context(|| format!("cannot run {program}"))?;
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        anyhow::ensure!(
+            output.status.success(),
+            "{program} failed:\n{}",
+            last_lines(&stderr)
+        );
+        Ok(fs::write(
+            prefix.join(COMPLETE),
+            prefix.as_os_str().as_encoded_bytes(),
+        )?)
+    };
+    let result = run.await;
+    if result.is_err() {
+        let _ = fs::remove_dir_all(prefix);
+    }
+    result
 }
 
 /// The end of a command's output, without blank lines.

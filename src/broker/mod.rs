@@ -4,6 +4,7 @@ pub mod additions;
 mod address;
 pub mod amqp;
 pub mod api;
+mod download;
 mod import;
 mod install;
 pub mod live;
@@ -17,6 +18,7 @@ pub mod vhost;
 pub mod witness;
 
 pub use address::Address;
+pub use install::Installation;
 pub use install::{plugins_for, plugins_for_check};
 pub use tls::Tls;
 

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     broker::{
+        Installation,
         node::{self, Down, Settings, Up},
         vhost,
     },
@@ -19,6 +20,8 @@ use serde_json::json;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Installs RabbitMQ for private nodes ahead of time, if it is not there
+    Install,
     /// Starts a private node on loopback, which later commands use
     Up,
     /// Stops it, and deletes its data
@@ -42,6 +45,13 @@ enum SweepMode {
 pub async fn run(command: Command, options: &Options) -> Result<Exit> {
     let format = options.format();
     match command {
+        Command::Install => {
+            let installation = until_signalled(Installation::find(options.rabbitmq)).await?;
+            let folder = installation.scripts.display().to_string();
+            let line = format!("RabbitMQ {} is installed in {folder}", installation.version);
+            let json = json!({"rabbitmq": installation.version, "folder": folder});
+            output::lines(&[line], &json, format)?;
+        }
         Command::Up => match until_signalled(node::up(options.rabbitmq)).await? {
             Up::Started(settings) => show_node(&settings, "is up", format)?,
             Up::AlreadyRunning(settings) => show_node(&settings, "was up already", format)?,

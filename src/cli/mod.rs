@@ -96,7 +96,7 @@ enum Command {
     Verify(evidence::Verify),
     /// Vouches for a run folder with an SSH key
     Sign(evidence::Sign),
-    /// Keeps a private RabbitMQ node: up, down, status, sweep
+    /// Keeps a private RabbitMQ node: install, up, down, status, sweep
     #[command(subcommand)]
     Broker(broker::Command),
     /// Prints the contract's JSON Schema, for editors

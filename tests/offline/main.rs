@@ -19,6 +19,7 @@ mod diff_base;
 mod diff_links;
 mod diff_risks;
 mod diff_sources;
+mod download;
 mod explain;
 mod export;
 mod frameworks;
