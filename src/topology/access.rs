@@ -11,6 +11,8 @@ pub struct Users {
     /// Whether any source lists a permission, in any vhost. If none does, permissions are kept
     /// elsewhere, and their absence says nothing.
     pub have_permissions: bool,
+    /// Whether a definitions file has the key `permissions`, be its list empty or not.
+    pub has_permission_list: bool,
     /// The places of users and permissions that could not be read, such as a user whose name is
     /// in an encrypted Secret. They may grant any right to anybody.
     pub unread: Vec<Location>,

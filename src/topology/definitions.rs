@@ -16,6 +16,8 @@ pub struct Definitions {
     /// In name order. After a merge there is at least one.
     pub vhosts: Vec<Topology>,
     pub users: Users,
+    /// Whether a source is an `export` of ours that left out users, or links with a login.
+    pub omits_logins: bool,
     pub hosts: Hosts,
     pub deviations: Vec<TextDeviation>,
     pub remarks: Vec<Remark>,
@@ -121,6 +123,8 @@ impl Definitions {
         self.users.listed.append(&mut other.users.listed);
         self.users.unread.append(&mut other.users.unread);
         self.users.have_permissions |= other.users.have_permissions;
+        self.users.has_permission_list |= other.users.has_permission_list;
+        self.omits_logins |= other.omits_logins;
         self.deviations.append(&mut other.deviations);
         self.remarks.append(&mut other.remarks);
         for name in other.unfilled {

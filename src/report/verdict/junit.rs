@@ -2,7 +2,7 @@
 
 use super::{
     case::{contract_location, details, reasons, title},
-    run::{import_refusals, tally},
+    run::{case_notes, import_refusals, tally},
     sentences::{problem_label, problem_lines, selection},
 };
 use crate::{
@@ -51,7 +51,8 @@ fn case_test(verdict: &Verdict, case: &CaseVerdict, own_class: &str) -> TestCase
 /// so they are properties for a program, and the suite's output for a person.
 fn add_remarks(verdict: &Verdict, suite: &mut TestSuite) {
     let refusals = import_refusals(verdict);
-    if verdict.selection.is_none() && refusals.is_none() {
+    let notes = case_notes(verdict);
+    if verdict.selection.is_none() && refusals.is_none() && notes.is_none() {
         return;
     }
     let mut output = format!("{}.\n", printable(&tally(verdict)));
@@ -62,6 +63,12 @@ fn add_remarks(verdict: &Verdict, suite: &mut TestSuite) {
         output += &format!("{}\n", refusals.heading);
         for line in &refusals.lines {
             suite.add_property(("import_refused", line.to_string().as_str()));
+            output += &format!("  {line}\n");
+        }
+    }
+    if let Some(notes) = notes {
+        output += &format!("{}\n", notes.heading);
+        for line in &notes.lines {
             output += &format!("  {line}\n");
         }
     }

@@ -5,7 +5,7 @@ use super::{
     case::{details, heading, owner_heading},
     causes::{Outline, SharedFinding, unexplained_note},
     line::{Line, at_most},
-    run::{alterations, coverage, import_refusals, owners, tally},
+    run::{alterations, case_notes, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{
@@ -49,6 +49,10 @@ pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
     add_cases_that_fit(verdict, &outline.single, &mut text);
     if let Some(note) = unexplained_note(verdict) {
         text += &format!("{note}\n\n");
+    }
+    if let Some(notes) = case_notes(verdict) {
+        let lines = list(&at_most(MAX_OPEN_LINES, notes.lines));
+        text += &format!("{}\n\n{lines}\n", notes.heading);
     }
     if let Some(coverage) = coverage(verdict) {
         text += &folded(&coverage.heading, coverage.lines);

@@ -8,7 +8,7 @@ use crate::{
     exit::Status,
     judge::{CaseVerdict, Verdict},
     rabbitmq::Outcome,
-    text::count,
+    text::{count, some_of},
 };
 use std::collections::{BTreeMap, HashSet};
 
@@ -101,6 +101,26 @@ pub fn import_refusals(verdict: &Verdict) -> Option<Section> {
         .map(|refusal| Line::about_definitions(verdict, refusal));
     Some(Section {
         heading: "The file would not import as it is written, the model predicts:".into(),
+        lines: lines.collect(),
+    })
+}
+
+/// What is said beside the verdicts of cases. Cases with the same note share a line.
+pub fn case_notes(verdict: &Verdict) -> Option<Section> {
+    let mut cases_by_note = BTreeMap::<&str, Vec<&str>>::new();
+    for case in &verdict.cases {
+        for note in &case.notes {
+            cases_by_note.entry(note).or_default().push(&case.case.name);
+        }
+    }
+    if cases_by_note.is_empty() {
+        return None;
+    }
+    let lines = cases_by_note
+        .iter()
+        .map(|(note, cases)| Line::plain(format!("{}: {note}", some_of(cases))));
+    Some(Section {
+        heading: "What these cases do not show:".into(),
         lines: lines.collect(),
     })
 }

@@ -5,7 +5,7 @@ use super::{
     case::{contract_location, details, owner_heading, title},
     causes::{Outline, SharedFinding, unexplained_note},
     line::{Line, at_most},
-    run::{alterations, coverage, import_refusals, owners, tally},
+    run::{alterations, case_notes, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{
@@ -32,6 +32,9 @@ pub fn render(verdict: &Verdict, sealed: Option<&Sealed>) -> String {
         if !problem.is_command_error() {
             paragraphs.push(problem_paragraph(problem));
         }
+    }
+    if let Some(notes) = case_notes(verdict) {
+        paragraphs.push(section(&notes.heading, notes.lines));
     }
     // Beside a run that observed nothing, alterations and coverage would only distract.
     if verdict.cases.iter().any(|case| !case.hops.is_empty()) {

@@ -10,7 +10,7 @@ use super::{
     case::{answer, contract_location, expectation, owner_heading, reasons, title},
     causes::{Finding, findings, unexplained_note},
     line::Line,
-    run::{alterations, coverage, import_refusals, owners, tally},
+    run::{alterations, case_notes, coverage, import_refusals, owners, tally},
     sentences::{problem_label, problem_lines},
 };
 use crate::{

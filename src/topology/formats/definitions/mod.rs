@@ -29,6 +29,9 @@ pub const MAX_BYTES: u64 = 512 << 20;
 const MAX_OBJECTS: usize = 2_000_000;
 const MAX_PROBLEMS: usize = 50;
 
+/// The top-level key by which `export` says that it left something out. An import ignores it.
+const EXPORT_KEY: &str = "routeproof_export";
+
 /// Keys that show a file to be definitions, even if it has no topology.
 const OTHER_KNOWN_KEYS: [&str; 6] = [
     "rabbit_version",
@@ -97,6 +100,7 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
         files: vec![source.to_owned()],
         vhosts: topologies,
         users: document.users(),
+        omits_logins: document.members.contains_key(EXPORT_KEY),
         deviations,
         unfilled: strict.unfilled.iter().cloned().collect(),
         ..Definitions::default()
@@ -248,7 +252,10 @@ impl<'j> Document<'j> {
     }
 
     fn users(&self) -> Users {
-        let mut users = Users::default();
+        let mut users = Users {
+            has_permission_list: self.members.contains_key("permissions"),
+            ..Users::default()
+        };
         for entry in self.entries_of_access("users") {
             match entry
                 .and_then(|mut entry| access::user(&mut entry).ok_or(entry.location().clone()))
