@@ -39,6 +39,7 @@ macro_rules! codes {
 // also needs a row in `docs/lint.md`.
 codes! {
     ImportRefused            "import-refused"             Error,
+    DeclarationRefused       "declaration-refused"        Error,
     BindingTargetMissing     "binding-target-missing"     Error,
     DeclarationConflict      "declaration-conflict"       Error,
     NameUnusable             "name-unusable"              Error,
@@ -79,6 +80,8 @@ codes! {
     EmptyKeyOnTopic          "empty-key-on-topic"         Note,
     PolicyUnanchored         "policy-unanchored"          Note,
     PluginNeeded             "plugin-needed"              Note,
+    SourceAssumed            "source-assumed"             Note,
+    DeclaredElsewhere        "declared-elsewhere"         Note,
     UnroutableDropped        "unroutable-dropped"         Error,
     UnroutableReturned       "unroutable-returned"        Warning,
     DirectReplyDropped       "direct-reply-dropped"       Warning,

@@ -9,6 +9,7 @@ use crate::{
         search::{Search, Shape, Start},
         settings::Alternate,
     },
+    topology::DeclaredBy,
 };
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -55,6 +56,12 @@ pub(super) fn in_use(model: &Model) -> impl Iterator<Item = ExchangeId> {
         .filter(|&id| id != DEFAULT_EXCHANGE && model.exchanges[id].is_in_use())
 }
 
+/// Whether nothing is known of the exchange but that it exists.
+pub(super) fn is_declared_elsewhere(model: &Model, exchange: ExchangeId) -> bool {
+    let declared = model.exchanges[exchange].declared;
+    declared.is_some_and(|declared| declared.declared_by == DeclaredBy::Elsewhere)
+}
+
 pub(super) fn check(
     model: &Model,
     roles: &Roles,
@@ -62,6 +69,9 @@ pub(super) fn check(
     exchange: ExchangeId,
     findings: &mut Vec<Finding>,
 ) {
+    if is_declared_elsewhere(model, exchange) {
+        return;
+    }
     let mut check = ExchangeCheck {
         model,
         search,

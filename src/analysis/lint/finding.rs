@@ -30,6 +30,8 @@ pub enum About {
     Object(ObjectKey),
     /// The text of the file as a whole.
     Json,
+    /// A place in a source that declares no one object.
+    Source,
     /// All dead-letter routes of a vhost.
     DeadLetters,
 }
@@ -112,6 +114,7 @@ fn subject(about: &About, problem: &Problem) -> String {
     };
     match about {
         About::Json => "json".to_owned(),
+        About::Source => "source".to_owned(),
         About::DeadLetters => "dead-letters".to_owned(),
         About::Object(ObjectKey::Vhost(name)) => name.clone(),
         About::Object(

@@ -8,6 +8,7 @@ pub mod audit;
 pub mod bindings;
 mod code;
 pub mod dead_letters;
+pub mod declarations;
 pub mod exchanges;
 mod finding;
 pub mod grouping;
@@ -18,8 +19,10 @@ mod naming;
 pub mod policies;
 pub mod queues;
 pub mod refusals;
+pub mod remarks;
 mod roles;
 pub mod syntax;
+mod temporary;
 
 pub use code::{Code, Severity};
 pub use finding::{About, Example, Finding};
@@ -39,6 +42,8 @@ const EDGES_PER_UNIT_OF_WORK: usize = 16;
 pub enum Problem {
     Syntax(syntax::SyntaxProblem),
     Import(import::ImportProblem),
+    Declaration(declarations::DeclarationProblem),
+    Remark(remarks::RemarkProblem),
     Exchange(exchanges::ExchangeProblem),
     Binding(bindings::BindingProblem),
     Queue(queues::QueueProblem),
@@ -55,6 +60,8 @@ impl Problem {
         match self {
             Problem::Syntax(problem) => problem.code(),
             Problem::Import(problem) => problem.code(),
+            Problem::Declaration(problem) => problem.code(),
+            Problem::Remark(problem) => problem.code(),
             Problem::Exchange(problem) => problem.code(),
             Problem::Binding(problem) => problem.code(),
             Problem::Queue(problem) => problem.code(),
@@ -69,7 +76,11 @@ impl Problem {
 
     /// Whether the import fails, or silently goes without the object.
     fn spoils_import(&self) -> bool {
-        matches!(self, Problem::Import(problem) if problem.spoils_import())
+        match self {
+            Problem::Import(problem) => problem.spoils_import(),
+            Problem::Declaration(problem) => problem.spoils_import(),
+            _ => false,
+        }
     }
 }
 
@@ -102,16 +113,20 @@ pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     // This comes last, since it also reports whether the search ran out of budget.
     dead_letters::check(model, search, &mut findings);
 
+    temporary::drop_findings(topology, &mut findings);
+    findings.extend(declarations::conflicts(topology));
     in_vhost_of(topology, findings)
 }
 
 /// Why a broker would refuse a clone of the topology, or would silently leave an object out of it.
 ///
-/// A clone has every field filled in, so a field that the file omits is no reason.
+/// A clone has every field filled in, so a field that the file omits is no reason. Conflicts
+/// between sources are not among these; [`declarations::conflicts`] has them.
 pub fn import_refusals(model: &Model) -> Vec<Finding> {
     let mut findings = Vec::new();
     import::check(model, &mut findings);
     findings.retain(|finding| finding.problem.spoils_import());
+    temporary::drop_findings(model.topology, &mut findings);
     in_vhost_of(model.topology, findings)
 }
 

@@ -3,7 +3,7 @@
 //! Where the import takes such a file, routeproof reads it as the import does. Where the import
 //! refuses it, routeproof mends it, so a clone has none of the refusals that are found here.
 
-use super::{About, Code, Finding, Problem, import, in_vhost_of};
+use super::{About, Code, Finding, Problem, import, in_vhost_of, remarks};
 use crate::{
     model::{ExchangeKind, Model},
     rabbitmq::{Behaviour, Series, settings::LOCAL_RANDOM},
@@ -130,6 +130,8 @@ pub fn misreadings(definitions: &Definitions, model: &Model) -> Vec<Finding> {
     findings.retain(
         |finding| matches!(&finding.problem, Problem::Syntax(problem) if problem.may_change_routes()),
     );
+    let vhost = model.topology.vhost.as_deref();
+    findings.extend(remarks::misreadings(definitions, vhost));
     in_vhost_of(model.topology, findings)
 }
 

@@ -73,7 +73,7 @@ pub fn wording(object: Subject, problem: &ImportProblem) -> Wording {
 }
 
 /// Each message finishes the sentence "RabbitMQ 4.1 refuses queue billing: ...".
-fn refusal(reason: &Refusal) -> Wording {
+pub(super) fn refusal(reason: &Refusal) -> Wording {
     match reason {
         Refusal::BadValue { key, value, rule } => {
             let wanted = wanted_value(*rule);
@@ -182,12 +182,16 @@ fn ignored(object: Subject, what: &Ignored) -> Wording {
     }
 }
 
-fn skipped(object: Subject, reason: SkipReason) -> Wording {
-    let why = match reason {
+pub(super) fn why_not_allowed(reason: SkipReason) -> &'static str {
+    match reason {
         SkipReason::ReservedName => "names that start with amq. are reserved",
         SkipReason::MustBeDurable => "a quorum queue or stream must be durable and not auto-delete",
         SkipReason::TransientDenied => "transient queues are denied from 4.3",
-    };
+    }
+}
+
+fn skipped(object: Subject, reason: SkipReason) -> Wording {
+    let why = why_not_allowed(reason);
     let fix = match object.about {
         About::Object(ObjectKey::Exchange(_)) => "rename it",
         _ => "change it, or remove it",
@@ -216,7 +220,7 @@ fn needs_plugin(object: Subject, feature: &str) -> Wording {
 }
 
 /// Finishes the sentence "the value must be ...".
-fn wanted_value(rule: Rule) -> String {
+pub(super) fn wanted_value(rule: Rule) -> String {
     match rule {
         Rule::Text => "a string".into(),
         Rule::Flag => "true or false".into(),

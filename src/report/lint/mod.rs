@@ -7,6 +7,7 @@ mod arguments;
 mod audit;
 mod bindings;
 mod dead_letters;
+mod declarations;
 mod exchanges;
 mod import;
 mod kubernetes;
@@ -15,6 +16,7 @@ mod lifetimes;
 mod listing;
 mod policies;
 mod queues;
+mod remarks;
 mod syntax;
 mod terraform;
 mod wording;
@@ -34,6 +36,8 @@ fn wording(finding: &Finding) -> Wording {
     match &finding.problem {
         Problem::Syntax(problem) => syntax::wording(subject, problem),
         Problem::Import(problem) => import::wording(subject, problem),
+        Problem::Declaration(problem) => declarations::wording(subject, problem),
+        Problem::Remark(remark) => remarks::wording(subject, &remark.0),
         Problem::Exchange(problem) => exchanges::wording(subject, problem),
         Problem::Binding(problem) => bindings::wording(subject, problem),
         Problem::Queue(problem) => queues::wording(subject, problem),

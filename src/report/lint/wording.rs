@@ -50,7 +50,7 @@ impl fmt::Display for Subject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.about {
             About::Object(key) => key.fmt(f),
-            About::Json => f.write_str("the file"),
+            About::Json | About::Source => f.write_str("the file"),
             About::DeadLetters => f.write_str("dead letters"),
         }
     }

@@ -7,7 +7,7 @@ pub use levels::{Allowance, Denial, Levels};
 
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{
-    analysis::lint::{Finding, Severity, lint, syntax::lint_text},
+    analysis::lint::{Finding, Severity, lint, remarks::lint_remarks, syntax::lint_text},
     contract::Contract,
     error,
     exit::Status,
@@ -52,6 +52,7 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
     }
 
     let mut findings = lint_text(&opened.definitions, series);
+    findings.extend(lint_remarks(&opened.definitions, opened.vhost.as_deref()));
     let topologies = opened.definitions.select_all(opened.vhost.as_deref())?;
     findings.extend(lint_each(&topologies, series)?);
     levels.prefer_exact_names(&topologies, &findings);
@@ -174,7 +175,7 @@ fn decide(
     }
     listing
         .listed
-        .sort_by_cached_key(|listed| (listed.severity, listed.finding.location.line));
+        .sort_by_cached_key(|listed| (listed.severity, listed.finding.location.clone()));
     let gravest = listing.listed.iter().map(status).max();
     Linted {
         status: gravest.unwrap_or(Status::Pass),

@@ -10,6 +10,7 @@ use crate::{
         arguments::ArgumentProblem,
         bindings::BindingProblem,
         dead_letters::{DeadLetterProblem, RouteProblem},
+        declarations::{DeclarationProblem, PluginFeature, Reason},
         exchanges::ExchangeProblem,
         import::{Ignored, ImportProblem, Refusal},
         ladders::LadderProblem,
@@ -56,7 +57,7 @@ impl Fingerprint {
 
 fn object(about: &About) -> Vec<String> {
     let key = match about {
-        About::Json => return words!["file"],
+        About::Json | About::Source => return words!["file"],
         About::DeadLetters => return words!["dead-letters"],
         About::Object(key) => key,
     };
@@ -99,6 +100,8 @@ fn detail(problem: &Problem) -> Vec<String> {
     match problem {
         Problem::Syntax(problem) => of_syntax(problem),
         Problem::Import(problem) => of_import(problem),
+        Problem::Declaration(problem) => of_declaration(problem),
+        Problem::Remark(remark) => remark.0.fingerprint(),
         Problem::Exchange(problem) => of_exchange(problem),
         Problem::Binding(problem) => of_binding(problem),
         Problem::Queue(problem) => of_queue(problem),
@@ -168,6 +171,30 @@ fn of_import(problem: &ImportProblem) -> Vec<String> {
         ImportProblem::Ignored(ignored) => of_ignored(ignored),
         ImportProblem::KeyNeedsPlugin { key } => words!["key", key],
         _ => Vec::new(),
+    }
+}
+
+fn of_declaration(problem: &DeclarationProblem) -> Vec<String> {
+    match problem {
+        DeclarationProblem::Refused { reason, .. } => match reason {
+            Reason::Invalid(refusal) => of_refusal(refusal),
+            Reason::NotAllowed(_) => words!["not-allowed"],
+            Reason::Argument { key } => words!["not-allowed", key],
+            Reason::SentAsString { key, .. } => words!["sent-as-string", key],
+            Reason::SentAsNumber { key, .. } => words!["sent-as-number", key],
+            Reason::BindingOfDefaultExchange => words!["default-exchange"],
+            Reason::DiffersFromPredeclared => words!["predeclared"],
+        },
+        DeclarationProblem::BindsQueueAsExchange { .. } => words!["queue-as-exchange"],
+        DeclarationProblem::UnusableName => words!["name"],
+        DeclarationProblem::NeedsPlugin {
+            feature: PluginFeature::PolicyKey(key),
+        } => words!["key", key],
+        DeclarationProblem::NeedsPlugin { .. } | DeclarationProblem::Elsewhere => Vec::new(),
+        DeclarationProblem::Conflict { differences, .. } => {
+            let fields = differences.iter().map(|differing| differing.field.clone());
+            list("differs-in", &Vec::from_iter(fields))
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::{
     About, Code, Finding, Problem,
     bindings::BindingProblem,
     dead_letters::{DeadLetterProblem, RouteProblem},
+    declarations::{DeclarationProblem, Reason},
     exchanges::ExchangeProblem,
     import::{ImportProblem, Refusal},
     ladders::LadderProblem,
@@ -55,6 +56,10 @@ enum Variant {
     Syntax(Discriminant<SyntaxProblem>),
     Refusal(Discriminant<Refusal>),
     Import(Discriminant<ImportProblem>),
+    Reason(Discriminant<Reason>),
+    Declaration(Discriminant<DeclarationProblem>),
+    /// The first word of a remark's fingerprint.
+    Remark(Option<String>),
     Exchange(Discriminant<ExchangeProblem>),
     Binding(Discriminant<BindingProblem>),
     Queue(Discriminant<QueueProblem>),
@@ -137,6 +142,12 @@ fn kind(finding: &Finding) -> Kind {
             Variant::Refusal(discriminant(reason))
         }
         Problem::Import(problem) => Variant::Import(discriminant(problem)),
+        Problem::Declaration(DeclarationProblem::Refused { reason, .. }) => match reason {
+            Reason::Invalid(refusal) => Variant::Refusal(discriminant(refusal)),
+            reason => Variant::Reason(discriminant(reason)),
+        },
+        Problem::Declaration(problem) => Variant::Declaration(discriminant(problem)),
+        Problem::Remark(remark) => Variant::Remark(remark.0.fingerprint().into_iter().next()),
         Problem::Exchange(problem) => Variant::Exchange(discriminant(problem)),
         Problem::Binding(problem) => Variant::Binding(discriminant(problem)),
         Problem::Queue(problem) => Variant::Queue(discriminant(problem)),

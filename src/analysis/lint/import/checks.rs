@@ -1,4 +1,5 @@
-//! Goes through the objects of a topology as an import would.
+//! Goes through the objects of a topology as an import would. For an object that no import brings,
+//! `declarations.rs` tells what each fault means.
 
 use super::{
     policies::last_of_each_name,
@@ -6,7 +7,10 @@ use super::{
     trace,
 };
 use crate::{
-    analysis::lint::{Finding, Problem},
+    analysis::lint::{
+        Finding, Problem,
+        declarations::{self, DeclarationProblem},
+    },
     model::{ExchangeId, ExchangeKind, Model, SkipReason, Target, pattern},
     rabbitmq::{
         Behaviour, MAX_NAME, QueueType,
@@ -17,7 +21,7 @@ use crate::{
         values::Rule,
     },
     text,
-    topology::{Binding, Destination, Exchange, Object, Queue, Table, Topology},
+    topology::{Binding, DeclaredBy, Destination, Exchange, Object, Queue, Table, Topology},
 };
 use serde_json::Value;
 
@@ -94,8 +98,26 @@ pub(super) struct ObjectCheck<'a, 't> {
 
 impl ObjectCheck<'_, '_> {
     pub(super) fn report(&mut self, problem: ImportProblem) {
-        self.findings
-            .push(Finding::of_object(self.object, Problem::Import(problem)));
+        let problem = match self.object.declared_by() {
+            DeclaredBy::Import => Some(Problem::Import(problem)),
+            _ => declarations::in_place_of(self.model, self.object, problem),
+        };
+        if let Some(problem) = problem {
+            self.findings.push(Finding::of_object(self.object, problem));
+        }
+    }
+
+    fn report_declaration(&mut self, problem: DeclarationProblem) {
+        let problem = Problem::Declaration(problem);
+        self.findings.push(Finding::of_object(self.object, problem));
+    }
+
+    /// Whether one file imports both this object and `other`. The merge of the sources compares
+    /// all other pairs.
+    pub(super) fn is_imported_with(&self, other: Object) -> bool {
+        self.object.declared_by() == DeclaredBy::Import
+            && other.declared_by() == DeclaredBy::Import
+            && self.object.location().file == other.location().file
     }
 
     pub(super) fn refuse(&mut self, reason: Refusal) {
@@ -119,7 +141,14 @@ impl ObjectCheck<'_, '_> {
 
     fn exchange(&mut self, exchange: &Exchange) {
         let model = self.model;
+        if exchange.declared_by == DeclaredBy::Elsewhere {
+            self.report_declaration(DeclarationProblem::Elsewhere);
+            return;
+        }
         if exchange.is_predeclared() {
+            if let Some(problem) = declarations::of_predeclared(exchange, model.series) {
+                self.report_declaration(problem);
+            }
             return;
         }
         if names::is_reserved(&exchange.name) {
@@ -128,6 +157,7 @@ impl ObjectCheck<'_, '_> {
         }
         if let Some(id) = model.exchange(&exchange.name)
             && let Some(first) = model.exchanges[id].declared
+            && self.is_imported_with(Object::Exchange(first))
             && !is_same_exchange(first, exchange)
         {
             let first = OtherDeclaration(first.location.clone());
@@ -214,6 +244,7 @@ impl ObjectCheck<'_, '_> {
             self.report(ImportProblem::UnusableName);
         }
         if let Some(first) = model.queue(&queue.name).map(|id| model.queues[id].declared)
+            && self.is_imported_with(Object::Queue(first))
             && !is_same_queue(model.topology, first, queue)
         {
             let first = OtherDeclaration(first.location.clone());

@@ -11,7 +11,7 @@ use crate::{
         settings::{self, PolicyKeyUse, PolicyKind},
         values::Rule,
     },
-    topology::{Policy, Table},
+    topology::{Object, Policy, Table},
 };
 use serde_json::Value;
 use std::collections::HashMap;
@@ -40,6 +40,7 @@ impl ObjectCheck<'_, '_> {
         last_policies: &PoliciesByName,
     ) {
         if let Some(last) = last_policies.get(policy.name.as_str())
+            && self.is_imported_with(Object::Policy(last))
             && !is_same_policy(last, policy)
         {
             let last = OtherDeclaration(last.location.clone());

@@ -72,14 +72,18 @@ impl<'l> Entry<'l> {
         ))
     }
 
-    /// The vhost is named where it is not that of the first finding.
+    /// The vhost and the file are named where they are not those of the first finding.
     fn subject_of(&self, finding: &Finding) -> String {
-        let subject = shown(&finding.subject);
-        match &finding.vhost {
-            Some(vhost) if finding.vhost != self.first.finding.vhost => {
-                format!("{subject} (vhost {vhost})")
-            }
-            _ => subject.to_owned(),
+        let first = &self.first.finding;
+        let mut subject = shown(&finding.subject).to_owned();
+        if let Some(vhost) = &finding.vhost
+            && finding.vhost != first.vhost
+        {
+            subject += &format!(" (vhost {vhost})");
         }
+        if finding.location.file != first.location.file {
+            subject += &format!(" at {}", finding.location);
+        }
+        subject
     }
 }
