@@ -9,5 +9,6 @@ pub mod explain;
 pub mod lint;
 pub mod picture;
 pub mod prediction;
+pub mod recorded;
 #[cfg(test)]
 mod tests;

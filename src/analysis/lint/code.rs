@@ -1,7 +1,7 @@
 //! The table of lint codes: the stable name and the severity of each kind of finding.
 
 /// The gravest comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
     Warning,
@@ -25,7 +25,7 @@ macro_rules! codes {
                 }
             }
 
-            /// The severity that it has unless `--deny` raises it.
+            /// The gravest that its findings have, unless `--deny` raises it.
             pub fn severity(self) -> Severity {
                 match self {
                     $(Code::$variant => Severity::$severity,)*
@@ -49,6 +49,7 @@ codes! {
     PolicyTie                "policy-tie"                 Error,
     ExpiresBeforeTtl         "expires-before-ttl"         Error,
     DelayLadderBroken        "delay-ladder-broken"        Error,
+    PublishUnroutable        "publish-unroutable"         Error,
     WildcardOnDirect         "wildcard-on-direct"         Warning,
     PolicyShadowed           "policy-shadowed"            Warning,
     PolicyDisqualified       "policy-disqualified"        Warning,
@@ -71,6 +72,10 @@ codes! {
     KeyRepeated              "key-repeated"               Warning,
     FieldMissing             "field-missing"              Warning,
     VhostUndeclared          "vhost-undeclared"           Warning,
+    QueueStarved             "queue-starved"              Warning,
+    QueueUnconsumed          "queue-unconsumed"           Warning,
+    NeedUnmet                "need-unmet"                 Warning,
+    RecordingPartial         "recording-partial"          Warning,
     NotChecked               "not-checked"                Warning,
     ExchangeUnbound          "exchange-unbound"           Note,
     QueueUnbound             "queue-unbound"              Note,
@@ -98,7 +103,10 @@ impl Code {
 
     /// Whether it says that something could not be told. A result with such a finding is no pass.
     pub fn is_unknown(self) -> bool {
-        matches!(self, Code::NotChecked | Code::StatisticsUnavailable)
+        matches!(
+            self,
+            Code::NotChecked | Code::RecordingPartial | Code::StatisticsUnavailable
+        )
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Code, EDGES_PER_UNIT_OF_WORK, Example, Finding, Problem, roles::Roles};
 use crate::{
+    analysis::recorded::is_declared_elsewhere,
     contract::Message,
     model::{
         BindingId, DEFAULT_EXCHANGE, ExchangeId, ExchangeKind, Model, Target,
@@ -9,7 +10,6 @@ use crate::{
         search::{Search, Shape, Start},
         settings::Alternate,
     },
-    topology::DeclaredBy,
 };
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -56,12 +56,6 @@ pub(super) fn in_use(model: &Model) -> impl Iterator<Item = ExchangeId> {
         .filter(|&id| id != DEFAULT_EXCHANGE && model.exchanges[id].is_in_use())
 }
 
-/// Whether nothing is known of the exchange but that it exists.
-pub(super) fn is_declared_elsewhere(model: &Model, exchange: ExchangeId) -> bool {
-    let declared = model.exchanges[exchange].declared;
-    declared.is_some_and(|declared| declared.declared_by == DeclaredBy::Elsewhere)
-}
-
 pub(super) fn check(
     model: &Model,
     roles: &Roles,
@@ -69,7 +63,7 @@ pub(super) fn check(
     exchange: ExchangeId,
     findings: &mut Vec<Finding>,
 ) {
-    if is_declared_elsewhere(model, exchange) {
+    if is_declared_elsewhere(model, model.exchanges[exchange].name) {
         return;
     }
     let mut check = ExchangeCheck {

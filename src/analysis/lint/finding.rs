@@ -1,6 +1,6 @@
 //! A problem, together with the object that has it and the place in which to mend it.
 
-use super::{Code, Problem};
+use super::{Code, Problem, Severity};
 use crate::{
     contract::Message,
     model::{Model, Target},
@@ -79,6 +79,14 @@ impl Finding {
                 };
                 Finding::new(about, location, problem)
             }
+        }
+    }
+
+    /// The severity that it has unless `--deny` raises it.
+    pub fn severity(&self) -> Severity {
+        match &self.problem {
+            Problem::Recording(problem) => problem.severity(),
+            _ => self.code.severity(),
         }
     }
 

@@ -18,6 +18,7 @@ pub mod lifetimes;
 mod naming;
 pub mod policies;
 pub mod queues;
+pub mod recordings;
 pub mod refusals;
 pub mod remarks;
 mod roles;
@@ -52,6 +53,7 @@ pub enum Problem {
     Policy(policies::PolicyProblem),
     DeadLetter(dead_letters::DeadLetterProblem),
     Ladder(ladders::LadderProblem),
+    Recording(recordings::RecordingProblem),
     Audit(audit::AuditProblem),
 }
 
@@ -70,6 +72,7 @@ impl Problem {
             Problem::Policy(problem) => problem.code(),
             Problem::DeadLetter(problem) => problem.code(),
             Problem::Ladder(problem) => problem.code(),
+            Problem::Recording(problem) => problem.code(),
             Problem::Audit(problem) => problem.code(),
         }
     }
@@ -110,9 +113,11 @@ pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     lifetimes::check_exchanges(model, &mut findings);
     policies::check_patterns(model, &mut findings);
     ladders::check(model, roles, search, &mut findings);
-    // This comes last, since it also reports whether the search ran out of budget.
+    // This is the last to use the search, since it also reports whether that ran out of budget.
     dead_letters::check(model, search, &mut findings);
+    recordings::check(model, roles, &mut findings);
 
+    recordings::excuse_expected(model, &mut findings);
     temporary::drop_findings(topology, &mut findings);
     findings.extend(declarations::conflicts(topology));
     in_vhost_of(topology, findings)

@@ -16,6 +16,7 @@ mod lifetimes;
 mod listing;
 mod policies;
 mod queues;
+pub mod recorded;
 mod remarks;
 mod syntax;
 mod terraform;
@@ -46,6 +47,7 @@ fn wording(finding: &Finding) -> Wording {
         Problem::Policy(problem) => policies::wording(subject, problem),
         Problem::DeadLetter(problem) => dead_letters::wording(subject, problem),
         Problem::Ladder(problem) => ladders::wording(subject, problem),
+        Problem::Recording(problem) => recorded::wording(subject, problem),
         Problem::Audit(problem) => audit::wording(subject, problem),
     }
 }

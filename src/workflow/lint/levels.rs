@@ -91,11 +91,11 @@ impl Levels {
             .collect()
     }
 
-    pub(super) fn severity(&self, code: Code) -> Severity {
-        if self.denials.iter().any(|denial| denial.covers(code)) {
+    pub(super) fn severity(&self, finding: &Finding) -> Severity {
+        if self.denials.iter().any(|denial| denial.covers(finding)) {
             Severity::Error
         } else {
-            code.severity()
+            finding.severity()
         }
     }
 }
@@ -121,10 +121,10 @@ fn declares(topology: &Topology, subject: &str) -> bool {
 }
 
 impl Denial {
-    fn covers(self, code: Code) -> bool {
+    fn covers(self, finding: &Finding) -> bool {
         match self {
-            Denial::Warnings => code.severity() == Severity::Warning,
-            Denial::Code(denied) => denied == code,
+            Denial::Warnings => finding.severity() == Severity::Warning,
+            Denial::Code(denied) => denied == finding.code,
         }
     }
 }

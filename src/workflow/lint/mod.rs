@@ -7,7 +7,9 @@ pub use levels::{Allowance, Denial, Levels};
 
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{
-    analysis::lint::{Finding, Severity, lint, remarks::lint_remarks, syntax::lint_text},
+    analysis::lint::{
+        Finding, Severity, lint, recordings::lint_partial, remarks::lint_remarks, syntax::lint_text,
+    },
     contract::Contract,
     error,
     exit::Status,
@@ -53,6 +55,7 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
 
     let mut findings = lint_text(&opened.definitions, series);
     findings.extend(lint_remarks(&opened.definitions, opened.vhost.as_deref()));
+    findings.extend(lint_partial(&opened.definitions));
     let topologies = opened.definitions.select_all(opened.vhost.as_deref())?;
     findings.extend(lint_each(&topologies, series)?);
     levels.prefer_exact_names(&topologies, &findings);
@@ -166,7 +169,7 @@ fn decide(
             listing.baselined.findings += 1;
             listing.baselined.unknown += usize::from(finding.code.is_unknown());
         } else {
-            let severity = levels.severity(finding.code);
+            let severity = levels.severity(&finding);
             listing.listed.push(Listed { finding, severity });
         }
     }

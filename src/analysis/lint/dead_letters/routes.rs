@@ -2,7 +2,8 @@
 
 use super::{RouteProblem, Undelivered, bystanders::Bystanders, route_finding};
 use crate::{
-    analysis::lint::{EDGES_PER_UNIT_OF_WORK, Example, Finding, exchanges::is_declared_elsewhere},
+    analysis::lint::{EDGES_PER_UNIT_OF_WORK, Example, Finding},
+    analysis::recorded::is_declared_elsewhere,
     contract::Message,
     model::{
         DEFAULT_EXCHANGE, ExchangeId, Model, QueueId,
@@ -173,7 +174,7 @@ impl<'t> DeadLetters<'_, 't> {
                 message: self.example.clone(),
             });
         };
-        if is_declared_elsewhere(model, start.exchange) {
+        if is_declared_elsewhere(model, self.route.exchange) {
             return None;
         }
         if start.exchange != DEFAULT_EXCHANGE && model.successors(start.exchange).next().is_none() {

@@ -17,8 +17,10 @@ use crate::{
         lifetimes::LifetimeProblem,
         policies::PolicyProblem,
         queues::{Limit, QueueProblem},
+        recordings::{RecordingProblem, Sent},
         syntax::SyntaxProblem,
     },
+    analysis::recorded::Cause,
     rabbitmq::settings::PolicyKind,
     topology::{Destination, Form, ObjectKey},
 };
@@ -107,6 +109,7 @@ fn detail(problem: &Problem) -> Vec<String> {
         Problem::Queue(problem) => of_queue(problem),
         Problem::Argument(ArgumentProblem::Unknown { keys, .. }) => list("unknown-arguments", keys),
         Problem::Lifetime(LifetimeProblem::ExpiresWhileMessagesWait(_)) => words!["while-waiting"],
+        Problem::Recording(problem) => of_recording(problem),
         Problem::Ladder(problem) => of_ladder(problem),
         Problem::Policy(problem) => of_policy(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
@@ -289,6 +292,38 @@ fn of_policy(problem: &PolicyProblem) -> Vec<String> {
         } => list(policy, lost_keys),
         PolicyProblem::UnreadablePattern { policy, .. } => words![policy],
         PolicyProblem::Unanchored { others, .. } => list("also-matches", others),
+    }
+}
+
+/// Which message is the nearest, or the first to reach a queue, is only a suggestion.
+fn of_recording(problem: &RecordingProblem) -> Vec<String> {
+    let message = |sent: &Sent| {
+        let mut words = words!["sends", sent.key];
+        if !sent.headers.is_empty() {
+            words.push(Value::Object(sent.headers.clone()).to_string());
+        }
+        words
+    };
+    match problem {
+        RecordingProblem::Unroutable { sent, .. } => {
+            let mut words = message(sent);
+            // An entry for a warning must not hide the error that the same message may become.
+            words.push(problem.severity().name().to_owned());
+            words
+        }
+        RecordingProblem::RouteUnknown { sent, cause } => {
+            let mut words = message(sent);
+            if let Cause::HeaderNotKept { header, .. } = cause {
+                words.extend(words!["not-kept", header]);
+            }
+            words
+        }
+        RecordingProblem::Starved { binding, .. } => {
+            object(&About::Object(ObjectKey::Binding(binding.clone())))
+        }
+        RecordingProblem::Unconsumed { .. }
+        | RecordingProblem::NeedUnmet { .. }
+        | RecordingProblem::Partial => Vec::new(),
     }
 }
 

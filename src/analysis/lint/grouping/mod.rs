@@ -9,7 +9,7 @@ mod fingerprint;
 pub use fingerprint::Fingerprint;
 
 use super::{
-    About, Code, Finding, Problem,
+    About, Code, Finding, Problem, Severity,
     bindings::BindingProblem,
     dead_letters::{DeadLetterProblem, RouteProblem},
     declarations::{DeclarationProblem, Reason},
@@ -19,10 +19,11 @@ use super::{
     lifetimes::LifetimeProblem,
     policies::PolicyProblem,
     queues::QueueProblem,
+    recordings::{RecordingProblem, Unroutable},
     syntax::SyntaxProblem,
 };
 use crate::{
-    analysis::departure::DeadLetterRoute,
+    analysis::{departure::DeadLetterRoute, recorded},
     rabbitmq::settings::PolicyKind,
     topology::{Destination, Form, ObjectKey},
 };
@@ -46,6 +47,7 @@ pub struct Group {
 #[derive(PartialEq, Eq, Hash)]
 struct Kind {
     code: Code,
+    severity: Severity,
     variant: Variant,
 }
 
@@ -65,6 +67,7 @@ enum Variant {
     Queue(Discriminant<QueueProblem>),
     Lifetime(Discriminant<LifetimeProblem>),
     Ladder(Discriminant<LadderProblem>),
+    Unroutable(Discriminant<Unroutable>),
     Route(Discriminant<RouteProblem>),
     /// The topic and the code say enough.
     Topic(Discriminant<Problem>),
@@ -82,6 +85,8 @@ enum Cause<'f> {
         exchange: &'f str,
         key: &'f str,
     },
+    /// The recording lacks the value of this header.
+    Header(&'f str),
     /// Nothing shared is known, so the finding at this position stands alone.
     Own(usize),
 }
@@ -156,10 +161,14 @@ fn kind(finding: &Finding) -> Kind {
         Problem::DeadLetter(DeadLetterProblem::Route { problem, .. }) => {
             Variant::Route(discriminant(problem))
         }
+        Problem::Recording(RecordingProblem::Unroutable { why, .. }) => {
+            Variant::Unroutable(discriminant(why))
+        }
         problem => Variant::Topic(discriminant(problem)),
     };
     Kind {
         code: finding.code,
+        severity: finding.severity(),
         variant,
     }
 }
@@ -186,12 +195,30 @@ fn shared_cause(finding: &Finding) -> Option<Cause<'_>> {
             About::Object(ObjectKey::Binding(binding)) => Some(Cause::Exchange(&binding.source)),
             _ => None,
         },
+        Problem::Recording(problem) => cause_in_recording(problem),
         Problem::Queue(problem) => cause_for_queue(problem),
         Problem::Lifetime(problem) => cause_of_expiry(problem),
         Problem::Policy(problem) => cause_among_policies(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
             cause_on_route(route, problem)
         }
+        _ => None,
+    }
+}
+
+fn cause_in_recording(problem: &RecordingProblem) -> Option<Cause<'_>> {
+    match problem {
+        RecordingProblem::Unroutable { sent, why, .. } => match why {
+            Unroutable::ExchangeMissing { .. } | Unroutable::ExchangeInternal => {
+                Some(Cause::Exchange(&sent.exchange))
+            }
+            Unroutable::NothingBound { exchange } => Some(Cause::Exchange(exchange)),
+            _ => None,
+        },
+        RecordingProblem::RouteUnknown {
+            cause: recorded::Cause::HeaderNotKept { header, .. },
+            ..
+        } => Some(Cause::Header(header)),
         _ => None,
     }
 }

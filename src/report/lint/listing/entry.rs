@@ -2,7 +2,7 @@
 
 use super::Listed;
 use crate::{
-    analysis::lint::{Example, Finding, grouping::Group},
+    analysis::lint::{Example, Finding, Problem, grouping::Group, recordings::RecordingProblem},
     text::{shown, some_of},
 };
 use std::collections::HashSet;
@@ -76,6 +76,12 @@ impl<'l> Entry<'l> {
     fn subject_of(&self, finding: &Finding) -> String {
         let first = &self.first.finding;
         let mut subject = shown(&finding.subject).to_owned();
+        if let Problem::Recording(
+            RecordingProblem::Unroutable { sent, .. } | RecordingProblem::RouteUnknown { sent, .. },
+        ) = &finding.problem
+        {
+            subject += &format!(" <- {}", shown(&sent.key));
+        }
         if let Some(vhost) = &finding.vhost
             && finding.vhost != first.vhost
         {
