@@ -26,18 +26,22 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
-        let picker = Picker::default();
-        let assumed = Assumptions {
-            without,
-            picker: Some(&picker),
-        };
-        let mut journeys = Vec::with_capacity(1);
-        while journeys.len() < MAX_CHOICES {
-            journeys.push(self.travel_assuming(message, steps.clone(), assumed));
-            if !picker.advance() {
-                return Some(journeys);
-            }
-        }
-        None
+        each_choice(|picker| {
+            let picker = Some(picker);
+            self.travel_assuming(message, steps.clone(), Assumptions { without, picker })
+        })
     }
+}
+
+/// What `travel` gives under each way of picking. `None` if there are too many.
+pub(super) fn each_choice<J>(travel: impl Fn(&Picker) -> J) -> Option<Vec<J>> {
+    let picker = Picker::default();
+    let mut journeys = Vec::with_capacity(1);
+    while journeys.len() < MAX_CHOICES {
+        journeys.push(travel(&picker));
+        if !picker.advance() {
+            return Some(journeys);
+        }
+    }
+    None
 }

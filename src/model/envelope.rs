@@ -5,15 +5,15 @@ use crate::{
     contract::Message,
     rabbitmq::{
         Action,
-        headers::{BCC, EXTRA_KEY_HEADERS, X_DELAY},
+        headers::{BCC, CC, EXTRA_KEY_HEADERS, X_DELAY},
     },
-    topology::Table,
+    topology::{Table, VhostId},
 };
 use serde_json::Value;
 use std::borrow::Cow;
 
 /// One copy of a message, as an exchange sees it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Envelope<'a> {
     pub exchange: &'a str,
     /// The routing key, and then those of CC and BCC. Never empty.
@@ -23,29 +23,60 @@ pub struct Envelope<'a> {
     /// these for a cycle, and drops the copy.
     pub barred: Vec<QueueId>,
     has_died: bool,
+    /// The CC header, which routes again when a link publishes the copy.
+    pub cc: Option<&'a Value>,
+    /// In milliseconds. Dead-lettering removes it.
+    pub expiration: Option<u64>,
+    /// Of the body, in bytes.
+    pub size: Option<u64>,
+    pub user_id: Option<&'a str>,
+    /// The vhosts that it has left over federation links.
+    pub received_from: Vec<VhostId>,
 }
 
 impl<'a> Envelope<'a> {
     /// `None` if CC or BCC is not an array, for which the broker closes the channel.
     pub fn published(message: &'a Message) -> Option<Envelope<'a>> {
+        malformed_header(message)
+            .is_none()
+            .then(|| Envelope::of(message))
+    }
+
+    /// Over MQTT, CC and BCC are headers like any other.
+    pub(super) fn of(message: &'a Message) -> Envelope<'a> {
+        let cc = message.headers.get(CC);
         let mut keys = vec![message.key.as_str()];
-        for extra_keys in EXTRA_KEY_HEADERS
-            .into_iter()
-            .filter_map(|name| message.headers.get(name))
-        {
-            keys.extend(extra_keys.as_array()?.iter().filter_map(Value::as_str));
-        }
         let mut headers = Cow::Borrowed(&message.headers);
-        if headers.contains_key(BCC) {
-            headers.to_mut().remove(BCC);
+        if message.mqtt.is_none() {
+            keys.extend(keys_in(cc));
+            if let Some(bcc) = message.headers.get(BCC) {
+                keys.extend(keys_in(Some(bcc)));
+                headers.to_mut().remove(BCC);
+            }
         }
-        Some(Envelope {
+        Envelope {
             exchange: &message.exchange,
             keys,
             headers,
             barred: Vec::new(),
             has_died: false,
-        })
+            cc,
+            expiration: message.properties.expiration,
+            size: message.properties.size,
+            user_id: message.properties.user_id.as_deref(),
+            received_from: Vec::new(),
+        }
+    }
+
+    /// The copy as a consumer publishes it again. To the broker that is a new message.
+    pub fn republished(&self, exchange: &'a str, key: &'a str) -> Envelope<'a> {
+        Envelope {
+            exchange,
+            keys: [key].into_iter().chain(keys_in(self.cc)).collect(),
+            barred: Vec::new(),
+            has_died: false,
+            ..self.clone()
+        }
     }
 
     pub fn routing_key(&self) -> &'a str {
@@ -72,6 +103,7 @@ impl<'a> Envelope<'a> {
         let mut next = Envelope {
             exchange: route.exchange,
             has_died: true,
+            expiration: None,
             ..self.clone()
         };
         if let Some(key) = route.key {
@@ -92,6 +124,20 @@ impl<'a> Envelope<'a> {
         death.write_to(next.headers.to_mut());
         next
     }
+}
+
+/// CC or BCC, if an AMQP client sends it with a value that is not an array.
+pub(super) fn malformed_header(message: &Message) -> Option<&'static str> {
+    EXTRA_KEY_HEADERS.into_iter().find(|header| {
+        let value = message.headers.get(*header);
+        message.mqtt.is_none() && value.is_some_and(|value| !value.is_array())
+    })
+}
+
+/// The keys in a CC or BCC header.
+fn keys_in(header: Option<&Value>) -> impl Iterator<Item = &str> {
+    let items = header.and_then(Value::as_array).into_iter().flatten();
+    items.filter_map(Value::as_str)
 }
 
 /// One dead-lettering of a message.

@@ -7,6 +7,7 @@
 use super::{
     ExchangeId, Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
     envelope::Envelope,
+    refusal::Admission,
     route::{Assumptions, Route, RoutePart},
     settings::Departure,
     uncertainty::keep_gravest,
@@ -36,7 +37,7 @@ pub struct Hop<'a> {
     pub copies: Vec<(QueueId, Rc<Envelope<'a>>)>,
     /// The gravest, if there are several.
     pub uncertainty: Option<Uncertainty>,
-    /// Each quorum queue that takes a copy only because it overshoots its length limit of 0.
+    /// Each quorum queue that takes a copy only because it overshoots its length limit.
     pub overshooting: Vec<QueueId>,
 }
 
@@ -210,7 +211,11 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
-        let mut journey = self.publish(message, assumed);
+        let (outcome, publish) = self.publish(message, assumed);
+        let mut journey = Journey {
+            outcome,
+            hops: vec![publish],
+        };
         let mut queued = Vec::new();
         for (action, queue_name) in steps {
             let Some(last) = journey
@@ -250,7 +255,7 @@ impl<'t> Model<'t> {
         self.depart_assuming(queue, envelope, action, Assumptions::lacking(without))
     }
 
-    fn depart_assuming<'a>(
+    pub(super) fn depart_assuming<'a>(
         &self,
         queue: QueueId,
         envelope: &Envelope<'a>,
@@ -260,7 +265,7 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
-        match self.departure(queue, action) {
+        match self.departure_of(queue, action, envelope) {
             Err(uncertainty) => Hop {
                 uncertainty: Some(uncertainty),
                 ..Hop::new(Fate::Unclear)
@@ -283,44 +288,61 @@ impl<'t> Model<'t> {
         }
     }
 
-    /// A journey of one hop.
-    fn publish<'a>(&self, message: &'a Message, assumed: Assumptions) -> Journey<'a>
+    /// What the publisher sees, and where the message goes. If it is not known whether the user may
+    /// publish, the hop is uncertain, and shows where the message goes if so.
+    pub(super) fn publish<'a>(
+        &self,
+        message: &'a Message,
+        assumed: Assumptions,
+    ) -> (Outcome, Hop<'a>)
     where
         't: 'a,
     {
-        let exchange = self.publishable_exchange(&message.exchange);
-        let (Some(_), Some(envelope)) = (exchange, Envelope::published(message)) else {
-            return Journey {
-                outcome: Outcome::ChannelError,
-                hops: vec![Hop::new(Fate::Moved)],
-            };
-        };
-        let hop = self.deliver(
-            PendingLeg {
-                source: None,
-                delayed_in: None,
-                parent: None,
-                envelope,
-            },
-            assumed,
-        );
+        let envelope = Envelope::of(message);
+        let admission = self.admission_of(message, &envelope);
+        if let Admission::Refused(_) = admission {
+            return (Outcome::ChannelError, Hop::new(Fate::Moved));
+        }
+        let mut hop = self.send(envelope, assumed);
+        if let Admission::Unknown(unknown) = admission {
+            keep_gravest(&mut hop.uncertainty, unknown.into());
+        }
         // The publisher hears only of the queues that the first leg reaches.
-        let reached = hop.legs.first().map_or(&[][..], |leg| &leg.route.queues);
-        let nacks = |&queue: &QueueId| {
-            self.on_arrival(queue)
-                .is_ok_and(|on_arrival| on_arrival.nacks)
-        };
-        let outcome = if reached.iter().any(nacks) {
+        let is_unrouted = hop
+            .legs
+            .first()
+            .is_none_or(|leg| leg.route.queues.is_empty());
+        let outcome = if self.nacking_queue(&hop).is_some() {
             Outcome::Nacked
-        } else if reached.is_empty() && message.mandatory {
+        } else if is_unrouted && message.mandatory {
             Outcome::Returned
         } else {
             Outcome::Confirmed
         };
-        Journey {
-            outcome,
-            hops: vec![hop],
-        }
+        (outcome, hop)
+    }
+
+    /// Routes a publish that the broker has taken.
+    pub(super) fn send<'a>(&self, envelope: Envelope<'a>, assumed: Assumptions) -> Hop<'a>
+    where
+        't: 'a,
+    {
+        let first = PendingLeg {
+            source: None,
+            delayed_in: None,
+            parent: None,
+            envelope,
+        };
+        self.deliver(first, assumed)
+    }
+
+    /// The first queue for which the broker nacks `publish`.
+    pub fn nacking_queue(&self, publish: &Hop) -> Option<QueueId> {
+        let leg = publish.legs.first()?;
+        leg.route.queues.iter().copied().find(|&queue| {
+            self.on_arrival_of(queue, &leg.envelope)
+                .is_ok_and(|on_arrival| on_arrival.nacks)
+        })
     }
 
     /// Routes `first`, and every leg that follows from it at once, until all copies are at rest.
@@ -392,7 +414,7 @@ impl<'t> Model<'t> {
         't: 'a,
     {
         let node = &self.queues[queue];
-        let on_arrival = match self.on_arrival(queue) {
+        let on_arrival = match self.on_arrival_of(queue, envelope) {
             Ok(on_arrival) => on_arrival,
             Err(uncertainty) => {
                 keep_gravest(&mut hop.uncertainty, uncertainty);
@@ -401,7 +423,10 @@ impl<'t> Model<'t> {
         };
         if on_arrival.overshoots {
             hop.overshooting.push(queue);
-            keep_gravest(&mut hop.uncertainty, self.overshoot(queue));
+            // A queue that is full only once this message is in it takes it like any other.
+            if self.is_always_overshot(queue) {
+                keep_gravest(&mut hop.uncertainty, self.overshoot(queue));
+            }
         }
         if on_arrival.keeps() {
             hop.copies.push((queue, envelope.clone()));
@@ -419,13 +444,20 @@ impl<'t> Model<'t> {
         })
     }
 
+    fn is_always_overshot(&self, queue: QueueId) -> bool {
+        self.on_arrival(queue).is_ok_and(|does| does.overshoots)
+    }
+
     /// The uncertainty of a copy in one of [`Hop::overshooting`].
     pub fn overshoot(&self, queue: QueueId) -> Uncertainty {
         let node = &self.queues[queue];
+        let name = node.name.to_owned();
         Uncertainty {
             kind: UncertaintyKind::DependsOnOtherMessages,
-            cause: UncertaintyCause::QuorumOvershoot {
-                queue: node.name.to_owned(),
+            cause: if self.is_always_overshot(queue) {
+                UncertaintyCause::QuorumOvershoot { queue: name }
+            } else {
+                UncertaintyCause::OversizedInQuorum { queue: name }
             },
             location: Some(node.declared.location.clone()),
         }

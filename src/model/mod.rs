@@ -5,17 +5,21 @@
 //! needed, so a question about one exchange costs nothing for the others.
 //!
 //! `route` and `journey` follow one message, and `choices` does so for each pick of a hash or
-//! random exchange. `search` and `traffic` reason about all at once.
+//! random exchange. `search` and `traffic` reason about all at once. `links` joins the models of
+//! several vhosts by their shovels and federation links.
 
+pub mod access;
 mod choices;
 pub mod envelope;
 pub mod graph;
 pub mod headers;
 pub mod journey;
 pub mod ladder;
+pub mod links;
 pub mod pattern;
 mod picker;
 pub mod policy;
+pub mod refusal;
 pub mod route;
 pub mod search;
 pub mod settings;
@@ -32,7 +36,7 @@ use crate::{
     rabbitmq::{Behaviour, PREDECLARED, QueueType, Series, exchange_types, names},
     source::Location,
     text,
-    topology::{Binding, Destination, Exchange, Queue, Topology},
+    topology::{Binding, DeclaredBy, Destination, Exchange, Queue, Topology},
 };
 use policy::{Policies, Resolved};
 use route::Index;
@@ -218,7 +222,10 @@ impl<'t> Model<'t> {
     pub fn why_skipped(&self, queue: &Queue) -> Option<SkipReason> {
         let queue_type = QueueType::named(self.topology.queue_type(queue));
         let is_lasting = queue.durable && !queue.auto_delete;
-        if names::is_reserved(&queue.name) {
+        if queue.declared_by == DeclaredBy::Client && queue.is_server_named() {
+            // It is no part of an import: the broker names it for a client or a shovel that runs.
+            None
+        } else if names::is_reserved(&queue.name) {
             Some(SkipReason::ReservedName)
         } else if !is_lasting && queue_type.is_some_and(QueueType::is_always_durable) {
             Some(SkipReason::MustBeDurable)

@@ -3,6 +3,7 @@
 use super::{
     ExchangeId, ExchangeNode, Model, QueueId, QueueNode, Uncertainty, UncertaintyCause,
     UncertaintyKind,
+    envelope::Envelope,
     policy::{Resolved, Selection},
 };
 use crate::{
@@ -243,6 +244,29 @@ impl<'t> Settings<'t> {
             .is_some_and(|(expires, ttl)| expires <= ttl)
     }
 
+    /// The settings as they are for one message. Its `expiration` is a TTL of its own, and the queue
+    /// is always full for a body that is above the limit on bytes.
+    pub fn for_message(&self, envelope: &Envelope) -> Settings<'t> {
+        let mut settings = self.clone();
+        if self.is_stream {
+            return settings;
+        }
+        if let Some(expiration) = envelope.expiration {
+            let expiration = i64::try_from(expiration).unwrap_or(i64::MAX);
+            settings.ttl = Some(self.ttl.map_or(expiration, |ttl| ttl.min(expiration)));
+        }
+        if self.is_too_small_for(envelope) {
+            settings.length = Some(0);
+        }
+        settings
+    }
+
+    /// Whether the body alone is above the limit on bytes.
+    pub fn is_too_small_for(&self, envelope: &Envelope) -> bool {
+        let sizes = envelope.size.zip(self.max_bytes);
+        sizes.is_some_and(|(size, limit)| i128::from(size) > i128::from(limit))
+    }
+
     pub fn departure(&self, action: Action) -> Departure<'t> {
         let leaves = match action {
             Action::Reject => !self.is_stream,
@@ -383,6 +407,34 @@ impl<'t> Model<'t> {
             });
         }
         self.settings(queue).agreed(node.name, Settings::on_arrival)
+    }
+
+    /// As [`Model::on_arrival`], for a message whose own properties count too.
+    pub fn on_arrival_of(
+        &self,
+        queue: QueueId,
+        envelope: &Envelope,
+    ) -> Result<OnArrival<'t>, Uncertainty> {
+        let node = &self.queues[queue];
+        if node.kind.is_none() || (envelope.expiration.is_none() && envelope.size.is_none()) {
+            return self.on_arrival(queue);
+        }
+        self.settings(queue).agreed(node.name, |settings| {
+            settings.for_message(envelope).on_arrival()
+        })
+    }
+
+    /// As [`Model::departure`], for a message whose own properties count too.
+    pub fn departure_of(
+        &self,
+        queue: QueueId,
+        action: Action,
+        envelope: &Envelope,
+    ) -> Result<Departure<'t>, Uncertainty> {
+        self.settings(queue)
+            .agreed(self.queues[queue].name, |settings| {
+                settings.for_message(envelope).departure(action)
+            })
     }
 
     pub fn departure(&self, queue: QueueId, action: Action) -> Result<Departure<'t>, Uncertainty> {

@@ -1,5 +1,9 @@
 //! Why the model gives no answer for some message.
 
+use super::{
+    access::UnknownAccess,
+    links::{LinkDoubt, LinkName},
+};
 use crate::source::Location;
 
 #[derive(Clone, Debug)]
@@ -53,6 +57,32 @@ pub enum UncertaintyCause {
     },
     /// Queues with a limit of 0 pass the message on more often than the model follows.
     TooManyLegs,
+    /// A quorum queue takes one message that is above its limit on bytes, and then nacks.
+    OversizedInQuorum {
+        queue: String,
+    },
+    /// It is not known whether the user may publish the message.
+    Access(Box<UnknownAccess>),
+    Link {
+        link: Box<LinkName>,
+        doubt: Box<LinkDoubt>,
+    },
+    /// The source did not let the shovels and upstreams of this vhost be read.
+    LinksUnread {
+        vhost: String,
+    },
+    /// Links pass the message on more often than the model follows.
+    TooManyCrossings,
+}
+
+impl From<UnknownAccess> for Uncertainty {
+    fn from(unknown: UnknownAccess) -> Uncertainty {
+        Uncertainty {
+            kind: UncertaintyKind::NotModelled,
+            location: unknown.location.clone(),
+            cause: UncertaintyCause::Access(unknown.into()),
+        }
+    }
 }
 
 /// Keeps the graver of the two in `kept`, or else the earlier.

@@ -2,8 +2,20 @@
 //!
 //! The serialized names are those of contracts, ledgers and JSON output, so they never change.
 
-use super::{Series, SeriesRange};
+use super::{Behaviour, Series, SeriesRange};
 use serde::{Deserialize, Serialize};
+
+/// The longest `expiration` that a message may have, which is ten years.
+pub const MAX_EXPIRATION_MS: u64 = 315_360_000_000;
+
+/// The largest body that a broker takes by default, in bytes.
+pub fn max_message_size(series: Series) -> u64 {
+    if series.has(Behaviour::SmallMessageSizeLimit) {
+        16 << 20
+    } else {
+        128 << 20
+    }
+}
 
 impl SeriesRange {
     /// Where a quorum queue uses its default delivery limit in place of one that is no integer.

@@ -39,6 +39,15 @@ pub enum Behaviour {
     LimitOnHashWords,
     /// A reply over direct reply-to is counted as an unroutable message, although it is delivered.
     DirectRepliesCountAsDropped,
+    /// A topic permission must allow the keys of CC and BCC too. That is so from 4.0.3.
+    ExtraKeysNeedPermission,
+    /// What fills `{username}` and `{vhost}` in a topic permission matches only itself. Without this
+    /// it is read as a pattern. That is so from 4.2.4.
+    TopicVariablesAreEscaped,
+    /// The largest message is 16 MiB by default, over MQTT too, and not 128 MiB.
+    SmallMessageSizeLimit,
+    /// A quorum queue tells high priorities from normal ones.
+    QuorumPriorities,
 }
 
 impl Behaviour {
@@ -54,6 +63,10 @@ impl Behaviour {
             Behaviour::ImportNeedsTopicBindingKey => Before(Series::V4_2),
             Behaviour::LimitOnHashWords => From(Series::V4_3),
             Behaviour::DirectRepliesCountAsDropped => Before(Series::V4_2),
+            Behaviour::ExtraKeysNeedPermission => From(Series::V4_0),
+            Behaviour::TopicVariablesAreEscaped => From(Series::V4_2),
+            Behaviour::SmallMessageSizeLimit => From(Series::V4_0),
+            Behaviour::QuorumPriorities => From(Series::V4_0),
         }
     }
 }

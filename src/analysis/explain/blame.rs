@@ -96,6 +96,7 @@ impl Blame {
                 Some(ObjectKey::Exchange(exchange.clone()))
             }
             UncertaintyCause::UnknownQueueType { queue, .. }
+            | UncertaintyCause::OversizedInQuorum { queue }
             | UncertaintyCause::QuorumOvershoot { queue } => Some(ObjectKey::Queue(queue.clone())),
             UncertaintyCause::PolicyTie { policies, object } => policies
                 .first()
@@ -103,7 +104,11 @@ impl Blame {
             UncertaintyCause::UnreadablePattern { policy, object } => {
                 Some(key_of_doubtful_policy(model, policy, object))
             }
-            UncertaintyCause::TooManyLegs => None,
+            UncertaintyCause::Access(unknown) => Some(ObjectKey::User(unknown.user.clone())),
+            UncertaintyCause::Link { link, .. } => Some(link.key()),
+            UncertaintyCause::TooManyLegs
+            | UncertaintyCause::TooManyCrossings
+            | UncertaintyCause::LinksUnread { .. } => None,
         };
         Blame {
             object,

@@ -1,5 +1,11 @@
 //! Parts of sentences that several reports share.
 
+mod access;
+mod links;
+
+pub use access::{denial, publish_refusal, unknown_access};
+pub use links::{link, link_doubt, link_fault, obstacle, unlinked, unresolved};
+
 use crate::{
     analysis::departure::{DeadLetterRoute, DepartureKind, EarlyDeletion},
     model::{Uncertainty, UncertaintyCause},
@@ -9,7 +15,11 @@ use crate::{
 
 /// `policies a, b tie on work, and RabbitMQ picks one of them arbitrarily`
 pub fn uncertainty(uncertainty: &Uncertainty) -> String {
-    match &uncertainty.cause {
+    uncertainty_cause(&uncertainty.cause)
+}
+
+fn uncertainty_cause(cause: &UncertaintyCause) -> String {
+    match cause {
         UncertaintyCause::PluginExchange {
             exchange,
             type_name,
@@ -45,6 +55,19 @@ pub fn uncertainty(uncertainty: &Uncertainty) -> String {
         }
         UncertaintyCause::TooManyLegs => {
             "queues with a limit of zero pass the message on too many times to follow".into()
+        }
+        UncertaintyCause::OversizedInQuorum { queue } => format!(
+            "the quorum queue {queue} takes one message above its max-length-bytes, then nacks"
+        ),
+        UncertaintyCause::Access(unknown) => unknown_access(unknown),
+        UncertaintyCause::Link { link: name, doubt } => {
+            format!("{} {}", link(name), link_doubt(doubt))
+        }
+        UncertaintyCause::LinksUnread { vhost } => {
+            format!("the shovels and upstreams of vhost {vhost} could not be read")
+        }
+        UncertaintyCause::TooManyCrossings => {
+            "links pass the message on too many times to follow".into()
         }
     }
 }
