@@ -1,0 +1,5 @@
+cluster: shop
+maxLength: 1000000
+consumers:
+  billing: order.*.created
+  audit: "#"

@@ -1,0 +1,3 @@
+resources:
+  - orders.yaml
+  - billing.yaml
