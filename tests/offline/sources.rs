@@ -149,6 +149,17 @@ fn no_source_is_silently_left_out() {
 }
 
 #[test]
+fn a_template_is_refused_only_where_the_topology_depends_on_it() {
+    let mut definitions = orders();
+    definitions["users"] = json!([{"name": "app", "password": "{{ .Values.password }}"}]);
+    run_with_stdin("lint -", &definitions).exits(0);
+    definitions["exchanges"][0]["name"] = "{{ .Values.name }}".into();
+    run_with_stdin("lint -", &definitions)
+        .exits(2)
+        .prints("has not been rendered");
+}
+
+#[test]
 fn an_exact_name_is_never_a_glob() {
     let folder = two_files();
     folder.write("[eu].json", orders());

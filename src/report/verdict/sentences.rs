@@ -9,7 +9,7 @@ use crate::{
     rabbitmq::Action,
     report::{lint, phrases},
     text::{count, shown, some_of},
-    topology::{Conflict, recorded::Recording},
+    topology::{Conflict, Remark, recorded::Recording},
 };
 
 pub(super) fn reason_text(reason: &Reason) -> String {
@@ -159,6 +159,14 @@ pub fn conflict(conflict: &Conflict) -> String {
         conflict.object,
         conflict.first.location,
         differences.join("; ")
+    )
+}
+
+pub fn replaced_resource(remark: &Remark) -> String {
+    format!(
+        "{}: declaration-conflict: another resource has the identity of this one, so only one of \
+         them is deployed; `routeproof lint` names both",
+        remark.location
     )
 }
 

@@ -42,10 +42,14 @@ pub fn keep_one(mut parts: Vec<Definitions>, wanted: Option<&str>) -> Result<Vec
     Ok(kept)
 }
 
-/// `prod` stands for `messaging/prod` or `rabbitmq.prod`, if for nothing else.
+/// `prod` stands for `messaging/prod` or `rabbitmq.prod`, if for nothing else. A broker's name has a
+/// namespace only where two need one, so `messaging/prod` stands for `prod` too.
 fn find<'a>(first_files: &'a BTreeMap<String, String>, wanted: &str) -> Result<&'a String> {
-    if let Some((name, _)) = first_files.get_key_value(wanted) {
-        return Ok(name);
+    let without_namespace = wanted.split_once('/').map_or(wanted, |(_, name)| name);
+    for name in [wanted, without_namespace] {
+        if let Some((name, _)) = first_files.get_key_value(name) {
+            return Ok(name);
+        }
     }
     let ends_in_wanted = |name: &&String| {
         name.strip_suffix(wanted)

@@ -26,7 +26,8 @@ use std::{
 };
 
 const WHAT_IS_READ: &str = "expected definitions JSON, Topology Operator resources, a ConfigMap, \
-     Secret or chart values with definitions, Terraform, or a recording";
+     Secret or chart values with definitions, Terraform, or a recording. A Helm chart or a \
+     kustomize overlay must be rendered first, as in `helm template CHART | routeproof lint -`";
 
 /// How a file came to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +145,7 @@ impl<'a> Sources<'a> {
             )));
         }
         match format {
-            Format::Definitions => self.parts.push(definitions::parse(name, bytes, self.vars)?),
+            Format::Definitions => self.add_definitions_file(name, bytes)?,
             Format::TerraformJson => {
                 self.parts
                     .extend(terraform::read_json(name, bytes, self.moment)?)
@@ -186,9 +187,7 @@ impl<'a> Sources<'a> {
         let resemblance = definitions::resemblance(&text);
         drop(text);
         match resemblance {
-            Resemblance::Definitions => {
-                self.parts.push(definitions::parse(name, bytes, self.vars)?)
-            }
+            Resemblance::Definitions => self.add_definitions_file(name, bytes)?,
             Resemblance::Lookalike => self.remarks.push(Remark {
                 location: Location::of_file(name).at_line(1),
                 object: None,
@@ -197,6 +196,23 @@ impl<'a> Sources<'a> {
             }),
             Resemblance::Unrelated => {}
         }
+        Ok(())
+    }
+
+    /// `{{ .Values.queue }}` is a valid name in JSON, and would be taken for that of a queue.
+    fn add_definitions_file(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        let may_be_template = str::from_utf8(&bytes).map_or(true, |text| text.contains("{{"));
+        let parsed = definitions::parse(name, bytes, self.vars)?;
+        let mut vhosts = parsed.vhosts.iter();
+        if may_be_template
+            && let Some(location) = vhosts.find_map(|topology| topology.find_text("{{"))
+        {
+            return Err(error::bad_input(format!(
+                "{location}: this object has `{{{{`, so the file is a template that has not been \
+                 rendered. Render it first, as in `helm template CHART | routeproof lint -`"
+            )));
+        }
+        self.parts.push(parsed);
         Ok(())
     }
 

@@ -30,7 +30,7 @@ use crate::{
         verdict::{Sealed, sentences},
     },
     source::STDIN,
-    topology::{Definitions, Network, QueueName, VhostId},
+    topology::{Consequence, Definitions, Network, QueueName, VhostId},
 };
 use anyhow::Result;
 use std::{
@@ -194,6 +194,15 @@ impl Check {
                 exit: Status::Fail.into(),
                 message: sentences::conflict(conflict),
             });
+        }
+        for remark in &self.definitions.remarks {
+            let is_here = remark.vhost.is_none() || remark.vhost == topology.vhost;
+            if is_here && remark.kind.consequence() == Consequence::Conflict {
+                problems.push(Problem {
+                    exit: Status::Fail.into(),
+                    message: sentences::replaced_resource(remark),
+                });
+            }
         }
         for recording in topology.recorded.partial() {
             problems.push(Problem {
