@@ -28,11 +28,11 @@ need_broker() {
     need rabbitmq-server rabbitmq-server rabbitmq
 }
 
-# Sets $venv to a virtual environment with the benchmark's client and the Python linters.
+# Sets $venv to a virtual environment with what the benchmark, the release test and the Python linters need.
 need_python() {
   venv=${CARGO_TARGET_DIR:-target}/venv
   need python3 python3 python
   python3 -c 'import ensurepip' 2>/dev/null || need python3-venv python3-venv
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/benchmark/requirements.txt
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements.txt
 }
