@@ -107,7 +107,9 @@ pub fn parse(source: &str, bytes: Vec<u8>, vars: &Vars) -> Result<Definitions> {
     };
     document.read_permissions(&mut definitions);
     if let Some(section) = document.members.get(recording::KEY) {
-        recording::read(section, |value| document.line_of(value), &mut definitions)?;
+        let queues = document.members.get("queues").copied();
+        let line_of = |value: &RawValue| document.line_of(value);
+        recording::read(section, queues, line_of, &mut definitions)?;
     }
     Ok(definitions)
 }
