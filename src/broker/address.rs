@@ -82,6 +82,14 @@ impl Address {
         })
     }
 
+    /// The same listener and vhost, for another user.
+    pub(super) fn with_login(&self, user: &str, password: &str) -> Address {
+        let mut address = self.clone();
+        address.uri.authority.userinfo.username = user.into();
+        address.uri.authority.userinfo.password = password.into();
+        address
+    }
+
     /// The same login, through a plain loopback port.
     pub(super) fn through_loopback(&self, port: u16) -> Address {
         let mut address = self.clone();

@@ -1,11 +1,14 @@
 //! Finds a RabbitMQ installation, or makes one.
 
 use super::download::Download;
-use crate::contract::Case;
 use crate::{
+    contract::Case,
     error,
     progress::{say, spinner},
-    rabbitmq::{Series, plugins::PLUGINS},
+    rabbitmq::{
+        Series,
+        plugins::{FEDERATION, MQTT, PLUGINS, SHOVEL},
+    },
     topology::Topology,
     unix,
 };
@@ -28,11 +31,24 @@ const COMPLETE: &str = ".complete";
 const LINES_QUOTED: usize = 12;
 
 /// The plugins that a node needs to test `cases` on clones of `topologies`.
-pub fn plugins_for_check(topologies: &[&Topology], _cases: &[&Case]) -> Vec<&'static str> {
+pub fn plugins_for_check(topologies: &[&Topology], cases: &[&Case]) -> Vec<&'static str> {
     let mut plugins: Vec<_> = topologies
         .iter()
         .flat_map(|topology| plugins_for(topology))
         .collect();
+    if cases.iter().any(|case| case.links) {
+        for links in topologies.iter().map(|topology| &topology.links) {
+            if !links.shovels.is_empty() {
+                plugins.extend(SHOVEL);
+            }
+            if !links.upstreams.is_empty() || !links.upstream_sets.is_empty() {
+                plugins.extend(FEDERATION);
+            }
+        }
+    }
+    if cases.iter().any(|case| case.message.mqtt.is_some()) {
+        plugins.push(MQTT);
+    }
     plugins.sort_unstable();
     plugins.dedup();
     plugins
@@ -166,7 +182,7 @@ impl Installation {
     }
 
     /// The installation to which this `rabbitmq-server` script belongs.
-    fn at(server: &Path) -> Option<Installation> {
+    pub(super) fn at(server: &Path) -> Option<Installation> {
         let scripts = server.canonicalize().ok()?.parent()?.to_owned();
         let entries = fs::read_dir(scripts.parent()?.join("plugins"))
             .ok()?

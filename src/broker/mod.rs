@@ -8,12 +8,14 @@ mod download;
 mod import;
 mod install;
 pub mod live;
+pub mod mqtt;
 pub mod node;
 pub mod proxy;
 pub mod recorder;
 pub mod sandbox;
 pub mod statistics;
 mod tls;
+pub mod users;
 pub mod vhost;
 pub mod witness;
 
@@ -45,6 +47,8 @@ pub struct Broker {
     pub address: Address,
     /// `None` for a named broker whose management API is not known.
     pub api: Option<Api>,
+    /// `None` unless it is a private node with the MQTT plugin.
+    pub mqtt_port: Option<u16>,
     /// Known for a private node; a named broker is asked.
     plugins: Option<Vec<String>>,
 }
@@ -64,6 +68,7 @@ impl Broker {
             kind: Kind::Named,
             address,
             api,
+            mqtt_port: None,
             plugins: None,
         }
     }
@@ -75,6 +80,7 @@ impl Broker {
             kind,
             address,
             api: Some(api),
+            mqtt_port: settings.mqtt_port,
             plugins: Some(settings.plugins.clone()),
         })
     }
@@ -104,6 +110,11 @@ impl Broker {
 impl Access {
     /// The broker that the user named, else the node of `broker up` if it is of the wanted series.
     pub fn existing(&self) -> Result<Option<Broker>> {
+        self.existing_with(&[])
+    }
+
+    /// The same, but the node of `broker up` must also have these plugins.
+    fn existing_with(&self, plugins: &[&str]) -> Result<Option<Broker>> {
         if self.named.is_some() {
             return Ok(self.named.clone());
         }
@@ -119,12 +130,26 @@ impl Access {
             ));
             return Ok(None);
         }
+        let lacking = kept.lacking(plugins);
+        if !lacking.is_empty() {
+            say(&format!(
+                "not using the node of `broker up`: it lacks {}. \
+                 `routeproof broker down` and `broker up` give it every plugin",
+                lacking.join(", ")
+            ));
+            return Ok(None);
+        }
         Broker::private(Kind::Kept, &kept, self.timeout).map(Some)
     }
 
     /// An existing broker, else a throwaway node, which stops when it is dropped.
     pub async fn any(&self, plugins: &[&str]) -> Result<(Broker, Option<Node>)> {
-        if let Some(broker) = self.existing()? {
+        if let Some(broker) = self.existing_with(plugins)? {
+            if let Err(error) = users::remove_leftovers(&broker).await {
+                say(&format!(
+                    "warning: the users of a killed run could not be removed: {error:#}"
+                ));
+            }
             return Ok((broker, None));
         }
         let (broker, node) = self.throwaway(plugins).await?;

@@ -8,7 +8,7 @@ use crate::{
     broker::{
         Installation,
         node::{self, Down, Settings, Up},
-        vhost,
+        users, vhost,
     },
     engine::until_signalled,
     error::{self, ErrorKind},
@@ -85,13 +85,22 @@ async fn sweep(mode: SweepMode, options: &Options) -> Result<()> {
         }
     }
 
+    let users = match mode {
+        SweepMode::List => users::find_leftovers(&broker).await?,
+        SweepMode::Delete => users::remove_leftovers(&broker).await?,
+    };
+
     let names: Vec<_> = abandoned
         .iter()
         .map(|sandbox| sandbox.name().to_owned())
         .collect();
-    let json = json!({"sandboxes": names, "deleted": mode == SweepMode::Delete});
-    let total = count(names.len(), "abandoned vhost");
+    let json = json!({"sandboxes": names, "users": users, "deleted": mode == SweepMode::Delete});
+    let mut total = count(names.len(), "abandoned vhost");
+    if !users.is_empty() {
+        total = format!("{total} and {}", count(users.len(), "user"));
+    }
     let mut lines = names;
+    lines.extend(users.iter().map(|user| format!("user {user}")));
     lines.push(match mode {
         SweepMode::List => format!("found {total}"),
         SweepMode::Delete => format!("deleted {total}"),

@@ -5,7 +5,7 @@ use super::{
     clone::TopologyClone,
     journey,
     observer::{DEAD_LETTER_WAIT, Observer},
-    publish::Pool,
+    publish::{self, Clients, Destination, Group, Pool},
     stage::{
         self, Stage,
         stand_in::{self, Tripwires},
@@ -45,6 +45,23 @@ pub struct Plan<'a> {
 impl Plan<'_> {
     pub async fn run(&self, session: &Session<'_>) -> Result<()> {
         require_usable_names(self.topology)?;
+        let destination = Destination {
+            broker: self.broker,
+            topology: self.topology,
+            in_network: self.in_network,
+        };
+        for group in publish::groups(session.journal, &destination, self.cases) {
+            let plan = Plan {
+                stage_prefix: &format!("{}{}", self.stage_prefix, group.prefix),
+                cases: &group.cases,
+                ..*self
+            };
+            plan.run_group(session, &group).await?;
+        }
+        Ok(())
+    }
+
+    async fn run_group(&self, session: &Session<'_>, group: &Group<'_>) -> Result<()> {
         // The first stage finds these, and the stages with steps can then consume from them.
         let mut without_zero_limit = HashSet::new();
         let needs_stand_ins = self.needs_stand_ins().await?;
@@ -55,6 +72,10 @@ impl Plan<'_> {
             }
             self.run_stage(session, stage, &tripwires, &mut without_zero_limit)
                 .await?;
+            // The later stages have limits of zero that the first may lack.
+            if group.is_oversized {
+                without_zero_limit.clear();
+            }
         }
         Ok(())
     }
@@ -78,12 +99,22 @@ impl Plan<'_> {
     ) -> Result<()> {
         let name = format!("{}{}", self.stage_prefix, stage.kind.name());
         debug!(stage = name, cases = stage.cases.len(), "starting a stage");
-        let alterations = std::mem::take(&mut stage.alterations);
+        let mut alterations = std::mem::take(&mut stage.alterations);
+        alterations.extend(publish::alterations(&stage.cases, stage.ttl));
         let clone =
             TopologyClone::create(session, self.broker, &name, &stage.topology, alterations)
                 .await?;
+        let sandbox = &clone.sandbox.address;
+        let clients = Clients::prepare(
+            &session.users,
+            self.broker,
+            self.topology,
+            sandbox,
+            &stage.cases,
+        )
+        .await?;
         let (connection, mut observer) = tokio::try_join!(clone.connect(), Observer::open(&clone))?;
-        let pool = Pool::new(session.journal, &connection);
+        let pool = Pool::for_stage(session.journal, &connection, clients, stage.ttl);
 
         let work = async {
             if stage.has_steps() {
@@ -105,7 +136,8 @@ impl Plan<'_> {
         // The caveats must be on disk by the time that the cases count as observed.
         tripwires.hold_cases_that_tripped(session.journal, &indices);
         let concluded = clone.conclude(worked, indices).await;
-        let (closed, ()) = tokio::join!(observer.close(), connection.close());
+        let (closed, (), ()) = tokio::join!(observer.close(), pool.close(), connection.close());
+        drop(pool);
         clone.remove().await;
         debug!(stage = name, is_observed = concluded.is_ok(), "stage ended");
         concluded.and(closed)
@@ -146,6 +178,10 @@ async fn test_routes(
     }
     pool.publish(cases, &bar("publishing", cases.len())).await?;
     collect(clone, observer).await?;
+    if pool.has_sent_zero_expiration() {
+        let why = "A message with an expiration of 0 can dead-letter while the queues are read.";
+        collect_dead_letters(clone, observer, why).await?;
+    }
     for queue in queues {
         if !observer.take_marker(queue, CANARY) {
             let name = &observer.queues[queue].name;
@@ -160,18 +196,28 @@ async fn test_routes(
 pub(super) async fn collect(clone: &TopologyClone<'_>, observer: &mut Observer<'_>) -> Result<()> {
     let _spinner = spinner("collecting from every queue");
     let ordinary_queues = observer.ordinary_queues();
-    let zero_limit_queues = observer.zero_limit_queues();
     observer.require_no_foreign_consumer(|_| 0).await?;
     observer.start_consumers(&ordinary_queues).await?;
     observer.barrier(&ordinary_queues).await?;
-    if zero_limit_queues.is_empty() {
+    if observer.zero_limit_queues().is_empty() {
         return observer.record_and_ack().await;
     }
 
+    let why = "A queue with a limit of zero can dead-letter after the confirm.";
+    collect_dead_letters(clone, observer, why).await
+}
+
+/// Reads the queues again until nothing more arrives. `why` is a sentence for the evidence.
+async fn collect_dead_letters(
+    clone: &TopologyClone<'_>,
+    observer: &mut Observer<'_>,
+    why: &str,
+) -> Result<()> {
+    let ordinary_queues = observer.ordinary_queues();
+    let zero_limit_queues = observer.zero_limit_queues();
     let journal = clone.session.journal;
     journal.note(format!(
-        "A queue with a limit of zero can dead-letter after the confirm. \
-         The queues were read until nothing had arrived for {DEAD_LETTER_WAIT:?}."
+        "{why} The queues were read until nothing had arrived for {DEAD_LETTER_WAIT:?}."
     ));
     for _ in 0..MAX_PASSES {
         observer.record_and_ack().await?;

@@ -14,7 +14,7 @@ pub mod publish;
 mod stage;
 
 use crate::{
-    broker::{Access, Broker, sandbox::Cleanup},
+    broker::{Access, Broker, sandbox::Cleanup, users::TestUsers},
     contract::Case,
     error::ErrorKind,
     evidence::Journal,
@@ -45,6 +45,7 @@ pub struct Session<'a> {
     /// An empty vhost to use in place of new ones.
     lent_vhost: Option<String>,
     cleanup: Cleanup,
+    users: TestUsers,
     /// The warnings so far. Each stage would give the same ones again.
     warnings: RefCell<HashSet<String>>,
 }
@@ -56,6 +57,7 @@ impl<'a> Session<'a> {
             access,
             lent_vhost,
             cleanup: Cleanup::default(),
+            users: TestUsers::default(),
             warnings: RefCell::default(),
         }
     }
@@ -128,6 +130,10 @@ impl<'a> Session<'a> {
 
     async fn clean_up(&self) {
         for failure in self.cleanup.run().await {
+            self.warn(failure);
+        }
+        // This releases the lock on the node, so it comes after the sandboxes and their links.
+        for failure in self.users.remove().await {
             self.warn(failure);
         }
     }

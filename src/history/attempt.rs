@@ -6,6 +6,7 @@ use crate::{
     rabbitmq::Outcome,
 };
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// A publish that is about to happen. It is on disk before the message is sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,8 +14,12 @@ pub struct Intent {
     pub ts_started: String,
     pub logical_message_id: MessageId,
     pub publish_attempt_id: AttemptId,
+    /// Of the whole body, with any padding.
     pub payload_sha256: String,
     pub payload_utf8: String,
+    /// The length of the body, if spaces follow `payload_utf8` up to that length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub padded_to: Option<usize>,
     pub exchange: String,
     pub routing_key: String,
     pub mandatory: bool,
@@ -39,6 +44,8 @@ pub enum Answer {
         code: u16,
         text: String,
     },
+    /// The broker refused the publisher's connection, or the message by way of the connection.
+    Disconnected(String),
     /// No answer came, for this reason. The message may have arrived.
     Unknown(String),
     /// No publish frame can have left, for this reason.
@@ -54,6 +61,7 @@ pub struct Returned {
     pub routing_key: String,
     pub message_id: Option<String>,
     pub body_sha256: String,
+    /// Without the spaces that pad it.
     pub body_utf8: String,
 }
 
@@ -95,7 +103,7 @@ pub struct Attempt {
     pub decision: Decision,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub returned_messages: Vec<Returned>,
-    /// With `reply_text`, why the broker closed the channel.
+    /// With `reply_text`, why the broker closed the channel. A closed connection has only the text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_code: Option<u16>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -107,13 +115,36 @@ pub struct Attempt {
     pub lab: Option<Box<LabFields>>,
 }
 
+impl Intent {
+    /// The body that is published.
+    pub fn body(&self) -> Cow<'_, [u8]> {
+        let text = self.payload_utf8.as_bytes();
+        let Some(length) = self.padded_to else {
+            return Cow::Borrowed(text);
+        };
+        let mut body = text.to_vec();
+        body.extend_from_slice(&vec![b' '; length.saturating_sub(text.len())]);
+        Cow::Owned(body)
+    }
+}
+
 impl Answer {
+    /// Whether the channel or connection can carry another publish.
+    pub fn leaves_publisher_usable(&self) -> bool {
+        matches!(
+            self,
+            Answer::Confirmed | Answer::Returned(_) | Answer::Nacked
+        )
+    }
+
     fn api_outcome(&self) -> ApiOutcome {
         match self {
             Answer::Confirmed => ApiOutcome::ConfirmedNoException,
             Answer::Returned(_) => ApiOutcome::UnroutableReturnedThenAcked,
             Answer::Nacked => ApiOutcome::Nacked,
-            Answer::ChannelClosed { .. } => ApiOutcome::ChannelClosedByBroker,
+            Answer::ChannelClosed { .. } | Answer::Disconnected(_) => {
+                ApiOutcome::ChannelClosedByBroker
+            }
             Answer::Unknown(_) | Answer::NotSent(_) => {
                 ApiOutcome::UnknownTransportOrConnectionOutcome
             }
@@ -125,7 +156,9 @@ impl Answer {
             Answer::Confirmed if intent.mandatory => Decision::Accept,
             // Without `mandatory`, the broker also confirms a message that no queue took.
             Answer::Confirmed => Decision::Hold,
-            Answer::Returned(_) | Answer::ChannelClosed { .. } => Decision::Repair,
+            Answer::Returned(_) | Answer::ChannelClosed { .. } | Answer::Disconnected(_) => {
+                Decision::Repair
+            }
             Answer::Nacked | Answer::Unknown(_) | Answer::NotSent(_) => Decision::Hold,
         }
     }
@@ -152,6 +185,7 @@ impl Attempt {
                 attempt.reply_code = Some(code);
                 attempt.reply_text = Some(text);
             }
+            Answer::Disconnected(text) => attempt.reply_text = Some(text),
             Answer::Unknown(why) | Answer::NotSent(why) => attempt.exception = Some(why),
             Answer::Confirmed | Answer::Nacked => {}
         }
@@ -207,6 +241,9 @@ impl Attempt {
             Outcome::Confirmed => "confirmed, but not mandatory, so no return could come".into(),
             Outcome::Returned => "returned, then confirmed".into(),
             Outcome::Nacked => "nacked".into(),
+            Outcome::ChannelError if self.reply_code.is_none() && self.reply_text.is_some() => {
+                format!("disconnected: {why}")
+            }
             Outcome::ChannelError => format!("channel closed: {why}"),
             Outcome::Unknown if self.sent => format!("unknown: {why}"),
             Outcome::Unknown => format!("not sent: {why}"),

@@ -128,6 +128,7 @@ impl Intent {
             publish_attempt_id: AttemptId::new(),
             payload_sha256: sha256(&body),
             payload_utf8: body,
+            padded_to: None,
             exchange: message.exchange.clone(),
             routing_key: message.key.clone(),
             mandatory: message.mandatory,

@@ -3,6 +3,14 @@
 /// The exchange to which it publishes, unless `mqtt.exchange` names another.
 pub const EXCHANGE: &str = "amq.topic";
 
+/// The reason code in the PUBACK of a message that reached no queue.
+pub const NO_MATCHING_SUBSCRIBERS: u16 = 0x10;
+
+/// MQTT has no vhosts, so a client names one in its login.
+pub fn login(vhost: &str, user: &str) -> String {
+    format!("{vhost}:{user}")
+}
+
 /// `a/b.c` is routed as `a.b.c`.
 pub fn routing_key(topic: &str) -> String {
     topic.replace('/', ".")

@@ -1,4 +1,4 @@
-//! The plugins that a topology can need.
+//! The plugins that a topology or a case can need.
 
 pub struct Plugin {
     pub name: &'static str,
@@ -8,6 +8,12 @@ pub struct Plugin {
 
 /// RabbitMQ does not bundle this one.
 pub const DELAYED_MESSAGES: &str = "rabbitmq_delayed_message_exchange";
+
+/// What runs links of each kind, and what reports their status through the management API.
+pub const SHOVEL: [&str; 2] = ["rabbitmq_shovel", "rabbitmq_shovel_management"];
+pub const FEDERATION: [&str; 2] = ["rabbitmq_federation", "rabbitmq_federation_management"];
+
+pub const MQTT: &str = "rabbitmq_mqtt";
 
 #[rustfmt::skip]
 pub const PLUGINS: [Plugin; 8] = [

@@ -79,3 +79,66 @@ fn what_the_import_stores_unchecked_is_read_from_the_api() {
         .exits(0)
         .prints("exchange x");
 }
+
+#[test]
+fn permissions_and_links_are_read_where_the_login_may_and_what_links_declare_is_left_out() {
+    let broker = shared_broker();
+    let definitions = one_queue_topology();
+    let vhost = broker.create_vhost(definitions.clone());
+    let downstream = broker.create_vhost(definitions.clone());
+    let uri = format!("{}/{vhost}", broker.url);
+    let shovel = json!({
+        "src-uri": uri, "src-exchange": "x", "src-exchange-key": "k",
+        "dest-uri": uri, "dest-queue": "q",
+    });
+    broker.put(
+        &format!("parameters/shovel/{vhost}/copier"),
+        json!({"value": shovel}),
+    );
+    broker.put(
+        &format!("parameters/federation-upstream/{downstream}/up"),
+        json!({"value": {"uri": uri}}),
+    );
+    broker.put(
+        &format!("policies/{downstream}/federate"),
+        json!({"pattern": "^x$", "definition": {"federation-upstream": "up"}}),
+    );
+    eventually("both links have declared their queues", || {
+        let queues = broker.get(&format!("queues/{vhost}?disable_stats=true"));
+        items(&queues).len() == 3
+    });
+    let reader = broker.create_user("management", &vhost, "^$");
+    let (login, _) = reader.api_url.split_once('@').unwrap();
+    let user = login
+        .trim_start_matches("http://")
+        .split(':')
+        .next()
+        .unwrap();
+
+    let mut refused = case("refused", "q", &[]);
+    refused["user"] = json!(user);
+    refused["outcome"] = json!("channel-error");
+    let workspace = crate::permissions::on_kept_node(&definitions, &[refused]);
+    let relay = Relay::recording(&broker.api_url);
+    let run = |command: &str, url: &str| workspace.run(&format!("{command} {url} --vhost {vhost}"));
+
+    // An administrator reads all. The export leaves out a link with a login, and names it.
+    let export = run("export", &relay.url)
+        .exits(0)
+        .prints("copier")
+        .never_prints("federation: ")
+        .never_prints(&broker.password());
+    assert_eq!(items(&export.json()["queues"]).len(), 1);
+    run("check --definitions", &relay.url).exits(0);
+    assert!(!workspace.all_evidence().contains(&broker.password()));
+    relay.assert_only_get_requests();
+
+    // For any other login the rights are not known, and the rest is as it was.
+    run("export", &reader.api_url)
+        .exits(0)
+        .never_prints("copier");
+    run("check --definitions", &reader.api_url).exits(22);
+    run("diff definitions.json", &reader.api_url).exits(0);
+    broker.delete(&format!("vhosts/{downstream}"));
+    broker.delete(&format!("vhosts/{vhost}"));
+}

@@ -1,6 +1,6 @@
 //! The private nodes that routeproof starts when no broker is named.
 
-use crate::support::*;
+use crate::{permissions::kill_a_run_with_a_user, support::*};
 use serde_json::{Value, json};
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
@@ -90,7 +90,9 @@ fn runs_at_once_get_a_node_each_with_the_plugins_that_they_need_and_leave_nothin
     assert!(node_folders(&workspace).is_empty());
     let manifest = workspace.run_file("manifest.json");
     assert!(manifest.contains("rabbitmq_consistent_hash_exchange"));
-    assert!(!manifest.contains("rabbitmq_random_exchange"));
+    for unneeded in ["random_exchange", "shovel", "federation", "mqtt"] {
+        assert!(!manifest.contains(&format!("rabbitmq_{unneeded}")));
+    }
 }
 
 #[test]
@@ -137,7 +139,13 @@ fn a_kept_node_serves_later_commands_until_it_is_taken_down() {
     let credentials = fs::metadata(workspace.path("home/nodes/kept/node.json")).unwrap();
     assert_eq!(credentials.permissions().mode() & 0o777, 0o600);
     #[cfg(target_os = "linux")]
-    for key in ["amqp_port", "api_port", "distribution_port", "epmd_port"] {
+    for key in [
+        "amqp_port",
+        "api_port",
+        "mqtt_port",
+        "distribution_port",
+        "epmd_port",
+    ] {
         assert_listens_only_on_loopback(node[key].as_u64().unwrap());
     }
 
@@ -153,6 +161,50 @@ fn a_kept_node_serves_later_commands_until_it_is_taken_down() {
         .run("broker down")
         .exits(0)
         .prints("no node was up");
+}
+
+#[test]
+fn a_kept_node_is_cleared_of_a_killed_runs_users_and_gives_way_if_it_lacks_a_plugin() {
+    let workspace = Workspace::new();
+    let _cleanup = BrokerDownOnDrop(&workspace);
+    workspace
+        .run(&format!("broker up {}", series_flag()))
+        .exits(0);
+    let mut settings = nodes(&workspace).remove(0);
+    let address = |key: &str| settings[key].as_str().unwrap();
+    let node = Broker::new(address("url"), address("api_url"));
+    let has_user = |name: &str| node.status_of(&format!("users/{name}")) == 200;
+    node.put(
+        "users/by-hand",
+        json!({"password": "p", "tags": "routeproof-sandbox"}),
+    );
+
+    let sandbox = kill_a_run_with_a_user(&workspace, &node, "first");
+    let listed = workspace
+        .run("broker sweep --dry-run --format json")
+        .exits(0);
+    assert_eq!(listed.json()["users"], json!(["first"]));
+    assert!(has_user("first"));
+    workspace.run("broker sweep").exits(0).prints("user first");
+    assert!(!has_user("first") && !node.has_vhost(&sandbox));
+
+    // The next run does the same, although it has no user itself.
+    let sandbox = kill_a_run_with_a_user(&workspace, &node, "second");
+    workspace.write_contract(&one_queue_topology(), &[case_reaching("q")]);
+    workspace.run("check").exits(0);
+    assert!(!has_user("second") && !node.has_vhost(&sandbox));
+    assert!(has_user("by-hand"));
+
+    // An earlier release started the node without MQTT.
+    settings["plugins"] = json!(["rabbitmq_management"]);
+    settings.as_object_mut().unwrap().remove("mqtt_port");
+    workspace.write("home/nodes/kept/node.json", &settings);
+    let unroutable = json!({"name": "m", "mqtt": "a/b", "outcome": "returned", "queues": []});
+    workspace.write_contract(&one_queue_topology(), &[unroutable]);
+    workspace
+        .run(&format!("check {}", series_flag()))
+        .exits(0)
+        .prints("not using the node of `broker up`: it lacks rabbitmq_mqtt");
 }
 
 #[test]

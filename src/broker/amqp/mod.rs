@@ -51,6 +51,17 @@ pub struct NoSuchVhost {
     vhost: String,
 }
 
+/// The broker took the login, and the user has no permission entry for the vhost.
+#[derive(Debug, thiserror::Error)]
+#[error("user `{user}` has no permission on the vhost `{vhost}` at {address}")]
+pub struct NoAccessToVhost {
+    address: String,
+    user: String,
+    vhost: String,
+    /// In the broker's words.
+    pub reply_text: String,
+}
+
 /// What the broker said when it closed a channel, and left the connection open.
 struct ChannelError {
     code: u16,
@@ -192,9 +203,12 @@ fn explain_failed_connect(address: &Address, error: &lapin::Error) -> anyhow::Er
             });
         }
         if text.contains("refused for user") {
-            return error::setup(format!(
-                "user `{user}` has no permission on the vhost `{vhost}` at {address}"
-            ));
+            return anyhow::Error::new(NoAccessToVhost {
+                address: address.to_string(),
+                user: user.to_owned(),
+                vhost: vhost.to_owned(),
+                reply_text: text.to_owned(),
+            });
         }
     }
     if let ErrorKind::IOError(cause) = error.kind()

@@ -38,11 +38,8 @@ impl Publisher {
             .send(intent, message)
             .await
             .unwrap_or_else(|error| Answer::NotSent(error.to_string()));
-        let is_clean = matches!(
-            answer,
-            Answer::Confirmed | Answer::Returned(_) | Answer::Nacked
-        );
-        (answer, is_clean.then_some(self))
+        let reusable = answer.leaves_publisher_usable().then_some(self);
+        (answer, reusable)
     }
 
     /// An error means that no frame has left.
@@ -55,10 +52,10 @@ impl Publisher {
             mandatory: intent.mandatory,
             immediate: false,
         };
-        let body = intent.payload_utf8.as_bytes();
+        let body = intent.body();
         let publish = async {
             self.channel
-                .basic_publish(exchange, key, options, body, properties)
+                .basic_publish(exchange, key, options, &body, properties)
                 .await?
                 .await
         };
@@ -103,6 +100,6 @@ fn returned(back: &BasicReturnMessage) -> Returned {
             .as_ref()
             .map(ToString::to_string),
         body_sha256: sha256(&delivery.data),
-        body_utf8: String::from_utf8_lossy(&delivery.data).into_owned(),
+        body_utf8: String::from_utf8_lossy(delivery.data.trim_ascii_end()).into_owned(),
     }
 }

@@ -23,13 +23,30 @@ pub fn probe_properties(intent: &Intent, message: &Message) -> Result<BasicPrope
     } else {
         TRANSIENT
     };
-    let message_id = &intent.logical_message_id.0;
-    let properties = properties(message_id, intent.publish_attempt_id, &message.headers)?;
+    let stated = &message.properties;
+    let message_id = stated.message_id.as_ref();
+    let message_id = message_id.unwrap_or(&intent.logical_message_id.0);
+    let mut properties = properties(message_id, intent.publish_attempt_id, &message.headers)?;
+    if let Some(milliseconds) = stated.expiration {
+        properties = properties.with_expiration(short_string(&milliseconds.to_string())?);
+    }
+    if let Some(priority) = stated.priority {
+        properties = properties.with_priority(priority);
+    }
+    if let Some(id) = &stated.correlation_id {
+        properties = properties.with_correlation_id(short_string(id)?);
+    }
+    if let Some(user) = &stated.user_id {
+        properties = properties.with_user_id(short_string(user)?);
+    }
     Ok(properties.with_delivery_mode(mode))
 }
 
+/// A marker has the lowest priority, so that it overtakes no probe. From 4.3 a quorum queue gives a
+/// message without one a higher priority than that.
 pub fn marker_properties(label: &str, marker_id: AttemptId) -> Result<BasicProperties> {
-    Ok(properties(label, marker_id, &Table::new())?.with_delivery_mode(TRANSIENT))
+    let properties = properties(label, marker_id, &Table::new())?;
+    Ok(properties.with_delivery_mode(TRANSIENT).with_priority(0))
 }
 
 fn properties(message_id: &str, attempt: AttemptId, headers: &Table) -> Result<BasicProperties> {

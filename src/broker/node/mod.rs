@@ -5,13 +5,17 @@
 mod folders;
 mod settings;
 
+pub(super) use folders::kept as kept_folder;
 pub use settings::Settings;
 
 use super::install::{Installation, last_lines};
 use crate::{
     error,
     progress::spinner,
-    rabbitmq::{Series, plugins::PLUGINS},
+    rabbitmq::{
+        Series,
+        plugins::{FEDERATION, MQTT, PLUGINS, SHOVEL},
+    },
     unix,
 };
 use anyhow::{Context, Result, bail};
@@ -212,7 +216,7 @@ pub fn kept() -> Result<Option<Settings>> {
     }
 }
 
-/// Starts the kept node unless it runs. It gets every plugin, since it may serve any topology.
+/// Starts the kept node unless it runs. It gets every plugin, since it may serve any check.
 pub async fn up(series: Option<Series>) -> Result<Up> {
     let _lock = folders::lock_kept().await?;
     if let Some(running) = kept()? {
@@ -227,7 +231,12 @@ pub async fn up(series: Option<Series>) -> Result<Up> {
         return Ok(Up::AlreadyRunning(running));
     }
     let installation = Installation::find(series).await?;
-    let plugins = PLUGINS.map(|plugin| plugin.name);
+    let mut plugins = Vec::from(PLUGINS.map(|plugin| plugin.name));
+    for plugin in SHOVEL.into_iter().chain(FEDERATION).chain([MQTT]) {
+        if !plugins.contains(&plugin) {
+            plugins.push(plugin);
+        }
+    }
     let mut node = Node::start(&installation, &plugins, folders::KEPT).await?;
     node.outlives_us = true;
     Ok(Up::Started(node.settings.clone()))

@@ -2,6 +2,7 @@
 
 use crate::{
     broker::install::{Installation, search_path},
+    rabbitmq::plugins::MQTT,
     unix,
 };
 use anyhow::{Context, Result};
@@ -29,6 +30,9 @@ pub struct Settings {
     pub plugins: Vec<String>,
     pub amqp_port: u16,
     pub api_port: u16,
+    /// `None` without the MQTT plugin.
+    #[serde(default)]
+    pub mqtt_port: Option<u16>,
     distribution_port: u16,
     epmd_port: u16,
     /// The Erlang node name.
@@ -47,20 +51,24 @@ impl Settings {
         installation: &Installation,
         plugins: &[&str],
     ) -> Result<Settings> {
-        let plugins = ["rabbitmq_management"]
+        let plugins: Vec<_> = ["rabbitmq_management"]
             .iter()
             .chain(plugins)
-            .filter(|plugin| installation.has_plugin(plugin));
-        let [amqp_port, api_port, distribution_port, epmd_port] = free_ports()?;
+            .filter(|plugin| installation.has_plugin(plugin))
+            .map(|plugin| (*plugin).to_owned())
+            .collect();
+        let has_mqtt = plugins.iter().any(|plugin| plugin == MQTT);
+        let [amqp_port, api_port, mqtt_port, distribution_port, epmd_port] = free_ports()?;
         let password = Uuid::new_v4().simple().to_string();
         let settings = Settings {
             folder: folder.to_owned(),
             version: installation.version.clone(),
             scripts: installation.scripts.clone(),
             erlang: installation.erlang.clone(),
-            plugins: plugins.map(|plugin| (*plugin).to_owned()).collect(),
+            plugins,
             amqp_port,
             api_port,
+            mqtt_port: has_mqtt.then_some(mqtt_port),
             distribution_port,
             epmd_port,
             name: format!("routeproof-{amqp_port}@localhost"),
@@ -72,13 +80,35 @@ impl Settings {
         Ok(settings)
     }
 
+    /// Those of `wanted` that the node does not run, although a new node would.
+    pub fn lacking<'p>(&self, wanted: &[&'p str]) -> Vec<&'p str> {
+        let mut lacking = wanted.to_vec();
+        lacking.retain(|plugin| !self.plugins.iter().any(|own| own == plugin));
+        if !lacking.is_empty()
+            && let Some(installation) = Installation::at(&self.scripts.join("rabbitmq-server"))
+        {
+            lacking.retain(|plugin| installation.has_plugin(plugin));
+        }
+        lacking
+    }
+
+    /// The administrator may set any `user_id`, as a case's publisher may if it names no `user`.
     fn write_configuration(&self, password: &str) -> Result<()> {
+        let mqtt_listener = match self.mqtt_port {
+            Some(port) => format!(r#"{{"127.0.0.1", {port}}}"#),
+            None => String::new(),
+        };
         let configuration = format!(
             r#"[{{rabbit, [
    {{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}},
    {{default_vhost, <<"{vhost}">>}},
    {{default_user, <<"{USER}">>}},
+   {{default_user_tags, [administrator, impersonator]}},
    {{default_pass, <<"{password}">>}}]}},
+ {{rabbitmq_mqtt, [
+   {{tcp_listeners, [{mqtt_listener}]}},
+   {{allow_anonymous, false}},
+   {{retained_message_store, rabbit_mqtt_retained_msg_store_noop}}]}},
  {{rabbitmq_management, [{{tcp_config, [{{ip, "127.0.0.1"}}, {{port, {api_port}}}]}}]}}].
 "#,
             amqp_port = self.amqp_port,
@@ -157,12 +187,12 @@ impl Settings {
     }
 }
 
-/// Four free ports. They are below the range that the kernel gives to outgoing connections, so that
+/// Five free ports. They are below the range that the kernel gives to outgoing connections, so that
 /// no such connection takes one while the node boots.
-fn free_ports() -> Result<[u16; 4]> {
+fn free_ports() -> Result<[u16; 5]> {
     let free = (0..1000)
         .filter_map(|_| TcpListener::bind(("127.0.0.1", fastrand::u16(20_000..32_000))).ok());
-    let listeners: Vec<_> = free.take(4).collect();
+    let listeners: Vec<_> = free.take(5).collect();
     let ports: Vec<_> = listeners
         .iter()
         .filter_map(|listener| Some(listener.local_addr().ok()?.port()))

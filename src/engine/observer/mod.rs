@@ -10,7 +10,7 @@ mod zero_limit;
 
 pub use queue::{ObservedQueue, QueueIndex};
 
-use super::{clone::TopologyClone, publish::PROBE_PREFIX};
+use super::{clone::TopologyClone, publish::is_probe};
 use crate::{
     broker::amqp::{Channel, Connection, Delivery, PREFETCH},
     error,
@@ -410,8 +410,4 @@ impl<'a> Observer<'a> {
         let name = &self.queues[queue].name;
         error::no_answer(format!("could not observe queue {name}: {why}"))
     }
-}
-
-fn is_probe(delivery: &Delivery) -> bool {
-    delivery.body.starts_with(PROBE_PREFIX.as_bytes())
 }

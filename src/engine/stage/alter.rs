@@ -7,11 +7,14 @@
 //! No alteration may turn a loss into a pass. `docs/alterations.md` says for each why it does not,
 //! and `analysis/caveat.rs` holds the cases for which it would.
 
-use crate::history::stored_file;
 use crate::{
     broker::amqp::MARKER_BYTES,
-    engine::IndexedCase,
-    history::{Alteration, stored_line},
+    contract::Case,
+    engine::{
+        IndexedCase,
+        publish::{self, expires_by_itself},
+    },
+    history::{Alteration, stored_file, stored_line},
     rabbitmq::{
         Action, Behaviour, Series, names,
         settings::PolicyKind,
@@ -24,7 +27,7 @@ use serde_json::Value;
 use std::collections::HashSet;
 
 /// A time and a length that no run reaches.
-const UNREACHED_MS: i64 = 86_400_000;
+const UNREACHED_MS: i64 = publish::UNREACHED_MS as i64;
 const UNREACHED_LENGTH: i64 = 1_000_000_000;
 
 /// High enough that the requeue of another step does not use it up, and low enough that an
@@ -33,11 +36,47 @@ const TEST_DELIVERY_LIMIT: i64 = 3;
 
 const NOT_CLONED: &str = "not cloned";
 
-/// The steps that the cases of one stage take.
+/// The steps that the cases of one stage take, and what their messages ask of the clone.
 pub struct Steps<'a> {
     /// Each action, with the name of the queue in which it is taken.
     in_queues: HashSet<(Action, &'a str)>,
     actions: HashSet<Action>,
+    /// Whether a message's own expiration is lowered, and cannot be as short as a queue's TTL.
+    has_slow_expiration: bool,
+    sizes: Sizes,
+}
+
+/// The sizes that the cases state for their bodies. One that states none counts as 0.
+struct Sizes {
+    smallest: i64,
+    largest: i64,
+    total: i64,
+}
+
+impl Sizes {
+    fn of(cases: &[IndexedCase<'_>]) -> Sizes {
+        let sizes = cases.iter().map(|indexed| {
+            let size = indexed.case.message.properties.size;
+            size.and_then(|size| i64::try_from(size).ok()).unwrap_or(0)
+        });
+        Sizes {
+            smallest: sizes.clone().min().unwrap_or(0),
+            largest: sizes.clone().max().unwrap_or(0),
+            total: sizes.sum(),
+        }
+    }
+}
+
+/// MQTT gives an expiration in whole seconds. And a message that waits for a limit must not expire
+/// first, in whichever queue it is.
+fn has_slow_expiration(case: &Case) -> bool {
+    let mut actions = case.actions();
+    let waits_for_limit = actions.any(|(action, _)| waits_for_limit(action));
+    expires_by_itself(case) && (waits_for_limit || case.message.mqtt.is_some())
+}
+
+fn waits_for_limit(action: Action) -> bool {
+    matches!(action, Action::Overflow | Action::Exhaust)
 }
 
 impl<'a> Steps<'a> {
@@ -47,18 +86,28 @@ impl<'a> Steps<'a> {
             .flat_map(|indexed| indexed.case.actions())
             .collect();
         let actions = in_queues.iter().map(|(action, _)| *action).collect();
-        Steps { in_queues, actions }
+        Steps {
+            in_queues,
+            actions,
+            has_slow_expiration: cases
+                .iter()
+                .any(|indexed| has_slow_expiration(indexed.case)),
+            sizes: Sizes::of(cases),
+        }
     }
 
-    /// Whether a queue in which a copy waits for a limit may also get a lowered TTL.
+    /// Whether a copy that waits for a limit may also meet a lowered TTL, or the TTL has to be long
+    /// for another reason.
     pub fn ttl_may_come_first(&self, topology: &Topology) -> bool {
+        if self.has_slow_expiration {
+            return true;
+        }
         let has_ttl_policy = topology
             .all_policies()
             .any(|policy| policy.definition.contains_key("message-ttl"));
         let lowers_policy_ttl = has_ttl_policy && self.actions.contains(&Action::Expire);
         self.in_queues.iter().any(|&(action, queue)| {
-            let waits_for_limit = matches!(action, Action::Overflow | Action::Exhaust);
-            waits_for_limit && (lowers_policy_ttl || self.has(Action::Expire, queue))
+            waits_for_limit(action) && (lowers_policy_ttl || self.has(Action::Expire, queue))
         })
     }
 
@@ -184,6 +233,7 @@ impl Editor<'_> {
         // Every step but a reject requeues the copy.
         let requeues =
             || has_step(Action::Expire) || has_step(Action::Overflow) || has_step(Action::Exhaust);
+        let sizes = &self.steps.sizes;
         let altered = match (name, value.as_i64()) {
             ("delivery-limit", Some(limit)) if requeues() && self.is_delivery_limit(limit) => {
                 TEST_DELIVERY_LIMIT.into()
@@ -198,10 +248,16 @@ impl Editor<'_> {
             ("message-ttl", Some(TTL_THAT_CRASHES_MS..)) => return None,
             ("message-ttl", Some(1..)) if has_step(Action::Expire) => self.ttl_ms.into(),
             ("max-length", Some(1..)) if has_step(Action::Overflow) => 1.into(),
-            ("max-length-bytes", Some(1..)) if has_step(Action::Overflow) => MARKER_BYTES.into(),
+            // No probe of the stage fits. A limit of zero does the same to each, and tells the
+            // observer to keep its consumers and markers out of the way.
+            ("max-length-bytes", Some(limit @ 1..)) if limit < sizes.smallest => 0.into(),
+            ("max-length-bytes", Some(1..)) if has_step(Action::Overflow) => {
+                sizes.largest.max(MARKER_BYTES as i64).into()
+            }
             ("message-ttl" | "expires", Some(time @ 1..)) => time.max(UNREACHED_MS).into(),
-            ("max-length" | "max-length-bytes", Some(length @ 1..)) => {
-                length.max(UNREACHED_LENGTH).into()
+            ("max-length", Some(length @ 1..)) => length.max(UNREACHED_LENGTH).into(),
+            ("max-length-bytes", Some(length @ 1..)) => {
+                length.max(UNREACHED_LENGTH + sizes.total).into()
             }
             ("max-age", _) if is_short_age(value) => "1Y".into(),
             _ => return None,

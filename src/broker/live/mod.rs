@@ -1,6 +1,9 @@
 //! Reads a running broker's topology, with GET only.
 //!
-//! A user with the `management` tag and any permission on the vhost may do that.
+//! A user with the `management` tag and any permission on the vhost may do that. Users,
+//! permissions and links are read too where the user may.
+
+mod beside;
 
 use super::api::{Api, Refusal, segment};
 use crate::{
@@ -13,6 +16,10 @@ use anyhow::Result;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
+
+/// How a federation link names the queue and the exchange that it declares on its upstream.
+const FEDERATION_PREFIX: &str = "federation: ";
+const FEDERATION_EXCHANGE_TYPE: &str = "x-federation-upstream";
 
 /// A vhost's state, such as `running`, by the name of each node.
 pub type NodeStates = BTreeMap<String, String>;
@@ -154,6 +161,33 @@ impl Live {
         self.placements.retain(|queue, _| !is_unwanted(queue));
         count_before - topology.queues.len()
     }
+
+    /// Leaves out what running federation links have declared, which no source file has.
+    fn leave_out_federation_objects(&mut self) {
+        let is_of_a_link = |queue: &&Queue| {
+            let purpose = queue.arguments.get("x-internal-purpose");
+            queue.name.starts_with(FEDERATION_PREFIX)
+                && purpose.is_some_and(|purpose| purpose == "federation")
+        };
+        let queues = self.topology.queues.iter().filter(is_of_a_link);
+        let queues: HashSet<_> = queues.map(|queue| queue.name.clone()).collect();
+        self.leave_out(|queue| queues.contains(queue));
+
+        let topology = &mut self.topology;
+        let exchanges: HashSet<_> = topology
+            .exchanges
+            .extract_if(.., |exchange| {
+                exchange.name.starts_with(FEDERATION_PREFIX)
+                    && exchange.kind == FEDERATION_EXCHANGE_TYPE
+            })
+            .map(|exchange| exchange.name)
+            .collect();
+        topology.bindings.retain(|binding| {
+            let leads_to_one = binding.destination_type == Destination::Exchange
+                && exchanges.contains(&binding.destination);
+            !leads_to_one && !exchanges.contains(&binding.source)
+        });
+    }
 }
 
 /// The vhosts that this user can see.
@@ -162,7 +196,7 @@ pub async fn vhosts(api: &Api) -> Result<Vec<Vhost>> {
         .await
 }
 
-/// Reads the `wanted` vhost, or every vhost. Any other is listed as empty, so that an error about
+/// Reads the `wanted` vhost, or every vhost. Any other is listed as unread, so that an error about
 /// a misspelt name can say which exist.
 pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions> {
     let mut listed = vhosts(api).await?;
@@ -182,7 +216,10 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
                 read => read?,
             }
         } else {
-            Topology::default()
+            Topology {
+                is_unread: true,
+                ..Topology::default()
+            }
         };
         topologies.push(Topology {
             vhost: Some(vhost.name),
@@ -201,17 +238,22 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
             "warning: {api}: {vhosts} not read, for lack of permission: {names}"
         ));
     }
-    Ok(Definitions {
+    let mut definitions = Definitions {
         source: api.to_string(),
         files: vec![api.to_string()],
         vhosts: topologies,
         ..Definitions::default()
-    })
+    };
+    beside::add_users(api, &mut definitions).await?;
+    beside::add_links(api, &mut definitions).await?;
+    Ok(definitions)
 }
 
-/// A vhost's topology without the queues that belong to one connection.
+/// A vhost's topology without the objects that belong to one connection or link. A shovel's own
+/// queue is exclusive.
 async fn read_shared_objects(api: &Api, vhost: &str) -> Result<Topology> {
     let mut live = read(api, vhost).await?;
+    live.leave_out_federation_objects();
     let mut private_queues = std::mem::take(&mut live.exclusive_queues);
     for queue in &live.topology.queues {
         if queue.is_server_named() {
