@@ -4,6 +4,7 @@
 //! `workflow/` and `lab/`.
 
 mod annotate;
+mod applicable;
 mod audit;
 mod broker;
 mod check;
@@ -108,7 +109,7 @@ enum Command {
 }
 
 pub fn main() -> Exit {
-    let parsed = help::grouped(Cli::command())
+    let parsed = applicable::hide_unused_options(help::grouped(Cli::command()))
         .try_get_matches()
         .and_then(|matches| Cli::from_arg_matches(&matches));
     let cli = match parsed {

@@ -46,6 +46,27 @@ fn help_completions_and_the_man_page_cover_the_commands() {
 }
 
 #[test]
+fn help_shows_only_the_options_that_apply_and_the_others_are_still_taken() {
+    run("lint --help")
+        .exits(0)
+        .prints("--vhost")
+        .never_prints("--url")
+        .never_prints("--artifacts");
+    run("check --help")
+        .exits(0)
+        .prints("--url")
+        .prints("--artifacts");
+    run("broker down --help")
+        .exits(0)
+        .prints("--format")
+        .never_prints("--vhost");
+    run("lint shop/base.json --artifacts nowhere --url amqp://unused").exits(0);
+    run("--format json --vhost shop lint shop/base.json")
+        .exits(0)
+        .prints("\"findings\"");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly_with_the_commands_own_code() {
     let (reader, writer) = io::pipe().unwrap();
     drop(reader);
