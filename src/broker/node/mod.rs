@@ -3,6 +3,7 @@
 //! A throwaway node lasts for one command. The kept node lasts from `broker up` to `broker down`.
 
 mod folders;
+mod preload;
 mod settings;
 
 pub(super) use folders::kept as kept_folder;
@@ -138,6 +139,7 @@ impl Node {
         unix::adopt_orphans();
         let mut command = unix::detached_shell(include_str!("supervise.sh"));
         self.settings.isolate(&mut command)?;
+        command.env("ERL_AFLAGS", preload::erlang_flags(&self.settings.plugins));
         command.arg(self.settings.scripts.join("rabbitmq-server"));
         // A throwaway ends when its stdin closes, which also happens if we are killed.
         if self.owner_lock.is_some() {
