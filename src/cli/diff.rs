@@ -11,22 +11,20 @@ use crate::{
     contract, error,
     exit::Exit,
     judge::judge,
-    report::diff::{ProofView, annotations, json, markdown, terminal},
-    workflow::diff::{self, DiffResult, Proof, ProofRequest, Request, Sources},
+    report::diff::{ProofRun, ProofView, annotations, json, markdown, terminal},
+    workflow::diff::{self, DiffResult, ProofRequest, Request, Sources},
 };
 use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A definitions file, a contract, - for stdin, or the address of a management API. With
-    /// --base, the file to compare with its past [default: routes.toml]
-    #[arg(required_unless_present = "base")]
-    old: Option<String>,
-    /// The same, after the change
-    #[arg(required_unless_present = "base")]
-    new: Option<String>,
-    /// Compares one topology with what it was at this git revision
+    /// OLD and NEW, each a file, a folder, a contract, - for stdin, or the address of a management
+    /// API. A Terraform plan alone is compared before and after. With --base, any files, folders
+    /// and globs [default: routes.toml]
+    #[arg(value_name = "TOPOLOGY", required_unless_present = "base")]
+    topology: Vec<String>,
+    /// Compares the sources with what they were at this git revision
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// A list of reviewed ids, which then do not fail the command
@@ -76,35 +74,40 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         }),
     };
     let result = diff::run(&request).await?;
-    match &result.proof {
-        Some(proof) => print_with_proof(&result, proof, options)?,
-        None => print(&result, None, options)?,
+    let proof = result.proving.proof.as_ref();
+    let history = proof.map(|proof| proof.journal.history());
+    let view = ProofView {
+        run: proof
+            .zip(history.as_ref())
+            .map(|(proof, history)| ProofRun {
+                verdict: judge(history),
+                sealed: &proof.sealed,
+            }),
+        not_tried: &result.proving.not_tried,
+    };
+    if let Some(run) = &view.run {
+        conclusion::say_errors(&run.verdict);
+    }
+    print(&result, &view, options)?;
+    if let Some(run) = &view.run {
+        conclusion::point_to(run.sealed, options.format())?;
     }
     Ok(result.exit())
 }
 
 fn sources(args: &Args) -> Result<Sources<'_>> {
-    match (&args.base, args.old.as_deref(), args.new.as_deref()) {
-        (Some(revision), topology, None) => Ok(Sources::Base { revision, topology }),
-        (None, Some(old), Some(new)) => Ok(Sources::Pair(Sides { old, new })),
+    match (&args.base, &args.topology[..]) {
+        (Some(revision), topology) => Ok(Sources::Base { revision, topology }),
+        (None, [old, new]) => Ok(Sources::Pair(Sides { old, new })),
+        (None, [plan]) => Ok(Sources::Plan(plan)),
         _ => Err(error::bad_input(
-            "give either OLD and NEW, or --base REV and at most one topology",
+            "give either OLD and NEW, a Terraform plan, or --base REV. \
+             A side with several sources is a folder or a contract",
         )),
     }
 }
 
-fn print_with_proof(result: &DiffResult, proof: &Proof, options: &Options) -> Result<()> {
-    let history = proof.journal.history();
-    let view = ProofView {
-        verdict: judge(&history),
-        sealed: &proof.sealed,
-    };
-    conclusion::say_errors(&view.verdict);
-    print(result, Some(&view), options)?;
-    conclusion::point_to(&proof.sealed, options.format())
-}
-
-fn print(result: &DiffResult, proof: Option<&ProofView>, options: &Options) -> Result<()> {
+fn print(result: &DiffResult, proof: &ProofView, options: &Options) -> Result<()> {
     let diff = &result.diff;
     let annotated = || annotations(diff, result.gate, proof);
     annotate::for_github(annotated);

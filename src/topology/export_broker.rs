@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 /// Mistakes and conflicts stay as they were declared.
 #[derive(Default, Serialize)]
 pub struct BrokerExport {
+    /// Tells `diff` that what is missing here has not been removed. An import ignores it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    routeproof_export: Option<Value>,
     vhosts: Vec<Value>,
     exchanges: Vec<Value>,
     queues: Vec<Value>,
@@ -53,6 +56,12 @@ impl BrokerExport {
             left_out
                 .users_with_permissions
                 .extend(users.chain(topic_users).cloned());
+        }
+        let omits_something = !left_out.users_with_permissions.is_empty()
+            || !left_out.links.is_empty()
+            || !left_out.others.is_empty();
+        if omits_something {
+            export.routeproof_export = Some(json!({"omits_logins": true}));
         }
         (export, left_out)
     }
@@ -140,7 +149,11 @@ fn in_vhost(object: &impl Serialize, vhost: &str) -> Value {
 
 fn members(set: &UpstreamSet) -> Option<Value> {
     let members = set.members.iter().map(|member| {
-        let mut settings = with_uri(member.settings.clone(), "uri", &member.addresses)?;
+        let mut settings = member.settings.clone();
+        // Most members take the address of their upstream.
+        if !member.addresses.is_empty() {
+            settings = with_uri(settings, "uri", &member.addresses)?;
+        }
         settings.insert("upstream".into(), member.upstream.as_str().into());
         Some(Value::Object(settings))
     });

@@ -1,7 +1,7 @@
 //! `diff --prove`, which publishes each example against both topologies.
 
-use crate::support::*;
-use serde_json::Value;
+use crate::{permissions::on_kept_node, support::*};
+use serde_json::{Value, json};
 
 #[test]
 fn each_change_to_the_shop_is_proved_on_the_broker() {
@@ -67,4 +67,35 @@ fn a_proof_that_cannot_be_had_is_not_reported_as_one() {
         .exits(22)
         .prints("HOLD")
         .never_prints("Proved");
+}
+
+/// The user `diff-app` has this pattern for writing and reading, and the queue `jobs` exists.
+fn with_rights(pattern: &str) -> Value {
+    json!({
+        "vhosts": [{"name": "shop"}],
+        "users": [{"name": "diff-app", "tags": []}],
+        "permissions": [
+            {"user": "diff-app", "vhost": "shop", "configure": "", "write": pattern, "read": pattern},
+        ],
+        "queues": [{"vhost": "shop", "name": "jobs", "durable": true}],
+    })
+}
+
+#[test]
+fn a_lost_right_to_publish_is_proved_on_a_private_node_and_the_rest_is_named() {
+    let prove = |workspace: Workspace| {
+        workspace.write("old.json", with_rights(".*"));
+        workspace.write("new.json", with_rights("^other$"));
+        let diff = workspace.run("diff old.json new.json --prove --format json");
+        diff.exits(26).json()
+    };
+    let report = prove(on_kept_node(&json!({}), &[]));
+    assert_eq!(report["proof"], "pass");
+    let unreadable = &report["findings"][1];
+    assert_eq!(unreadable["kind"], "cannot-read");
+    assert_eq!(report["not_proved"], json!([unreadable["id"]]));
+
+    let on_named_broker = prove(Workspace::on(shared_broker()));
+    assert_eq!(on_named_broker["proof"], Value::Null);
+    assert_eq!(items(&on_named_broker["not_proved"]).len(), 2);
 }

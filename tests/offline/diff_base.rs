@@ -8,7 +8,7 @@ const RENAMED: &str = include_str!("../data/shop/renamed-binding.json");
 const CONTRACT: &str = "definitions = \"definitions.json\"\n";
 
 /// Runs git in `folder`, free of the user's settings. `arguments` are split at spaces.
-fn git(folder: &Folder, arguments: &str) {
+pub fn git(folder: &Folder, arguments: &str) {
     let output = Command::new("git")
         .args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
         .args(arguments.split_whitespace())
@@ -19,13 +19,13 @@ fn git(folder: &Folder, arguments: &str) {
     assert!(output.status.success(), "{output:?}");
 }
 
-fn commit(folder: &Folder) {
+pub fn commit(folder: &Folder) {
     git(folder, "add --all");
     git(folder, "commit --allow-empty --message Change");
 }
 
 /// A repository whose branch `main` has these files.
-fn repository(files: &[(&str, &str)]) -> Folder {
+pub fn repository(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::empty();
     git(&folder, "init --initial-branch main");
     for (name, contents) in files {
@@ -134,7 +134,10 @@ fn what_has_no_revisions_is_refused() {
         ("--base=--all definitions.json", "takes a git revision"),
         ("--base main -", "has no revisions"),
         ("--base main", "has no revisions"),
-        ("--base main definitions.json definitions.json", "either"),
+        (
+            "definitions.json definitions.json definitions.json",
+            "either",
+        ),
     ] {
         let diff = folder.run(&format!("diff {arguments}"));
         diff.exits(2).prints(reason);

@@ -12,16 +12,16 @@
 
 use super::{
     cause::{Cause, QueueLimit},
-    change::Change,
+    change::{Change, ChangeKind},
     left_out::{LeftOut, SearchGap},
     reach::Node,
     risks::RiskKind,
-    sides::{Side, Sides},
+    sides::{Placed, Side, Sides},
 };
 use crate::{
     analysis::departure::{DeadLetterRoute, DepartureKind},
-    model::UncertaintyCause,
-    topology::{BindingKey, ObjectKey},
+    model::{UncertaintyCause, links::LinkName},
+    topology::{BindingKey, ObjectKey, Topology},
 };
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -38,19 +38,62 @@ pub fn is_accept_id(text: &str) -> bool {
 /// A digest of the vhost, the causes, the queues that lose and gain, and whether a loss is silent.
 /// Locations are no part of it, so an id survives reformatting.
 pub fn accept_id(vhosts: Sides<Option<&str>>, change: &Change) -> String {
-    let causes: BTreeSet<_> = change
-        .causes
-        .iter()
-        .map(|placed| (side_number(placed.side), cause(&placed.what)))
+    // Which recorded messages are shown depends on the rest of the recording.
+    let causes: BTreeSet<_> = (change.causes.iter())
+        .filter(|placed| {
+            !matches!(
+                (&change.kind, &placed.what),
+                (ChangeKind::Starved { .. }, Cause::Recorded(_))
+            )
+        })
+        .map(cause_key)
         .collect();
     let digested = json!([
         vhosts.new.or(vhosts.old),
         causes,
         change.lost,
         change.gained,
-        change.effect().is_silent(),
+        change.effect.is_silent(),
     ]);
-    id_of(&digested)
+    match kind(&change.kind) {
+        Some(kind) => id_of(&json!([kind, digested])),
+        None => id_of(&digested),
+    }
+}
+
+/// Equal for the same cause, wherever it stands.
+pub fn cause_key(placed: &Placed<Cause>) -> (u8, String) {
+    (side_number(placed.side), cause(&placed.what))
+}
+
+/// `None` for a change of routing, whose id has no such part.
+fn kind(kind: &ChangeKind) -> Option<Value> {
+    Some(match kind {
+        ChangeKind::Routing => return None,
+        ChangeKind::Starved { gets_others, .. } => json!(["starved", gets_others]),
+        ChangeKind::KeyRenamed { .. } => json!("key renamed"),
+        ChangeKind::CannotPublish { user, exchanges } => json!(["cannot publish", user, exchanges]),
+        ChangeKind::CannotRead { user, queues } => json!(["cannot read", user, queues]),
+        ChangeKind::BeyondLink(beyond) => json!([
+            "beyond",
+            link(&beyond.link),
+            beyond.published_in,
+            beyond.queues.old,
+            beyond.queues.new
+        ]),
+        ChangeKind::LinkRemoved(name) => json!(["link removed", link(name)]),
+        ChangeKind::Conflict(_) => json!("conflict"),
+    })
+}
+
+/// A digest of the vhost, and of what is left out there apart from its exchanges and queues.
+pub fn omission_id(topologies: Sides<&Topology>, kind: &str, about: &Value) -> String {
+    let vhost = topologies
+        .new
+        .vhost
+        .as_ref()
+        .or(topologies.old.vhost.as_ref());
+    id_of(&json!(["left out", vhost, kind, about]))
 }
 
 /// A digest of the vhost, the object, and the setting with its old and new value.
@@ -86,6 +129,11 @@ pub fn left_out_id(
         LeftOut::Search(SearchGap::KeyTooLong { .. }) => "key too long",
         LeftOut::Search(SearchGap::NotFollowed { .. }) => "not followed",
         LeftOut::Search(SearchGap::OutOfBudget { .. }) => "out of budget",
+        // Their ids come from `omission_id`.
+        LeftOut::PartialRecording(_)
+        | LeftOut::RecordedRoute { .. }
+        | LeftOut::Permission(_)
+        | LeftOut::Link(_) => "",
     };
     let vhost = vhosts.new.or(vhosts.old);
     id_of(&json!([
@@ -159,6 +207,40 @@ fn cause(cause: &Cause) -> String {
             ..
         } => format!("queue {name} {}{}", queue_limit(*limit), reject(on_reject)),
         Cause::Stream { name } => format!("queue {name} is a stream"),
+        Cause::Recorded(message) => {
+            json!(["recorded", message.exchange, message.key, message.headers]).to_string()
+        }
+        Cause::Permission(entry) => {
+            json!(["permission", entry.user, entry.write, entry.read]).to_string()
+        }
+        Cause::TopicPermission(entry) => {
+            json!(["topic permission", entry.user, entry.exchange, entry.write]).to_string()
+        }
+        Cause::NoPermission(user) => format!("no permission {user}"),
+        Cause::NoUser(user) => format!("no user {user}"),
+        Cause::Link(cause) => json!(["link", link(&cause.name), cause.description]).to_string(),
+        Cause::LinkObstacle { link: name, .. } => format!("link stopped {}", link(name)),
+        Cause::LinkFault { link: name, .. } => format!("link not running {}", link(name)),
+        Cause::Declaration { object, fields } => {
+            json!(["declaration", declared(object), fields]).to_string()
+        }
+    }
+}
+
+fn link(link: &LinkName) -> Value {
+    json!([link.name, link.federated])
+}
+
+fn declared(object: &ObjectKey) -> Value {
+    match object {
+        ObjectKey::Vhost(name) => json!(["vhost", name]),
+        ObjectKey::Exchange(name) => node(Node::Exchange(name)),
+        ObjectKey::Queue(name) => node(Node::Queue(name)),
+        ObjectKey::Policy(_, name) => json!(["policy", name]),
+        ObjectKey::Binding(key) => json!(binding(key)),
+        ObjectKey::Parameter { component, name } => json!([component, name]),
+        ObjectKey::User(user) | ObjectKey::Permission { user } => json!(["user", user]),
+        ObjectKey::TopicPermission { user, exchange } => json!(["user", user, exchange]),
     }
 }
 

@@ -6,11 +6,17 @@ use super::{
 };
 use crate::{
     analysis::departure::{DepartureKind, DepartureRule, EarlyDeletion, where_expires_is_set},
-    model::{BindingId, ExchangeId, ExchangeNode, Model, QueueId, settings::Settings},
+    contract::Message,
+    model::{
+        BindingId, ExchangeId, ExchangeNode, Model, QueueId,
+        links::{LinkFault, LinkName, Obstacle, Source},
+        settings::Settings,
+    },
     rabbitmq::{Action, exchange_types::delayed_type},
     source::Location,
-    topology::{BindingKey, ObjectKey},
+    topology::{BindingKey, ObjectKey, Permission, TopicPermission, VhostName},
 };
+use serde_json::Value;
 
 /// Each variant holds the name or key of its object, so that the object can be found again.
 #[derive(Clone, Debug)]
@@ -50,6 +56,47 @@ pub enum Cause {
     Stream {
         name: String,
     },
+    /// An application of this side was recorded sending this message.
+    Recorded(Box<Message>),
+    Permission(Permission),
+    TopicPermission(TopicPermission),
+    /// The user of this name has no permission in the vhost.
+    NoPermission(String),
+    NoUser(String),
+    /// The other side lacks this link, or declares it otherwise.
+    Link(Box<LinkCause>),
+    /// The link takes the message, and brings it to no queue.
+    LinkObstacle {
+        link: LinkName,
+        obstacle: Box<Obstacle>,
+    },
+    /// The link cannot start.
+    LinkFault {
+        link: LinkName,
+        fault: Box<LinkFault>,
+    },
+    /// One of two declarations of an object, with its value of each field in which they differ.
+    Declaration {
+        object: ObjectKey,
+        fields: Vec<(String, Option<Value>)>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct LinkCause {
+    pub name: LinkName,
+    pub source: Source,
+    /// The vhost of each end. `None` if it is the one that declares the link, or is not known.
+    pub from: Option<VhostName>,
+    pub to: Option<VhostName>,
+    /// Where the link publishes. `None` if the message keeps its own.
+    pub exchange: Option<String>,
+    pub key: Option<String>,
+    pub max_hops: usize,
+    /// The policy that asks for a federation link.
+    pub policy: Option<String>,
+    /// All that is declared of it, for ids.
+    pub description: Value,
 }
 
 /// A setting by which a queue gets rid of messages without any consumer.
@@ -63,8 +110,9 @@ pub enum QueueLimit {
 }
 
 impl Cause {
-    pub fn object(&self) -> ObjectKey {
-        match self {
+    /// The exchange, queue or binding that it is about, if it is about one.
+    pub fn object(&self) -> Option<ObjectKey> {
+        Some(match self {
             Cause::Binding(binding)
             | Cause::BindingOfNamesake(binding)
             | Cause::BindingOfRetypedExchange { binding, .. } => {
@@ -74,7 +122,8 @@ impl Cause {
             | Cause::Alternate { exchange, .. }
             | Cause::NoAlternate { exchange } => ObjectKey::Exchange(exchange.clone()),
             Cause::Queue { name, .. } | Cause::Stream { name } => ObjectKey::Queue(name.clone()),
-        }
+            _ => return None,
+        })
     }
 }
 

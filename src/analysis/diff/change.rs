@@ -1,31 +1,80 @@
-//! A change in routing, and the example messages that show it.
+//! A change, and the example messages that show it.
 
 use super::{
+    accept_id::accept_id,
     cause::Cause,
     sides::{Placed, Side, Sides},
 };
-use crate::topology::QueueName;
 use crate::{
     contract::{Case, Message, Step},
+    model::links::LinkName,
     rabbitmq::{Fate, Outcome},
+    source::Location,
+    topology::{ObjectKey, QueueName, Topology, VhostId, VhostName},
 };
 use std::collections::BTreeSet;
 
-/// Everything that follows from one cause, or from a few that belong together.
+/// One finding: everything that follows from one cause, or from a few that belong together.
+///
+/// Every kind of finding has this shape, so the gate, the accept list and each view treat all alike.
+/// A new kind needs a [`ChangeKind`], its text in `accept_id`, and its words in `report::diff::kinds`.
 pub struct Change {
     /// The same for the same causes and effects, wherever they stand in the files.
     pub id: String,
+    pub kind: ChangeKind,
+    /// The gravest, if it has several.
+    pub effect: Effect,
     /// Those of the old side come first.
     pub causes: Vec<Placed<Cause>>,
-    /// The queues that lose some messages.
+    /// The queues of its own vhost that lose some messages.
     pub lost: BTreeSet<String>,
-    /// The queues that gain some messages.
+    /// The queues of its own vhost that gain some messages.
     pub gained: BTreeSet<String>,
-    /// Gravest first, and never empty. Every queue that loses or gains is in one.
+    /// Recorded messages first, and then the gravest. There are none of a kind that no one message shows.
     pub examples: Vec<Example>,
 }
 
+pub enum ChangeKind {
+    /// Messages go to other queues of the vhost. Every queue that loses or gains is in an example.
+    Routing,
+    /// The queue, or a binding that leads to it, got recorded messages and gets none.
+    Starved {
+        queue: String,
+        /// Whether it is only the binding, since other recorded messages still reach the queue.
+        gets_others: bool,
+    },
+    /// A recorded message that reached the queue has given way to one that nothing is bound for.
+    KeyRenamed {
+        queue: String,
+    },
+    CannotPublish {
+        user: String,
+        exchanges: BTreeSet<String>,
+    },
+    CannotRead {
+        user: String,
+        queues: BTreeSet<String>,
+    },
+    BeyondLink(Box<BeyondLink>),
+    /// A link has gone, across which no message could be followed.
+    LinkRemoved(LinkName),
+    /// Two of the new sources declare this object differently.
+    Conflict(ObjectKey),
+}
+
+/// Copies come to rest in other queues once shovels and federation have run.
+pub struct BeyondLink {
+    pub link: LinkName,
+    /// The vhost in which the examples are published, and from which queues are named.
+    pub start: Sides<VhostId>,
+    /// Its name, if it is not the compared vhost that has this finding.
+    pub published_in: Option<VhostName>,
+    /// The queues that get more copies on each side.
+    pub queues: Sides<BTreeSet<QueueName>>,
+}
+
 /// One message with the same steps on both sides.
+#[derive(Clone)]
 pub struct Example {
     /// What each side is predicted to do. They differ in the last hop.
     pub cases: Sides<Case>,
@@ -35,6 +84,8 @@ pub struct Example {
     /// The unpredictable exchanges that the message also goes to, alike on both sides. The queues
     /// behind them are not in `cases`.
     pub not_followed_through: BTreeSet<String>,
+    /// Where a recording has the message. `None` if the search has made it up.
+    pub recorded_at: Option<Location>,
 }
 
 /// What a change means for a message. The gravest comes first.
@@ -58,9 +109,46 @@ impl Effect {
 }
 
 impl Change {
-    /// The gravest effect that an example shows.
-    pub fn effect(&self) -> Effect {
-        self.examples.first().map_or(Effect::Gain, Example::effect)
+    /// One that has no id, cause, queue or example yet.
+    pub(super) fn new(kind: ChangeKind, effect: Effect) -> Change {
+        Change {
+            id: String::new(),
+            kind,
+            effect,
+            causes: Vec::new(),
+            lost: BTreeSet::new(),
+            gained: BTreeSet::new(),
+            examples: Vec::new(),
+        }
+    }
+
+    /// The finished change, which is one of the vhost with these `topologies`.
+    pub(super) fn with_id(mut self, topologies: Sides<&Topology>) -> Change {
+        self.id = accept_id(topologies.map(|topology| topology.vhost.as_deref()), &self);
+        self
+    }
+
+    pub fn is_of_routing(&self) -> bool {
+        matches!(self.kind, ChangeKind::Routing)
+    }
+
+    /// The vhost of its examples, if that is not the compared vhost that has the change.
+    pub fn published_in(&self) -> Option<&VhostName> {
+        match &self.kind {
+            ChangeKind::BeyondLink(beyond) => beyond.published_in.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it concerns a message that an application was recorded sending.
+    pub fn touches_recorded(&self) -> bool {
+        matches!(
+            self.kind,
+            ChangeKind::Starved { .. } | ChangeKind::KeyRenamed { .. }
+        ) || self
+            .examples
+            .first()
+            .is_some_and(|example| example.recorded_at.is_some())
     }
 }
 
@@ -85,7 +173,7 @@ impl Example {
     }
 
     /// The queues that get more copies on `side` than on the other, sorted.
-    pub fn extra_queues(&self, side: Side) -> Vec<&str> {
+    pub fn extra_queue_names(&self, side: Side) -> Vec<&QueueName> {
         let others = self.queues(side.other());
         let copies_on_other_side = |name| {
             others.partition_point(|other| other <= name)
@@ -94,8 +182,14 @@ impl Example {
         self.queues(side)
             .chunk_by(|a, b| a == b)
             .filter(|copies| copies.len() > copies_on_other_side(&copies[0]))
-            .map(|copies| copies[0].name.as_str())
+            .map(|copies| &copies[0])
             .collect()
+    }
+
+    /// Those of them that are in the vhost in which the message is published.
+    pub fn extra_queues(&self, side: Side) -> Vec<&str> {
+        let names = self.extra_queue_names(side).into_iter();
+        names.filter_map(QueueName::local).collect()
     }
 
     pub fn lost(&self) -> Vec<&str> {
@@ -107,7 +201,7 @@ impl Example {
     }
 
     pub fn effect(&self) -> Effect {
-        if self.lost().is_empty() && !self.publish_starts_to_fail() {
+        if self.extra_queue_names(Side::Old).is_empty() && !self.publish_starts_to_fail() {
             Effect::Gain
         } else if self.cases.new.outcome == Outcome::Confirmed || !self.steps().is_empty() {
             Effect::SilentLoss

@@ -2,17 +2,18 @@
 
 use super::{
     change::Change,
-    dead_ends,
+    conflicts, dead_ends,
+    deployment::{self, Edit},
     differences::Differences,
     finder::ExampleFinder,
     group::Groups,
     left_out::{self, Omission, SearchGap},
     limits::{self, LimitChange},
-    not_imported::{self, NotImported},
+    permissions, recordings,
     risks::{self, Risk},
     scope::Scope,
     short_paths,
-    sides::{Placed, Sides},
+    sides::{Placed, Side, Sides},
     walk,
 };
 use crate::{
@@ -22,14 +23,15 @@ use crate::{
 };
 use std::collections::BTreeSet;
 
+#[derive(Default)]
 pub struct Comparison {
-    /// Silent losses come first, then other losses, then gains.
+    /// Those of routing come first: silent losses, then other losses, then gains.
     pub changes: Vec<Change>,
     /// What could not be compared. While there is any, the absence of changes proves nothing.
     pub left_out: Vec<Omission>,
     pub risks: Vec<Risk>,
-    /// What would not take effect if the new topology were imported over the old.
-    pub not_imported: Vec<Placed<NotImported>>,
+    /// The removals and new settings, which not every way of deploying carries out.
+    pub edits: Vec<Placed<Edit>>,
     /// Differences in limits, which do not change a route but can change how often it is taken.
     pub limits: Vec<Placed<LimitChange>>,
 }
@@ -47,18 +49,40 @@ impl Comparison {
     }
 }
 
+/// All that can be told without the other vhosts. `unrecorded` is a side that has no recordings,
+/// and for which the other side's stand.
+pub fn compare_vhost(
+    topologies: Sides<&Topology>,
+    series: Series,
+    unrecorded: Option<Side>,
+) -> Comparison {
+    let models = topologies.map(|topology| Model::new(topology, series));
+    let mut comparison = compare_routing(models.as_ref());
+    recordings::add_to(&mut comparison, models.as_ref(), unrecorded);
+    // Rights in a vhost that has gone are no further loss.
+    if topologies.new.is_in_use() {
+        permissions::add_to(&mut comparison, models.as_ref());
+    }
+    comparison.changes.extend(conflicts::find(topologies));
+    comparison
+}
+
+#[cfg(test)]
 pub fn compare(old: &Topology, new: &Topology, series: Series) -> Comparison {
-    let models = Sides { old, new }.map(|topology| Model::new(topology, series));
-    let differences = Differences::between(models.as_ref());
+    compare_vhost(Sides { old, new }, series, None)
+}
+
+fn compare_routing(models: Sides<&Model>) -> Comparison {
+    let differences = Differences::between(models);
     let Searched { groups, gaps } = search_around_the_unpredictable(&differences);
     let mut changes = groups.into_changes(&differences);
-    changes.sort_by_key(Change::effect);
+    changes.sort_by_key(|change| change.effect);
     Comparison {
         changes,
         left_out: left_out::find(&differences, gaps),
-        risks: risks::find(models.as_ref()),
-        not_imported: not_imported::find(&differences),
-        limits: limits::find(models.as_ref()),
+        risks: risks::find(models),
+        edits: deployment::find(&differences),
+        limits: limits::find(models),
     }
 }
 

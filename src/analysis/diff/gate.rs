@@ -13,7 +13,7 @@ pub struct Gate {
 
 impl Gate {
     pub fn is_failed_by(self, found: VhostChange) -> bool {
-        !found.is_accepted && (self.fail_on == FailOn::Change || found.change.effect().is_loss())
+        !found.is_accepted && (self.fail_on == FailOn::Change || found.change.effect.is_loss())
     }
 
     pub fn status(self, diff: &Diff) -> Status {

@@ -1,9 +1,8 @@
 //! Gathers examples into changes, and keeps only those that show something new.
 
 use super::{
-    accept_id::accept_id,
     cause,
-    change::{Change, Example},
+    change::{Change, ChangeKind, Effect, Example},
     differences::{Difference, Differences},
     sides::{Side, Sides},
 };
@@ -228,16 +227,15 @@ impl Group<'_> {
                 causes.extend(cause::on_side(models, side, difference));
             }
         }
-        let mut change = Change {
-            id: String::new(),
+        let gravest = self.examples.first().map_or(Effect::Gain, Example::effect);
+        let change = Change {
             causes,
             lost: self.extra_queues(Side::Old),
             gained: self.extra_queues(Side::New),
             examples: self.examples,
+            ..Change::new(ChangeKind::Routing, gravest)
         };
-        let vhosts = models.map(|model| model.topology.vhost.as_deref());
-        change.id = accept_id(vhosts, &change);
-        change
+        change.with_id(models.map(|model| model.topology))
     }
 
     fn extra_queues(&self, side: Side) -> BTreeSet<String> {

@@ -9,8 +9,14 @@ use super::{
     sides::{Side, Sides},
 };
 use crate::{
-    analysis::lint::Finding,
-    model::{ExchangeKind, Model, Uncertainty, headers::Condition},
+    analysis::{lint::Finding, recorded},
+    contract::Message,
+    model::{
+        ExchangeKind, Model, Uncertainty,
+        access::UnknownAccess,
+        headers::Condition,
+        links::{LinkDoubt, LinkName},
+    },
     rabbitmq::headers::is_set_by_dead_lettering,
     source::Location,
     topology::BindingKey,
@@ -27,7 +33,7 @@ const MAX_DIGESTS: usize = 100;
 /// One thing that was left out.
 #[derive(Debug)]
 pub struct Omission {
-    /// By which it can be accepted. `None` for a refusal, which has to be mended.
+    /// By which it can be accepted. `None` for a refusal or a partial recording, which has to be mended.
     pub id: Option<String>,
     pub what: LeftOut,
 }
@@ -52,6 +58,58 @@ pub enum LeftOut {
     /// not have the topology that was compared.
     ImportRefused(Box<Finding>),
     Search(SearchGap),
+    /// This recording may lack declarations and messages.
+    PartialRecording(Location),
+    /// The route of a recorded message depends on something that is not known.
+    RecordedRoute {
+        message: Box<Message>,
+        cause: recorded::Cause,
+        location: Location,
+    },
+    Permission(PermissionGap),
+    Link(Box<LinkGap>),
+}
+
+/// Why it is not known whether a user has lost a right.
+#[derive(Debug)]
+pub enum PermissionGap {
+    Unknown(UnknownAccess),
+    /// The patterns of a topic permission differ, and are too intricate to be compared for all keys.
+    Keys {
+        user: String,
+        exchange: String,
+    },
+    /// A user or a permission has gone that could not be read.
+    UnreadRemoved,
+}
+
+/// Why it is not known what a change does beyond a link.
+#[derive(Debug)]
+pub enum LinkGap {
+    /// The link is new or has changed, and no message can be followed across it.
+    Changed {
+        link: LinkName,
+        is_new: bool,
+        /// `None` for queue federation.
+        doubt: Option<LinkDoubt>,
+        location: Location,
+    },
+    /// The message takes another way to or across the link, and cannot be followed to its end.
+    NotFollowed {
+        link: LinkName,
+        message: Message,
+        uncertainty: Uncertainty,
+    },
+    OutOfBudget,
+}
+
+impl LinkGap {
+    pub fn link(&self) -> Option<&LinkName> {
+        match self {
+            LinkGap::Changed { link, .. } | LinkGap::NotFollowed { link, .. } => Some(link),
+            LinkGap::OutOfBudget => None,
+        }
+    }
 }
 
 /// Where the search fell short. Each variant names the exchange that was published to.

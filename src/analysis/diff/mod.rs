@@ -22,13 +22,19 @@
 //! be covered is listed as [`LeftOut`], unless `reach` shows that no change concerns it.
 //! `dead_ends` lets the search pass by such a part.
 //!
-//! `risks`, `limits` and `not_imported` compare settings, and need no search.
+//! `risks`, `limits`, `deployment` and `conflicts` compare settings, and need no search.
+//! `recordings`, `permissions` and `links` add changes of their own kinds, and cost nothing where
+//! the sources have none of those. Before all that, `comparable` sets aside what only one side
+//! can speak of.
 
 mod accept_id;
 mod cause;
 mod change;
+mod comparable;
 mod comparison;
+mod conflicts;
 mod dead_ends;
+mod deployment;
 mod differences;
 mod finder;
 mod fingerprint;
@@ -37,9 +43,11 @@ mod group;
 mod hop;
 mod left_out;
 mod limits;
+mod links;
 mod next_hops;
-mod not_imported;
+mod permissions;
 mod reach;
+mod recordings;
 mod refusals;
 mod risks;
 mod scope;
@@ -52,13 +60,13 @@ mod vhosts;
 mod walk;
 
 pub use accept_id::is_accept_id;
-pub use cause::{Cause, QueueLimit};
-pub use change::{Change, Effect, Example};
+pub use cause::{Cause, LinkCause, QueueLimit};
+pub use change::{Change, ChangeKind, Effect, Example};
+pub use comparable::{NotCompared, Relation};
+pub use deployment::{Edit, EditKind};
 pub use gate::Gate;
-pub use left_out::{LeftOut, Omission, SearchGap};
+pub use left_out::{LeftOut, LinkGap, Omission, PermissionGap, SearchGap};
 pub use limits::{Limit, LimitChange};
-pub use not_imported::NotImported;
-pub use refusals::new_in_file as new_file_refusals;
 pub use risks::{Risk, RiskKind, Tightening};
 pub use sides::{Placed, Side, Sides};
-pub use vhosts::{AcceptEntry, ComparedVhost, Diff, Reviewable, VhostChange};
+pub use vhosts::{AcceptEntry, Compared, ComparedVhost, Diff, Reviewable, VhostChange, VhostPair};

@@ -47,6 +47,7 @@ impl<'a> Trial<'a> {
             cases: Sides::from_fn(|side| models[side].case_for(message, &steps, &journeys[side])),
             fates: journeys.as_ref().map(last_fate),
             not_followed_through: BTreeSet::new(),
+            recorded_at: None,
         };
         if !differences.dead_ends.is_empty() {
             note_dead_ends(differences, &journeys, &mut example);

@@ -2,11 +2,13 @@
 
 use super::{
     change::Change,
-    comparison::{Comparison, compare},
+    comparable::{NotCompared, Relation, make_comparable},
+    comparison::{Comparison, compare_vhost},
     left_out::{LeftOut, Omission},
-    refusals::RefusalKey,
+    links, permissions,
+    refusals::{self, RefusalKey},
     risks::Risk,
-    sides::Sides,
+    sides::{Side, Sides},
 };
 use crate::{
     analysis::{
@@ -15,12 +17,27 @@ use crate::{
     },
     model::Model,
     rabbitmq::Series,
-    topology::{ObjectKey, Topology},
+    topology::{Definitions, ObjectKey, Topology, VhostId},
 };
-use std::{cell::OnceCell, collections::HashSet};
+use std::{cell::OnceCell, collections::HashSet, rc::Rc};
+
+/// One vhost of each side. `None` where a side lacks it.
+pub type VhostPair = Sides<Option<VhostId>>;
+
+/// What is to be compared.
+pub struct Compared {
+    pub definitions: Sides<Definitions>,
+    pub pairs: Vec<VhostPair>,
+    pub relation: Relation,
+    /// The vhost that the user chose, if any.
+    pub only_vhost: Option<String>,
+}
 
 /// All that `diff` has found.
 pub struct Diff {
+    /// Without what is `not_compared`.
+    pub definitions: Rc<Sides<Definitions>>,
+    pub not_compared: Vec<NotCompared>,
     pub vhosts: Vec<ComparedVhost>,
     /// The series for which the changes are predicted.
     pub series: Series,
@@ -31,8 +48,11 @@ pub struct Diff {
 
 /// One vhost, old and new.
 pub struct ComparedVhost {
-    pub topologies: Sides<Topology>,
+    pub ids: VhostPair,
     pub comparison: Comparison,
+    definitions: Rc<Sides<Definitions>>,
+    /// The empty vhost of a side that lacks this one.
+    absent: Topology,
     /// Both sides in one graph. Only pictures need it.
     graph: OnceCell<Graph>,
 }
@@ -61,15 +81,31 @@ pub struct Reviewable<'a, T> {
 }
 
 impl Diff {
-    pub fn new(pairs: Vec<Sides<Topology>>, series: Series, accepted: Vec<AcceptEntry>) -> Diff {
-        let vhosts: Vec<_> = pairs
-            .into_iter()
-            .map(|topologies| ComparedVhost {
-                comparison: compare(&topologies.old, &topologies.new, series),
-                topologies,
-                graph: OnceCell::new(),
-            })
+    pub fn new(compared: Compared, series: Series, accepted: Vec<AcceptEntry>) -> Diff {
+        let Compared {
+            mut definitions,
+            pairs,
+            relation,
+            only_vhost,
+        } = compared;
+        let mut not_compared = make_comparable(&mut definitions, &pairs, relation);
+        let unrecorded = not_compared.iter().find_map(|part| match part {
+            NotCompared::Recordings(side) => Some(*side),
+            _ => None,
+        });
+        let definitions = Rc::new(definitions);
+        let mut vhosts: Vec<_> = (pairs.into_iter())
+            .map(|ids| ComparedVhost::new(&definitions, ids, series, unrecorded))
             .collect();
+        not_compared.extend(links::add_to(&mut vhosts, &definitions, series));
+        if let Some(first) = vhosts.first_mut() {
+            let omission = permissions::unread_and_removed(first.topologies());
+            first.comparison.left_out.extend(omission);
+        }
+        let refusals =
+            refusals::new_in_file(Sides::as_ref(&definitions), series, only_vhost.as_deref());
+        add_refusals(&mut vhosts, &refusals);
+
         let found_ids: HashSet<_> = vhosts
             .iter()
             .flat_map(|vhost| vhost.comparison.ids())
@@ -78,6 +114,8 @@ impl Diff {
             .into_iter()
             .partition(|entry| found_ids.contains(&entry.id));
         Diff {
+            definitions,
+            not_compared,
             vhosts,
             series,
             stale,
@@ -85,7 +123,8 @@ impl Diff {
         }
     }
 
-    /// The changes of every vhost, gravest first. Those that are accepted come last.
+    /// The changes of every vhost, those that touch recorded messages first, and then the gravest.
+    /// Those that are accepted come last.
     pub fn changes(&self) -> Vec<VhostChange<'_>> {
         let mut changes = Vec::new();
         for vhost in &self.vhosts {
@@ -97,44 +136,25 @@ impl Diff {
                 });
             }
         }
-        changes.sort_by_cached_key(|found| (found.is_accepted, found.change.effect()));
+        changes.sort_by_cached_key(|found| {
+            (
+                found.is_accepted,
+                !found.change.touches_recorded(),
+                found.change.effect,
+            )
+        });
         changes
     }
 
-    /// Adds reasons for which the new file as a whole would not import, unless they are listed.
-    pub fn add_refusals(&mut self, refusals: &[Finding]) {
-        let listed: HashSet<_> = self
-            .comparisons()
-            .flat_map(|comparison| &comparison.left_out)
-            .filter_map(|omission| match &omission.what {
-                LeftOut::ImportRefused(finding) => Some((&finding.vhost, RefusalKey::of(finding))),
-                _ => None,
-            })
-            .collect();
-        let further: Vec<_> = refusals
-            .iter()
-            .filter(|refusal| !listed.contains(&(&refusal.vhost, RefusalKey::of(refusal))))
-            .cloned()
-            .collect();
-        for refusal in further {
-            let mut vhosts = self.vhosts.iter();
-            let own = vhosts.position(|vhost| vhost.topologies.new.vhost == refusal.vhost);
-            // What concerns the whole file stands with its first vhost.
-            if let Some(vhost) = self.vhosts.get_mut(own.unwrap_or(0)) {
-                vhost.comparison.left_out.push(Omission::refusal(refusal));
-            }
-        }
-    }
-
-    /// The causes of a change with what surrounds them, and the queues that lose and gain.
+    /// The causes of a change of routing with what surrounds them, and the queues that lose and gain.
     pub fn picture(&self, found: VhostChange) -> Picture {
         let graph = found.vhost.graph.get_or_init(|| {
-            let topologies = found.vhost.topologies.as_ref();
+            let topologies = found.vhost.topologies();
             let models = topologies.map(|topology| Model::new(topology, self.series));
             Graph::of_change(&models.old, &models.new)
         });
         let change = found.change;
-        let causes = change.causes.iter().map(|cause| cause.what.object());
+        let causes = change.causes.iter().filter_map(|cause| cause.what.object());
         let queues = change.lost.iter().chain(&change.gained).cloned();
         let objects = causes.chain(queues.map(ObjectKey::Queue));
         graph.around(&objects.map(Focus::on).collect::<Vec<_>>(), Limit::SMALL)
@@ -181,9 +201,68 @@ impl Diff {
 }
 
 impl ComparedVhost {
+    fn new(
+        definitions: &Rc<Sides<Definitions>>,
+        ids: VhostPair,
+        series: Series,
+        unrecorded: Option<Side>,
+    ) -> ComparedVhost {
+        let mut vhost = ComparedVhost {
+            ids,
+            comparison: Comparison::default(),
+            definitions: definitions.clone(),
+            absent: Topology {
+                source: definitions[if ids.old.is_none() {
+                    Side::Old
+                } else {
+                    Side::New
+                }]
+                .source
+                .clone(),
+                ..Topology::default()
+            },
+            graph: OnceCell::new(),
+        };
+        vhost.comparison = compare_vhost(vhost.topologies(), series, unrecorded);
+        vhost
+    }
+
+    pub fn topologies(&self) -> Sides<&Topology> {
+        Sides::from_fn(|side| match self.ids[side] {
+            Some(id) => &self.definitions[side].vhosts[id],
+            None => &self.absent,
+        })
+    }
+
     /// Its name on the new side, or else on the old. An export of a single vhost names none.
     pub fn name(&self) -> Option<&str> {
-        let Sides { old, new } = &self.topologies;
+        let Sides { old, new } = self.topologies();
         new.vhost.as_deref().or(old.vhost.as_deref())
+    }
+}
+
+/// Adds reasons for which the new sources as a whole would not deploy, unless they are listed.
+fn add_refusals(vhosts: &mut [ComparedVhost], refusals: &[Finding]) {
+    let listed: HashSet<_> = vhosts
+        .iter()
+        .flat_map(|vhost| &vhost.comparison.left_out)
+        .filter_map(|omission| match &omission.what {
+            LeftOut::ImportRefused(finding) => Some((&finding.vhost, RefusalKey::of(finding))),
+            _ => None,
+        })
+        .collect();
+    let further: Vec<_> = refusals
+        .iter()
+        .filter(|refusal| !listed.contains(&(&refusal.vhost, RefusalKey::of(refusal))))
+        .cloned()
+        .collect();
+    for refusal in further {
+        let own = vhosts
+            .iter()
+            .position(|vhost| vhost.topologies().new.vhost == refusal.vhost);
+        // What concerns the whole file stands with its first vhost.
+        if let Some(vhost) = vhosts.get_mut(own.unwrap_or(0)) {
+            vhost.comparison.left_out.push(Omission::refusal(refusal));
+        }
     }
 }

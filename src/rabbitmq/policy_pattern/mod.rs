@@ -7,12 +7,14 @@
 
 mod byte_set;
 mod class;
+mod difference;
 mod index;
 mod matcher;
 mod parse;
 mod program;
 mod tree;
 
+pub use difference::{Sought, find_name};
 pub use index::PatternIndex;
 
 use parse::Unreadable;

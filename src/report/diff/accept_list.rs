@@ -1,9 +1,6 @@
 //! A diff as the list that `--write-accept` writes and `--accept` reads.
 
-use super::{
-    outline,
-    sentences::{self, Sentence},
-};
+use super::{kinds, outline, sentences::Sentence};
 use crate::{analysis::diff::Diff, text::printable};
 
 const HEADER: &str =
@@ -16,7 +13,7 @@ pub fn render(diff: &Diff) -> String {
         text += &format!(
             "\n{}  # {}: {}\n",
             found.change.id,
-            sentences::effect(found.change.effect()),
+            kinds::names(found.change).label,
             printable(&outline::title(diff, found))
         );
         for cause in outline::cause_lines(found.change) {

@@ -1,28 +1,38 @@
 //! A diff as annotations, for SARIF and for GitHub Actions. What is accepted has none.
 
 use super::{
+    kinds,
     outline::{self, ProofView},
-    sentences::{self, Sentence},
+    sentences::Sentence,
 };
 use crate::{
-    analysis::diff::{Diff, Effect, Gate, LeftOut, Omission, Reviewable, Risk, Side, VhostChange},
+    analysis::diff::{
+        Diff, Gate, LeftOut, LinkGap, Omission, PermissionGap, Reviewable, Risk, VhostChange,
+    },
     report::annotation::{Annotation, Level},
     source::Location,
 };
 
 /// Errors come first, since GitHub shows only so many.
-pub fn annotations(diff: &Diff, gate: Gate, proof: Option<&ProofView>) -> Vec<Annotation> {
+pub fn annotations(diff: &Diff, gate: Gate, proof: &ProofView) -> Vec<Annotation> {
     let mut annotations = Vec::new();
-    if proof.is_some_and(|proof| !proof.is_proved()) {
+    if proof.run.as_ref().is_some_and(|run| !run.is_proved()) {
         annotations.push(Annotation {
             level: Level::Error,
             rule: "diff-not-proved",
             title: "Not proved".into(),
             lines: outline::remarks(diff, proof),
-            location: diff
-                .vhosts
-                .first()
-                .map(|vhost| vhost.topologies.new.location()),
+            location: Some(outline::new_file(diff, None)),
+            fingerprint: None,
+        });
+    }
+    if !proof.not_tried.is_empty() {
+        annotations.push(Annotation {
+            level: Level::Note,
+            rule: "diff-not-proved",
+            title: "Only predicted".into(),
+            lines: outline::remarks(diff, proof),
+            location: Some(outline::new_file(diff, None)),
             fingerprint: None,
         });
     }
@@ -47,7 +57,8 @@ pub fn annotations(diff: &Diff, gate: Gate, proof: Option<&ProofView>) -> Vec<An
 
 fn of_change(diff: &Diff, gate: Gate, found: VhostChange) -> Annotation {
     let change = found.change;
-    let label = sentences::effect(change.effect());
+    let names = kinds::names(change);
+    let label = names.label;
     let mut lines = vec![format!(
         "{label}: {}   {}",
         outline::title(diff, found),
@@ -59,25 +70,16 @@ fn of_change(diff: &Diff, gate: Gate, found: VhostChange) -> Annotation {
         lines.push(format!("  before  {}", example.before));
         lines.push(format!("  after   {}", example.after));
     }
-    // A pull request shows the new file, in which something that was removed has no line.
-    let on_new_side = change.causes.iter().find(|cause| cause.side == Side::New);
     Annotation {
         level: if gate.is_failed_by(found) {
             Level::Error
         } else {
             Level::Note
         },
-        rule: match change.effect() {
-            Effect::SilentLoss => "diff-silent-loss",
-            Effect::Loss => "diff-loss",
-            Effect::Gain => "diff-gain",
-        },
+        rule: names.rule,
         title: label.into(),
         lines,
-        location: Some(match on_new_side {
-            Some(cause) => cause.location.clone(),
-            None => found.vhost.topologies.new.location(),
-        }),
+        location: Some(outline::place(diff, change)),
         fingerprint: Some(change.id.clone()),
     }
 }
@@ -100,14 +102,18 @@ fn of_risk(diff: &Diff, gate: Gate, risk: &Reviewable<Risk>) -> Annotation {
 
 /// It is an error, since it keeps the command from passing.
 fn of_omission(diff: &Diff, omission: &Reviewable<Omission>) -> Annotation {
-    let new_file = omission.vhost.topologies.new.location();
-    let location = place_of(&omission.item.what).filter(|location| location.file == new_file.file);
+    let place = place_of(&omission.item.what);
+    let new_files = &diff.definitions.new.files;
+    let location = match place {
+        Some(place) if new_files.iter().any(|file| **file == *place.file) => place.clone(),
+        _ => outline::new_file(diff, place),
+    };
     Annotation {
         level: Level::Error,
         rule: "diff-left-out",
         title: "Left out of the comparison".into(),
         lines: vec![outline::omission_line(diff, omission)],
-        location: Some(location.cloned().unwrap_or(new_file)),
+        location: Some(location),
         fingerprint: omission.item.id.clone(),
     }
 }
@@ -119,6 +125,15 @@ fn place_of(left_out: &LeftOut) -> Option<&Location> {
             Some(location)
         }
         LeftOut::ImportRefused(finding) => Some(&finding.location),
-        LeftOut::Search(_) => None,
+        LeftOut::PartialRecording(location) | LeftOut::RecordedRoute { location, .. } => {
+            Some(location)
+        }
+        LeftOut::Permission(PermissionGap::Unknown(unknown)) => unknown.location.as_ref(),
+        LeftOut::Link(gap) => match &**gap {
+            LinkGap::Changed { location, .. } => Some(location),
+            LinkGap::NotFollowed { uncertainty, .. } => uncertainty.location.as_ref(),
+            LinkGap::OutOfBudget => None,
+        },
+        LeftOut::Search(_) | LeftOut::Permission(_) => None,
     }
 }

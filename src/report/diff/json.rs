@@ -1,45 +1,134 @@
 //! A diff as JSON. Scripts depend on its keys, which `docs/diff.md` lists.
 
 use super::{
-    outline::{self, MAX_LINES, NEVER_COMPARED, ProofView},
+    deployment::DEPLOYERS,
+    gaps, kinds,
+    outline::{self, MAX_LINES, ProofView},
     sentences::Sentence,
 };
 use crate::{
     analysis::diff::{
-        Cause, Diff, Example, Omission, Placed, Reviewable, Risk, RiskKind, Side, VhostChange,
+        Cause, ChangeKind, Diff, Edit, Example, Omission, Placed, Reviewable, Risk, RiskKind, Side,
+        VhostChange,
     },
+    contract::Message,
     rabbitmq::Fate,
-    topology::ObjectKey,
+    topology::{DeclaredBy, ObjectKey, QueueName},
 };
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-pub fn report(diff: &Diff, proof: Option<&ProofView>) -> Value {
-    let not_imported = diff.comparisons().flat_map(|vhost| &vhost.not_imported);
+pub fn report(diff: &Diff, proof: &ProofView) -> Value {
+    let edits = || diff.comparisons().flat_map(|vhost| &vhost.edits);
+    let not_imported = edits().filter(|edit| edit.what.by == DeclaredBy::Import);
+    let found = diff.changes();
+    let run = proof.run.as_ref();
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
     let omissions = diff.omissions();
     json!({
         "complete": diff.is_complete(),
-        "changes": changes(diff),
+        "findings": found.iter().map(|found| finding(diff, *found)).collect::<Value>(),
+        "changes": changes(&found),
+        "starved": starved(&found),
+        "beyond": beyond(&found),
         "risks": diff.risks().iter().map(risk).collect::<Value>(),
         "left_out": omissions.iter().map(|omission| omission.item.what.sentence()).collect::<Value>(),
         "left_out_entries": omissions.iter().map(omission).collect::<Value>(),
-        "outside": NEVER_COMPARED,
+        "outside": gaps::not_compared(diff),
+        "deployment": edits().map(edit).collect::<Value>(),
         "not_imported": not_imported.map(placed).collect::<Value>(),
         "limits": limits.map(placed).collect::<Value>(),
         "stale": outline::stale(diff),
         "remarks": outline::remarks(diff, proof),
         "rabbitmq": diff.series.to_string(),
-        "proof": proof.map(|proof| proof.verdict.status),
-        "evidence": proof.map(|proof| proof.sealed.folder.display().to_string()),
-        "digest": proof.map(|proof| format!("sha256:{}", proof.sealed.digest)),
+        "proof": run.map(|run| run.verdict.status),
+        "not_proved": proof.not_tried,
+        "evidence": run.map(|run| run.sealed.folder.display().to_string()),
+        "digest": run.map(|run| format!("sha256:{}", run.sealed.digest)),
     })
 }
 
-/// One entry for each example, losses first. The entries of one change share its `id`.
-fn changes(diff: &Diff) -> Vec<Value> {
-    let mut losses = Vec::new();
-    let mut gains = Vec::new();
-    for found in diff.changes() {
+/// The same keys for every kind, and a few more for some.
+fn finding(diff: &Diff, found: VhostChange) -> Value {
+    let change = found.change;
+    let place = outline::place(diff, change);
+    let mut entry = json!({
+        "id": change.id,
+        "kind": kinds::names(change).in_json,
+        "vhost": vhost_name(found),
+        "text": kinds::sentence(change),
+        "loss": change.effect.is_loss(),
+        "accepted": found.is_accepted,
+        "recorded": change.touches_recorded(),
+        "file": &*place.file,
+        "line": place.line,
+    });
+    // Those of routing can be thousands, and `changes` has them.
+    if !change.is_of_routing() {
+        entry["causes"] = change.causes.iter().map(placed).collect();
+    }
+    match &change.kind {
+        ChangeKind::Starved { queue, .. } | ChangeKind::KeyRenamed { queue } => {
+            entry["queue"] = json!(queue)
+        }
+        ChangeKind::CannotPublish { user, exchanges } => {
+            entry["user"] = json!(user);
+            entry["exchanges"] = json!(exchanges);
+        }
+        ChangeKind::CannotRead { user, queues } => {
+            entry["user"] = json!(user);
+            entry["queues"] = json!(queues);
+        }
+        ChangeKind::BeyondLink(beyond) => entry["link"] = json!(beyond.link.name),
+        ChangeKind::LinkRemoved(link) => entry["link"] = json!(link.name),
+        ChangeKind::Routing | ChangeKind::Conflict(_) => {}
+    }
+    entry
+}
+
+fn vhost_name(found: VhostChange<'_>) -> Option<&str> {
+    match found.change.published_in() {
+        Some(name) => Some(&name.vhost),
+        None => found.vhost.name(),
+    }
+}
+
+fn starved<'a>(all: &[VhostChange<'a>]) -> BTreeSet<&'a str> {
+    let queues = all.iter().filter_map(|found| match &found.change.kind {
+        ChangeKind::Starved { queue, .. } => Some(queue.as_str()),
+        _ => None,
+    });
+    queues.collect()
+}
+
+/// Each queue that loses or gains messages which are published in another vhost.
+fn beyond(all: &[VhostChange]) -> Vec<Value> {
+    let mut entries = Vec::new();
+    for found in all {
+        let ChangeKind::BeyondLink(beyond) = &found.change.kind else {
+            continue;
+        };
+        let queues = &beyond.queues;
+        for queue in queues
+            .old
+            .union(&queues.new)
+            .filter(|queue| queue.vhost.is_some())
+        {
+            let mut entry = json!(queue);
+            entry["id"] = json!(found.change.id);
+            entry["loses"] = json!(queues.old.contains(queue));
+            entry["gains"] = json!(queues.new.contains(queue));
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+/// One entry for each example: those of recorded messages first, and losses before gains. The
+/// entries of one change share its `id`.
+fn changes(all: &[VhostChange]) -> Vec<Value> {
+    let mut entries = Vec::new();
+    for &found in all {
         let all_causes = found.change.causes.as_slice();
         // A change can have thousands of both causes and examples, so only its first entry has
         // every cause.
@@ -50,30 +139,27 @@ fn changes(diff: &Diff) -> Vec<Value> {
             } else {
                 first_causes
             };
-            let entry = change_entry(found, example, causes);
-            if example.effect().is_loss() {
-                losses.push(entry);
-            } else {
-                gains.push(entry);
-            }
+            let rank = (example.recorded_at.is_none(), !example.effect().is_loss());
+            entries.push((rank, change_entry(found, example, causes)));
         }
     }
-    losses.extend(gains);
-    losses
+    entries.sort_by_key(|(rank, _)| *rank);
+    entries.into_iter().map(|(_, entry)| entry).collect()
 }
 
 fn change_entry(found: VhostChange, example: &Example, causes: &[Placed<Cause>]) -> Value {
-    let message = example.message();
     let steps: Value = example
         .steps()
         .iter()
         .map(|step| json!({step.action.name(): step.queue}))
         .collect();
     let effect = example.effect();
-    json!({
+    let mut entry = json!({
         "id": found.change.id,
-        "vhost": found.vhost.name(),
-        "message": {"exchange": message.exchange, "key": message.key, "headers": message.headers},
+        "kind": kinds::names(found.change).in_json,
+        "vhost": vhost_name(found),
+        "message": message(example.message()),
+        "recorded": example.recorded_at.is_some(),
         "then": steps,
         "before": result(example, Side::Old),
         "after": result(example, Side::New),
@@ -84,13 +170,46 @@ fn change_entry(found: VhostChange, example: &Example, causes: &[Placed<Cause>])
         "silent": effect.is_silent(),
         "accepted": found.is_accepted,
         "causes": causes.iter().map(placed).collect::<Value>(),
-    })
+    });
+    if matches!(found.change.kind, ChangeKind::BeyondLink(_)) {
+        entry["before"]["beyond"] = in_other_vhosts(example.queues(Side::Old));
+        entry["after"]["beyond"] = in_other_vhosts(example.queues(Side::New));
+        entry["beyond"] = json!({
+            "lost": in_other_vhosts(example.extra_queue_names(Side::Old)),
+            "gained": in_other_vhosts(example.extra_queue_names(Side::New)),
+        });
+    }
+    entry
+}
+
+fn message(message: &Message) -> Value {
+    let mut entry =
+        json!({"exchange": message.exchange, "key": message.key, "headers": message.headers});
+    if let Some(user) = &message.user {
+        entry["user"] = json!(user);
+    }
+    entry
+}
+
+fn in_other_vhosts<'a>(queues: impl IntoIterator<Item = &'a QueueName>) -> Value {
+    let elsewhere = queues.into_iter().filter(|queue| queue.vhost.is_some());
+    elsewhere.map(|queue| json!(queue)).collect()
+}
+
+fn edit(edit: &Placed<Edit>) -> Value {
+    let deployer = DEPLOYERS
+        .iter()
+        .find(|deployer| deployer.by == edit.what.by);
+    let mut entry = placed(edit);
+    entry["by"] = json!(deployer.map(|deployer| deployer.in_json));
+    entry
 }
 
 fn result(example: &Example, side: Side) -> Value {
+    let local_queues = example.queues(side).iter().filter_map(QueueName::local);
     json!({
         "outcome": example.cases[side].outcome,
-        "queues": example.queues(side),
+        "queues": local_queues.collect::<Value>(),
         "stays": example.fates[side] == Fate::Stayed,
     })
 }

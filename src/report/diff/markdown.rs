@@ -16,7 +16,7 @@ const MAX_CHARACTERS: usize = MAX_BLOCK_BYTES / 12;
 /// Enough for the line that counts the changes that are not shown, and for a bot's own signature.
 const SPARE_BYTES: usize = 1_000;
 
-pub fn render(diff: &Diff, proof: Option<&ProofView>) -> String {
+pub fn render(diff: &Diff, proof: &ProofView) -> String {
     let changes = diff.changes();
     let mut opening = String::from("### Routing changes\n\n");
     if let Some(risks) = outline::risk_section(diff) {
@@ -57,6 +57,8 @@ fn entry(diff: &Diff, found: VhostChange) -> String {
     );
     if !found.is_accepted {
         text += &examples_and_causes(found.change);
+    }
+    if !found.is_accepted && found.change.is_of_routing() {
         let picture = diff.picture(found);
         let block = mermaid_block(&picture);
         if !picture.is_empty() && block.len() <= MAX_BLOCK_BYTES {
@@ -67,6 +69,10 @@ fn entry(diff: &Diff, found: VhostChange) -> String {
 }
 
 fn examples_and_causes(change: &Change) -> String {
+    let mut lines = outline::cause_lines(change);
+    if change.examples.is_empty() {
+        return bullet_list(&lines);
+    }
     let mut table = String::from("| Message | Before | After |\n|---|---|---|\n");
     for example in outline::shown_examples(change) {
         table += &format!(
@@ -76,7 +82,6 @@ fn examples_and_causes(change: &Change) -> String {
             inline(&example.after)
         );
     }
-    let mut lines = outline::cause_lines(change);
     lines.extend(outline::more_examples(change));
     format!("{table}\n{}", bullet_list(&lines))
 }

@@ -1,12 +1,17 @@
 //! The parts that the views of a diff share: titles, lists, sections and the closing sentences.
 
-use super::sentences::{self, ExampleText, Sentence, with_place};
+use super::{
+    deployment::DEPLOYERS,
+    gaps, kinds,
+    sentences::{ExampleText, Sentence, with_place},
+};
 use crate::{
-    analysis::diff::{Change, ComparedVhost, Diff, Omission, Reviewable, VhostChange},
+    analysis::diff::{Change, ComparedVhost, Diff, Omission, Reviewable, Side, VhostChange},
     exit::Status,
     judge::Verdict,
     report::verdict::{Sealed, tally},
-    text::count,
+    source::Location,
+    text::{count, some_of},
 };
 
 /// How many examples of a change are shown to people. JSON has them all.
@@ -15,19 +20,16 @@ const MAX_EXAMPLES: usize = 4;
 /// How many lines of a list are shown to people.
 pub const MAX_LINES: usize = 12;
 
-/// What no comparison covers.
-pub const NEVER_COMPARED: [&str; 7] = [
-    "CC and BCC headers",
-    "per-message TTLs",
-    "when a length or delivery limit is reached",
-    "when a queue expires or a node restarts",
-    "the key that a dead letter ends with",
-    "users' permissions",
-    "shovels and federation",
-];
+/// What came of `--prove`. It is empty if no proof was asked for.
+pub struct ProofView<'a> {
+    /// `None` if there was nothing to publish.
+    pub run: Option<ProofRun<'a>>,
+    /// The ids of the changes that were not shown to a broker.
+    pub not_tried: &'a [String],
+}
 
 /// What a real broker made of the examples.
-pub struct ProofView<'a> {
+pub struct ProofRun<'a> {
     pub verdict: Verdict<'a>,
     pub sealed: &'a Sealed,
 }
@@ -38,22 +40,45 @@ pub struct Section {
     pub lines: Vec<String>,
 }
 
-/// `Silent loss`, `Loss`, `Gain` or `Accepted`.
+/// Such as `Silent loss`, `Starved` or `Accepted`.
 pub fn label(found: VhostChange) -> &'static str {
     if found.is_accepted {
         "Accepted"
     } else {
-        sentences::effect(found.change.effect())
+        kinds::names(found.change).label
     }
 }
 
-/// Says which queues lose and gain, and in which vhost if there are several.
+/// Says what has changed, and in which vhost if there are several.
 pub fn title(diff: &Diff, found: VhostChange) -> String {
-    in_vhost(
-        diff,
-        found.vhost,
-        sentences::who_loses_and_gains(found.change),
-    )
+    let sentence = kinds::sentence(found.change);
+    match found.change.published_in() {
+        Some(vhost) => format!("{sentence}, for publishes in {vhost}"),
+        None => in_vhost(diff, found.vhost, sentence),
+    }
+}
+
+/// Where a change is shown in a pull request, which has only the new files. What was removed has no
+/// line there, so it gets its file if that still exists.
+pub fn place(diff: &Diff, change: &Change) -> Location {
+    let mut causes = change.causes.iter();
+    match causes.find(|cause| cause.side == Side::New && cause.location.line.is_some()) {
+        Some(cause) => cause.location.clone(),
+        None => new_file(diff, change.causes.first().map(|cause| &cause.location)),
+    }
+}
+
+/// The new version of the file of `old`, or else the first file of the new side.
+pub fn new_file(diff: &Diff, old: Option<&Location>) -> Location {
+    let new = &diff.definitions.new;
+    let is_its_new_version =
+        |file: &&String| old.is_some_and(|old| old.file.ends_with(&format!(":{file}")));
+    let file = new
+        .files
+        .iter()
+        .find(is_its_new_version)
+        .or(new.files.first());
+    Location::of_file(file.unwrap_or(&new.source))
 }
 
 /// Adds the name of the vhost to `text`, if there are several.
@@ -102,7 +127,6 @@ pub fn risk_section(diff: &Diff) -> Option<Section> {
 /// The other sections that have something to say.
 pub fn sections(diff: &Diff) -> Vec<Section> {
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
-    let not_imported = diff.comparisons().flat_map(|vhost| &vhost.not_imported);
     let omissions = diff.omissions();
     let left_out = omissions
         .iter()
@@ -110,12 +134,19 @@ pub fn sections(diff: &Diff) -> Vec<Section> {
     let mut sections = vec![
         Section::new("Left out", left_out.collect()),
         Section::new("Limits that change", limits.map(with_place).collect()),
-        Section::new(
-            "An import only adds. If the new file were imported over the old",
-            not_imported.map(with_place).collect(),
-        ),
-        Section::new("Stale entries, which match no change", stale(diff)),
     ];
+    for deployer in &DEPLOYERS {
+        let edits = diff.comparisons().flat_map(|vhost| &vhost.edits);
+        let own = edits.filter(|edit| edit.what.by == deployer.by);
+        sections.push(Section::new(
+            deployer.heading,
+            own.map(with_place).collect(),
+        ));
+    }
+    sections.push(Section::new(
+        "Stale entries, which match no change",
+        stale(diff),
+    ));
     sections.retain(|section| !section.lines.is_empty());
     sections
 }
@@ -174,7 +205,7 @@ fn summary_without_changes(diff: &Diff) -> String {
 
 fn summary_of_changes(diff: &Diff, changes: &[VhostChange]) -> String {
     let series = diff.series;
-    let effects: Vec<_> = changes.iter().map(|found| found.change.effect()).collect();
+    let effects: Vec<_> = changes.iter().map(|found| found.change.effect).collect();
     let mut text = format!(
         "{} predicted for RabbitMQ {series}: {} with a loss, {} silent",
         count(changes.len(), "change"),
@@ -193,11 +224,11 @@ fn summary_of_changes(diff: &Diff, changes: &[VhostChange]) -> String {
 }
 
 /// Says which vhosts were paired under different names, and how the proof went.
-pub fn remarks(diff: &Diff, proof: Option<&ProofView>) -> Vec<String> {
+pub fn remarks(diff: &Diff, proof: &ProofView) -> Vec<String> {
     let mut remarks = Vec::new();
     for vhost in &diff.vhosts {
-        if let Some(old) = &vhost.topologies.old.vhost
-            && let Some(new) = &vhost.topologies.new.vhost
+        if let Some(old) = &vhost.topologies().old.vhost
+            && let Some(new) = &vhost.topologies().new.vhost
             && old != new
         {
             remarks.push(format!(
@@ -205,21 +236,33 @@ pub fn remarks(diff: &Diff, proof: Option<&ProofView>) -> Vec<String> {
             ));
         }
     }
-    if let Some(proof) = proof {
-        let result = if proof.is_proved() {
+    if let Some(run) = &proof.run {
+        let result = if !run.is_proved() {
+            "NOT PROVED"
+        } else if proof.not_tried.is_empty() {
             "Proved: every example did as predicted on both sides"
         } else {
-            "NOT PROVED"
+            "Proved in part: every example that was published did as predicted on both sides"
         };
-        remarks.push(format!("{result}; {}.", tally(&proof.verdict)));
+        remarks.push(format!("{result}; {}.", tally(&run.verdict)));
+    }
+    if !proof.not_tried.is_empty() {
+        remarks.push(format!(
+            "Not proved, and so only predicted: {}. A proof needs a message to publish, and for \
+             users and links a node of routeproof's own and users whom both sides list.",
+            some_of(proof.not_tried)
+        ));
     }
     remarks
 }
 
 /// The sentences that follow the summary.
-pub fn closing(diff: &Diff, proof: Option<&ProofView>) -> Vec<String> {
+pub fn closing(diff: &Diff, proof: &ProofView) -> Vec<String> {
     let mut closing = remarks(diff, proof);
-    closing.push(format!("Not compared: {}.", NEVER_COMPARED.join("; ")));
+    closing.push(format!(
+        "Not compared: {}.",
+        gaps::not_compared(diff).join("; ")
+    ));
     closing
 }
 
@@ -232,7 +275,7 @@ fn shortened(mut lines: Vec<String>) -> Vec<String> {
     lines
 }
 
-impl ProofView<'_> {
+impl ProofRun<'_> {
     pub fn is_proved(&self) -> bool {
         self.verdict.status == Status::Pass
     }

@@ -1,16 +1,15 @@
-//! The wording of causes, examples, things left out, and the notes beside the changes.
+//! The wording of examples, risks and limits.
 
 use crate::{
     analysis::diff::{
-        Cause, Change, Effect, Example, LeftOut, Limit, LimitChange, NotImported, Placed,
-        QueueLimit, Risk, RiskKind, SearchGap, Side, Tightening,
+        Effect, Example, Limit, LimitChange, Placed, Risk, RiskKind, Side, Tightening,
     },
-    rabbitmq::{Fate, MAX_NAME},
-    report::{lint, phrases},
-    text::{queue_list, shown, some_of},
-    topology::{Destination, ObjectKey},
+    rabbitmq::Fate,
+    text::{queue_list, some_of},
+    topology::ObjectKey,
 };
 use serde_json::Value;
+use std::{collections::BTreeSet, fmt::Display};
 
 /// A result that one sentence describes.
 pub trait Sentence {
@@ -28,107 +27,6 @@ pub struct ExampleText {
 /// `queue billing is a stream (definitions.json:12)`
 pub fn with_place(placed: &Placed<impl Sentence>) -> String {
     format!("{} ({})", placed.what.sentence(), placed.location)
-}
-
-impl Sentence for Cause {
-    fn sentence(&self) -> String {
-        match self {
-            Cause::Exchange { name, is_internal } => {
-                let internal = if *is_internal { "internal " } else { "" };
-                format!("{internal}exchange {name}")
-            }
-            Cause::Binding(binding) => binding.to_string(),
-            Cause::BindingOfNamesake(binding) => {
-                let kind = match binding.destination_type {
-                    Destination::Queue => "queue",
-                    Destination::Exchange => "exchange",
-                };
-                format!("{binding}, to the {kind} {}", shown(&binding.destination))
-            }
-            Cause::BindingOfRetypedExchange { binding, type_name } => {
-                format!("{binding} of a {type_name} exchange")
-            }
-            Cause::Alternate {
-                exchange,
-                alternate,
-                policy,
-                alternate_exists,
-            } => {
-                let mut text = format!(
-                    "exchange {} has the alternate {}{}",
-                    shown(exchange),
-                    shown(alternate),
-                    phrases::set_by_policy(policy.as_deref())
-                );
-                if !alternate_exists {
-                    text += ", which does not exist";
-                }
-                text
-            }
-            Cause::NoAlternate { exchange } => {
-                format!("exchange {} has no alternate", shown(exchange))
-            }
-            Cause::Queue {
-                name,
-                limit,
-                on_reject,
-                early_deletion,
-            } => {
-                let limit = match limit {
-                    Some(QueueLimit::NacksEverything) => "nacks every message and ",
-                    Some(QueueLimit::KeepsNothing) => "keeps no message and ",
-                    Some(QueueLimit::Ttl) => "has a TTL and ",
-                    None => "",
-                };
-                let mut text = format!("queue {name} {limit}{}", phrases::departure(on_reject));
-                if let Some(deletion) = early_deletion {
-                    text += &format!(", but {}", phrases::early_deletion(*deletion));
-                }
-                text
-            }
-            Cause::Stream { name } => format!("queue {name} is a stream"),
-        }
-    }
-}
-
-impl Sentence for LeftOut {
-    fn sentence(&self) -> String {
-        match self {
-            LeftOut::Unpredictable(uncertainty) => phrases::uncertainty_with_place(uncertainty),
-            LeftOut::DeathHeaderBinding { binding, location } => format!(
-                "not every journey was tried against {binding}, which tests how a message died \
-                 ({location})"
-            ),
-            LeftOut::Delay { exchange, location } => format!(
-                "messages with an x-delay header were not followed through exchange {} ({location})",
-                shown(exchange)
-            ),
-            LeftOut::ImportRefused(finding) => {
-                format!("{} ({})", lint::message(finding), finding.location)
-            }
-            LeftOut::Search(SearchGap::KeyTooLong { exchange }) => format!(
-                "keys near the limit of {MAX_NAME} bytes on exchange {}",
-                shown(exchange)
-            ),
-            LeftOut::Search(SearchGap::NotFollowed { exchange }) => format!(
-                "some messages on exchange {} could not be followed",
-                shown(exchange)
-            ),
-            LeftOut::Search(SearchGap::OutOfBudget { exchange }) => format!(
-                "the search ran out of budget at exchange {}: too many ways overlap",
-                shown(exchange)
-            ),
-        }
-    }
-}
-
-impl Sentence for NotImported {
-    fn sentence(&self) -> String {
-        match self {
-            NotImported::Removal(object) => format!("{object} would not be removed"),
-            NotImported::Settings(object) => format!("{object} would keep its old settings"),
-        }
-    }
 }
 
 impl Sentence for LimitChange {
@@ -218,8 +116,10 @@ pub fn effect(effect: Effect) -> &'static str {
 }
 
 /// `billing loses messages; audit, unrouted gain messages`
-pub fn who_loses_and_gains(change: &Change) -> String {
-    let Change { lost, gained, .. } = change;
+pub fn who_loses_and_gains<Name: Ord + Display>(
+    lost: &BTreeSet<Name>,
+    gained: &BTreeSet<Name>,
+) -> String {
     let clauses = [
         clause(lost.difference(gained), "loses messages", "lose messages"),
         clause(
@@ -237,11 +137,7 @@ pub fn who_loses_and_gains(change: &Change) -> String {
 }
 
 /// The queues with the verb that fits their number. `None` if there is no queue.
-fn clause<'a>(
-    queues: impl Iterator<Item = &'a String>,
-    singular: &str,
-    plural: &str,
-) -> Option<String> {
+fn clause(queues: impl Iterator<Item: Display>, singular: &str, plural: &str) -> Option<String> {
     let queues: Vec<_> = queues.collect();
     let verb = match queues.len() {
         0 => return None,
@@ -261,8 +157,11 @@ impl ExampleText {
             let exchanges: Vec<_> = example.not_followed_through.iter().collect();
             message += &format!(", apart from what goes through {}", some_of(&exchanges));
         }
+        if let Some(location) = &example.recorded_at {
+            message += &format!(" (recorded in {location})");
+        }
         let mut after = where_it_ends(example, Side::New);
-        let lost = example.lost();
+        let lost = example.extra_queue_names(Side::Old);
         if example.effect().is_silent() && !lost.is_empty() {
             after += &format!("; it silently stops reaching {}", some_of(&lost));
         }
@@ -288,14 +187,10 @@ fn where_it_ends(example: &Example, side: Side) -> String {
 
 /// In a list that is too long to be shown whole, the queues that differ come first.
 fn final_queues(example: &Example, side: Side) -> String {
-    let mut queues: Vec<_> = example
-        .queues(side)
-        .iter()
-        .map(|queue| queue.name.as_str())
-        .collect();
+    let mut queues: Vec<_> = example.queues(side).iter().collect();
     let is_cut_short = some_of(&queues) != queue_list(&queues);
     if is_cut_short {
-        let differing = example.extra_queues(side);
+        let differing = example.extra_queue_names(side);
         queues.sort_by_key(|queue| differing.binary_search(queue).is_err());
     }
     some_of(&queues)

@@ -8,7 +8,7 @@ use crate::{
 };
 use anstyle::{AnsiColor, Style};
 
-pub fn render(diff: &Diff, proof: Option<&ProofView>) -> String {
+pub fn render(diff: &Diff, proof: &ProofView) -> String {
     let changes = diff.changes();
     let mut text = String::new();
     for &found in &changes {
@@ -31,17 +31,17 @@ pub fn render(diff: &Diff, proof: Option<&ProofView>) -> String {
     for sentence in outline::closing(diff, proof) {
         text += &format!("{}\n", printable(&sentence));
     }
-    if let Some(proof) = proof
-        && !proof.is_proved()
+    if let Some(run) = &proof.run
+        && !run.is_proved()
     {
-        text += &format!("\n{}", verdict::terminal::render(&proof.verdict, None));
+        text += &format!("\n{}", verdict::terminal::render(&run.verdict, None));
     }
     text
 }
 
 /// `SILENT LOSS  billing loses messages   fcb6ccd7f55c`
 fn heading(diff: &Diff, found: VhostChange) -> String {
-    let colour = if found.change.effect().is_loss() && !found.is_accepted {
+    let colour = if found.change.effect.is_loss() && !found.is_accepted {
         AnsiColor::Red
     } else {
         AnsiColor::Green

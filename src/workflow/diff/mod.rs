@@ -1,17 +1,18 @@
 //! The use case of `diff`: reads two topologies, compares them, and decides whether that passes.
 
 mod accept_list;
+mod base;
 mod git;
 mod pairing;
 mod proof;
 mod sources;
 
-pub use proof::{Proof, ProofRequest};
+pub use proof::{ProofRequest, Proving};
 pub use sources::Sources;
 
 use super::inputs::{Opened, TopologyReader, series_to_predict};
 use crate::{
-    analysis::diff::{AcceptEntry, Diff, Gate, Sides, new_file_refusals},
+    analysis::diff::{AcceptEntry, Compared, Diff, Gate, Sides},
     contract::{Contract, FailOn},
     error,
     exit::{Exit, Status},
@@ -41,8 +42,8 @@ pub struct Request<'a> {
 pub struct DiffResult {
     pub diff: Diff,
     pub gate: Gate,
-    /// `None` if no proof was asked for, or there was no change to prove.
-    pub proof: Option<Proof>,
+    /// Empty if no proof was asked for.
+    pub proving: Proving,
 }
 
 pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
@@ -55,26 +56,32 @@ pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
     let series = choose_series(request, with_settings.series(request.series)).await;
     let vhost = with_settings.vhost.clone();
 
-    let definitions = opened.as_ref().map(|side| &side.definitions);
-    let refusals = new_file_refusals(definitions, series, vhost.as_deref());
-    let pairs = pairing::pair_vhosts(opened, vhost.as_deref())?;
-    let mut diff = Diff::new(pairs, series, accepted);
-    diff.add_refusals(&refusals);
+    let compared = Compared {
+        pairs: pairing::pair_vhosts(&opened, vhost.as_deref())?,
+        definitions: opened.map(|side| side.definitions),
+        relation: request.sources.relation(),
+        only_vhost: vhost,
+    };
+    let diff = Diff::new(compared, series, accepted);
     if let Some(path) = request.write_accept {
         accept_list::write(path, &diff)?;
     }
-    let proof = match &request.proof {
+    let proving = match &request.proof {
         Some(proof_request) => proof::run(&diff, proof_request).await?,
-        None => None,
+        None => Proving::default(),
     };
-    Ok(DiffResult { diff, gate, proof })
+    Ok(DiffResult {
+        diff,
+        gate,
+        proving,
+    })
 }
 
 impl DiffResult {
     /// A proof that did not pass decides, since a change that the broker did not confirm is not
     /// known to be one.
     pub fn exit(&self) -> Exit {
-        match &self.proof {
+        match &self.proving.proof {
             Some(proof) if proof.exit.status() != Status::Pass => proof.exit,
             _ => self.gate.status(&self.diff).into(),
         }

@@ -1,80 +1,76 @@
 //! Decides which vhost of the old definitions is compared with which of the new.
 
 use crate::{
-    analysis::diff::{Side, Sides},
+    analysis::diff::{Side, Sides, VhostPair},
     error,
-    topology::{Definitions, Topology},
+    topology::{Definitions, Topology, VhostId},
     workflow::inputs::Opened,
 };
 use anyhow::Result;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 /// Vhosts are paired by name, but if each side has only one, they are a pair whatever their names.
 /// With `wanted`, only that vhost is compared. Two contracts that name different vhosts make those
 /// a pair.
-pub fn pair_vhosts(opened: Sides<Opened>, wanted: Option<&str>) -> Result<Vec<Sides<Topology>>> {
+pub fn pair_vhosts(opened: &Sides<Opened>, wanted: Option<&str>) -> Result<Vec<VhostPair>> {
+    let definitions = opened.as_ref().map(|side| &side.definitions);
     if let (Some(old), Some(new)) = (&opened.old.vhost, &opened.new.vhost)
         && old != new
     {
         return Ok(vec![Sides {
-            old: opened.old.definitions.select_one(Some(old))?,
-            new: opened.new.definitions.select_one(Some(new))?,
+            old: Some(definitions.old.choose_one(Some(old))?),
+            new: Some(definitions.new.choose_one(Some(new))?),
         }]);
     }
-    let definitions = opened.map(|side| side.definitions);
-    let mut selected = select(definitions, wanted)?;
-    if selected.iter().all(|vhosts| vhosts.len() == 1) {
-        return Ok(vec![Sides::from_fn(|side| selected[side].remove(0))]);
+    let chosen = choose(definitions, wanted)?;
+    if chosen.iter().all(|vhosts| vhosts.len() == 1) {
+        return Ok(vec![chosen.map(|vhosts| Some(vhosts[0]))]);
     }
-    pair_by_name(selected)
+    pair_by_name(definitions, &chosen)
 }
 
 /// If one side has the `wanted` vhost, the other side's only vhost stands in for it under any
 /// name. A file's `/` is often a broker's `prod`.
-fn select(definitions: Sides<Definitions>, wanted: Option<&str>) -> Result<Sides<Vec<Topology>>> {
-    let has_wanted = |definitions: &Definitions| {
-        let mut vhosts = definitions.vhosts.iter();
-        vhosts.any(|topology| topology.vhost.as_deref() == wanted)
-    };
-    let one_side_has_it = definitions.iter().any(has_wanted);
-    let selected = definitions.map(|definitions| {
+fn choose(definitions: Sides<&Definitions>, wanted: Option<&str>) -> Result<Sides<Vec<VhostId>>> {
+    let has_wanted = |definitions: &Definitions| position(definitions, wanted).is_some();
+    let one_side_has_it = has_wanted(definitions.old) || has_wanted(definitions.new);
+    let chosen = definitions.map(|definitions| {
         let stands_in =
-            one_side_has_it && !has_wanted(&definitions) && definitions.vhosts.len() == 1;
-        definitions.select_all(if stands_in { None } else { wanted })
+            one_side_has_it && !has_wanted(definitions) && definitions.vhosts.len() == 1;
+        definitions.choose_all(if stands_in { None } else { wanted })
     });
     Ok(Sides {
-        old: selected.old?,
-        new: selected.new?,
+        old: chosen.old?,
+        new: chosen.new?,
     })
 }
 
-/// A vhost that one side lacks is empty there.
-fn pair_by_name(mut vhosts: Sides<Vec<Topology>>) -> Result<Vec<Sides<Topology>>> {
-    let sources = vhosts.as_ref().map(|topologies| match topologies.first() {
-        Some(topology) => topology.source.clone(),
-        None => String::new(),
-    });
-    let empty_pair = || {
-        sources.clone().map(|source| Topology {
-            source,
-            ..Topology::default()
-        })
-    };
-    let mut pairs = BTreeMap::new();
+fn pair_by_name(
+    definitions: Sides<&Definitions>,
+    chosen: &Sides<Vec<VhostId>>,
+) -> Result<Vec<VhostPair>> {
+    let mut names = BTreeSet::new();
     for side in Side::BOTH {
-        for topology in vhosts[side].drain(..) {
-            if topology.is_empty() {
+        for &id in &chosen[side] {
+            let topology = &definitions[side].vhosts[id];
+            if !topology.is_in_use() {
                 continue;
             }
-            let Some(name) = topology.vhost.clone() else {
+            let Some(name) = topology.vhost.as_deref() else {
                 return Err(error::bad_input(format!(
                     "{} names no vhost and {} has several; choose one with --vhost",
-                    sources[side],
-                    sources[side.other()]
+                    definitions[side].source,
+                    definitions[side.other()].source
                 )));
             };
-            pairs.entry(name).or_insert_with(empty_pair)[side] = topology;
+            names.insert(name);
         }
     }
-    Ok(pairs.into_values().collect())
+    let pair = |name| definitions.map(|definitions| position(definitions, Some(name)));
+    Ok(names.into_iter().map(pair).collect())
+}
+
+fn position(definitions: &Definitions, name: Option<&str>) -> Option<VhostId> {
+    let by_name = |topology: &Topology| topology.vhost.as_deref().cmp(&name);
+    definitions.vhosts.binary_search_by(by_name).ok()
 }

@@ -1,8 +1,8 @@
 //! `diff --prove`: publishes each example against both topologies on a real broker.
 
 use crate::{
-    analysis::diff::{ComparedVhost, Diff, Example, Side, Sides},
-    broker::{Access, plugins_for},
+    analysis::diff::{Change, ChangeKind, ComparedVhost, Diff, Example, Side, Sides},
+    broker::{Access, plugins_for_check},
     contract::Case,
     engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
@@ -12,7 +12,7 @@ use crate::{
     model::Model,
     rabbitmq::{Fate, Series},
     report::verdict::Sealed,
-    topology::Topology,
+    topology::{DeclaredBy, InNetwork, Network, Topology, VhostId},
     workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
 use anyhow::Result;
@@ -28,6 +28,14 @@ pub struct ProofRequest<'a> {
     pub artifacts: &'a Path,
 }
 
+#[derive(Default)]
+pub struct Proving {
+    /// `None` if there was no example to publish.
+    pub proof: Option<Proof>,
+    /// The ids of the changes that were not shown to a broker.
+    pub not_tried: Vec<String>,
+}
+
 /// A finished run, whose evidence is sealed.
 pub struct Proof {
     pub exit: Exit,
@@ -35,11 +43,21 @@ pub struct Proof {
     pub sealed: Sealed,
 }
 
+/// The changes whose examples are published in one vhost, all with links or all without.
+struct Batch<'a> {
+    topologies: Sides<&'a Topology>,
+    /// The vhost's place on each side, if links are to run.
+    linked: Option<Sides<VhostId>>,
+    changes: Vec<&'a Change>,
+}
+
 /// One side of one vhost, with the cases that are to be run on a clone of it.
 struct PlannedClone<'a> {
     /// Starts the names of its stages: `old1-`.
     prefix: String,
     topology: &'a Topology,
+    /// `None` if no link is to run.
+    in_network: Option<InNetwork<'a>>,
     /// Each with its index in the journal.
     cases: Vec<(usize, Case)>,
 }
@@ -50,27 +68,97 @@ pub async fn series_of_broker(request: &ProofRequest<'_>) -> Option<Series> {
     Series::of_version(&broker.info().await.ok()?.rabbitmq_version)
 }
 
-/// Gives `None` if there is no change to prove.
-pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Option<Proof>> {
-    let changed: Vec<_> = diff
-        .vhosts
-        .iter()
-        .filter(|vhost| !vhost.comparison.changes.is_empty())
-        .collect();
-    let Some(first) = changed.first() else {
-        return Ok(None);
-    };
-    let sources = first.topologies.as_ref().map(|side| side.source.as_str());
+pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Proving> {
+    if diff
+        .comparisons()
+        .all(|comparison| comparison.changes.is_empty())
+    {
+        return Ok(Proving::default());
+    }
     let access = (request.access)()?;
-    let lent = lent_vhost(request.sandbox_vhost, &access)?;
+    let networks = Sides::as_ref(&diff.definitions).map(Network::of);
+    let mut batches = Vec::new();
+    let mut not_tried = Vec::new();
+    for vhost in &diff.vhosts {
+        let mut own = Vec::new();
+        for change in &vhost.comparison.changes {
+            if can_be_tried(change, vhost, &access) {
+                add_to_batch(&mut own, change, vhost, &networks);
+            } else {
+                not_tried.push(change.id.clone());
+            }
+        }
+        batches.append(&mut own);
+    }
+    if batches.is_empty() {
+        return Ok(Proving {
+            proof: None,
+            not_tried,
+        });
+    }
 
+    let sources = Sides::as_ref(&diff.definitions).map(|side| side.source.as_str());
+    let lent = lent_vhost(request.sandbox_vhost, &access)?;
     let journal = start_journal(request.artifacts, sources)?;
-    let clones = plan(&journal, &changed);
+    if !not_tried.is_empty() {
+        journal.note(&format!(
+            "These changes were not tried: {}.",
+            not_tried.join(", ")
+        ));
+    }
+    let clones = plan(&journal, &batches, &networks);
     run_session(Session::new(&journal, access, lent), &clones).await?;
     for clone in &clones {
         record_caveats(&journal, clone, diff.series);
     }
-    judge_and_seal(journal, sources).map(Some)
+    let proof = Some(judge_and_seal(journal, sources)?);
+    Ok(Proving { proof, not_tried })
+}
+
+/// Users and links are never created on a broker that the user has named.
+fn can_be_tried(change: &Change, vhost: &ComparedVhost, access: &Access) -> bool {
+    let topologies = vhost.topologies();
+    let mut exchanges = topologies.iter().flat_map(|topology| &topology.exchanges);
+    if exchanges.any(|exchange| exchange.declared_by == DeclaredBy::Elsewhere) {
+        return false;
+    }
+    match &change.kind {
+        ChangeKind::Routing => true,
+        ChangeKind::BeyondLink(_) => access.named.is_none(),
+        ChangeKind::CannotPublish { user, .. } => {
+            let is_known = |topology: &&Topology| {
+                topology.users.named(user).is_some() && topology.users.unread.is_empty()
+            };
+            let is_followed = |example: &Example| example.not_followed_through.is_empty();
+            access.named.is_none()
+                && topologies.iter().all(is_known)
+                && change.examples.iter().all(is_followed)
+        }
+        _ => false,
+    }
+}
+
+fn add_to_batch<'a>(
+    batches: &mut Vec<Batch<'a>>,
+    change: &'a Change,
+    vhost: &'a ComparedVhost,
+    networks: &Sides<Network<'a>>,
+) {
+    let linked = match &change.kind {
+        ChangeKind::BeyondLink(beyond) => Some(beyond.start),
+        _ => None,
+    };
+    match batches.iter_mut().find(|batch| batch.linked == linked) {
+        Some(batch) => batch.changes.push(change),
+        None => batches.push(Batch {
+            topologies: match linked {
+                Some(start) => Sides::from_fn(|side| networks[side].vhosts[start[side]].topology),
+                None => vhost.topologies(),
+            },
+            linked,
+            changes: vec![change],
+        }),
+    }
 }
 
 /// An example that a clone cannot show is held, so that it does not count against the prediction.
@@ -112,14 +200,22 @@ fn start_journal(artifacts: &Path, sources: Sides<&str>) -> Result<Journal> {
 }
 
 /// Writes every case to the journal, so that one that never runs is held.
-fn plan<'a>(journal: &Journal, vhosts: &[&'a ComparedVhost]) -> Vec<PlannedClone<'a>> {
+fn plan<'a>(
+    journal: &Journal,
+    batches: &[Batch<'a>],
+    networks: &'a Sides<Network<'a>>,
+) -> Vec<PlannedClone<'a>> {
     let mut clones = Vec::new();
-    for (position, vhost) in vhosts.iter().enumerate() {
+    for (position, batch) in batches.iter().enumerate() {
         for side in Side::BOTH {
             clones.push(PlannedClone {
                 prefix: format!("{}{}-", side.name(), position + 1),
-                topology: &vhost.topologies[side],
-                cases: cases(vhost, side)
+                topology: batch.topologies[side],
+                in_network: batch.linked.map(|start| InNetwork {
+                    network: &networks[side],
+                    vhost: start[side],
+                }),
+                cases: cases(&batch.changes, side)
                     .into_iter()
                     .map(|case| (journal.plan(&case, None), case))
                     .collect(),
@@ -130,9 +226,9 @@ fn plan<'a>(journal: &Journal, vhosts: &[&'a ComparedVhost]) -> Vec<PlannedClone
 }
 
 /// One case for each example, which expects what is predicted for `side`.
-fn cases(vhost: &ComparedVhost, side: Side) -> Vec<Case> {
+fn cases(changes: &[&Change], side: Side) -> Vec<Case> {
     let mut cases = Vec::new();
-    for change in &vhost.comparison.changes {
+    for change in changes {
         for (position, example) in change.examples.iter().enumerate() {
             let name = format!(
                 "change {}, example {}, on the {} topology",
@@ -165,12 +261,13 @@ async fn run_session(session: Session<'_>, clones: &[PlannedClone<'_>]) -> Resul
 }
 
 async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Result<()> {
-    let mut plugins: Vec<_> = clones
-        .iter()
-        .flat_map(|clone| plugins_for(clone.topology))
-        .collect();
-    plugins.sort_unstable();
-    plugins.dedup();
+    let mut topologies: Vec<_> = clones.iter().map(|clone| clone.topology).collect();
+    for linked in clones.iter().filter_map(|clone| clone.in_network) {
+        topologies.extend(linked.network.vhosts.iter().map(|vhost| vhost.topology));
+    }
+    let all_cases = clones.iter().flat_map(|clone| &clone.cases);
+    let all_cases: Vec<_> = all_cases.map(|(_, case)| case).collect();
+    let plugins = plugins_for_check(&topologies, &all_cases);
     // A private node runs for as long as `_node` is held.
     let (broker, _node) = session.access.any(&plugins).await?;
     let series = session.record_broker(&broker).await?;
@@ -186,7 +283,7 @@ async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Resul
         let plan = Plan {
             broker: &broker,
             series,
-            in_network: None,
+            in_network: clone.in_network,
             stage_prefix: &clone.prefix,
             topology: clone.topology,
             cases: &cases,

@@ -1,27 +1,39 @@
-//! Opens the two sides of a comparison: two topologies, or one and its past in git.
+//! Opens the two sides of a comparison: two topologies, one and its past in git, or a plan.
 
-use super::git::Revision;
+use super::base;
 use crate::{
-    analysis::diff::Sides,
-    contract,
-    error::{self, ErrorKind},
-    progress::say,
-    source::{self, Disk, FileKind, Files, FolderEntry, Location, STDIN},
-    topology::{self, Definitions},
-    workflow::inputs::{DEFAULT_CONTRACT, Opened, TopologyReader, is_address},
+    analysis::diff::{Relation, Sides},
+    contract, error,
+    source::{self, Disk, FileKind, Files, FolderEntry, STDIN},
+    text::without_credentials,
+    topology::{
+        MAX_BYTES,
+        formats::terraform::{Moment, is_module_file},
+    },
+    workflow::inputs::{Opened, TopologyReader, is_address},
 };
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy)]
 pub enum Sources<'a> {
-    /// Each is a definitions file, a contract, `-` for stdin, or the address of a management API.
+    /// Each is any TOPOLOGY.
     Pair(Sides<&'a str>),
-    /// A file as it is, and as it was at `revision`. With no file it is the default contract.
+    /// Files, folders and globs as they are, and as they were at `revision`. With none it is the
+    /// default contract.
     Base {
         revision: &'a str,
-        topology: Option<&'a str>,
+        topology: &'a [String],
     },
+    /// A Terraform plan as JSON, which has both sides.
+    Plan(&'a str),
+}
+
+/// Other `files`, and beside them one that has been read already.
+pub struct WithFile<'a> {
+    path: &'a Path,
+    bytes: Vec<u8>,
+    files: &'a dyn Files,
 }
 
 impl Sources<'_> {
@@ -31,9 +43,15 @@ impl Sources<'_> {
                 old: reader.open(&[arguments.old.to_owned()]).await?,
                 new: reader.open(&[arguments.new.to_owned()]).await?,
             }),
-            Sources::Base { revision, topology } => {
-                open_with_base(reader, revision, topology).await
-            }
+            Sources::Base { revision, topology } => base::open(reader, revision, topology).await,
+            Sources::Plan(plan) => open_plan(reader, plan).await,
+        }
+    }
+
+    pub(super) fn relation(self) -> Relation {
+        match self {
+            Sources::Pair(_) => Relation::AnyTwo,
+            Sources::Base { .. } | Sources::Plan(_) => Relation::BeforeAndAfter,
         }
     }
 
@@ -41,109 +59,70 @@ impl Sources<'_> {
         match self {
             Sources::Pair(arguments) => arguments.iter().filter(|name| **name == STDIN).count(),
             Sources::Base { .. } => 0,
+            Sources::Plan(plan) => usize::from(plan == STDIN),
         }
     }
 }
 
-async fn open_with_base(
-    reader: &TopologyReader,
-    revision: &str,
-    topology: Option<&str>,
-) -> Result<Sides<Opened>> {
-    let argument = topology.unwrap_or(DEFAULT_CONTRACT);
-    require_file(argument)?;
-    let new = reader
-        .open(&Vec::from_iter(topology.map(str::to_owned)))
-        .await?;
-    let revision = Revision::find(revision, Path::new(argument))?;
-    let old = open_at(reader, &revision, argument, &new)
-        .await
-        .map_err(|cause| {
-            ErrorKind::of(&cause).because(format!("at {}: {cause:#}", revision.name))
-        })?;
-    Ok(Sides { old, new })
-}
-
-/// Opens `argument` as it was at `revision`. `today` is the same from the work tree.
-async fn open_at(
-    reader: &TopologyReader,
-    revision: &Revision,
-    argument: &str,
-    today: &Opened,
-) -> Result<Opened> {
-    let argument_path = Path::new(argument);
-    // The pull request that brings the first contract can still be compared.
-    let is_new_contract = today.contract.is_some() && !revision.has(argument_path)?;
-    if is_new_contract {
-        say(&format!(
-            "note: {argument} is new since {}, so it stands for both sides",
-            revision.name
-        ));
-    }
-    let files = AtRevision {
-        revision,
-        new_contract: is_new_contract.then_some(argument_path),
+/// Anything but a plan would be the same at both moments, and so would never show a change.
+async fn open_plan(reader: &TopologyReader, plan: &str) -> Result<Sides<Opened>> {
+    let no_plan = || {
+        error::bad_input(format!(
+            "{} is no Terraform plan, so it has nothing to be compared with. \
+             Name both sides, or pass --base REV",
+            without_credentials(plan)
+        ))
     };
-    let bytes = files.read(argument_path, topology::MAX_BYTES)?;
-    if contract::is_contract(&bytes) {
-        for source in contract::parse(argument, bytes)?.definitions {
-            require_file(&source.text)?;
-        }
+    if is_address(plan) || is_module_file(plan) || Path::new(plan).is_dir() {
+        return Err(no_plan());
     }
-    let mut opened = reader.open_from(&[argument.to_owned()], &files).await?;
-    rename(&mut opened.definitions, &revision.name);
-    Ok(opened)
+    // Stdin and a pipe can be read only once.
+    let files = WithFile::read(Path::new(plan), &Disk)?;
+    if contract::is_contract(&files.bytes) {
+        return Err(no_plan());
+    }
+    let at = |moment| TopologyReader {
+        moment,
+        ..reader.clone()
+    };
+    let arguments = [plan.to_owned()];
+    Ok(Sides {
+        old: at(Moment::BeforePlan).open_from(&arguments, &files).await?,
+        new: at(Moment::AfterPlan).open_from(&arguments, &files).await?,
+    })
 }
 
-/// The files of a revision.
-struct AtRevision<'a> {
-    revision: &'a Revision,
-    /// A contract that the revision lacks. It is read from the work tree.
-    new_contract: Option<&'a Path>,
+impl<'a> WithFile<'a> {
+    /// Reads `path` from the work tree, or from stdin.
+    pub fn read(path: &'a Path, files: &'a dyn Files) -> Result<WithFile<'a>> {
+        Ok(WithFile {
+            path,
+            bytes: source::read(path, MAX_BYTES)?,
+            files,
+        })
+    }
 }
 
-impl Files for AtRevision<'_> {
+impl Files for WithFile<'_> {
     fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>> {
-        if self.new_contract == Some(path) {
-            return source::read(path, limit);
+        if path == self.path {
+            return Ok(self.bytes.clone());
         }
-        self.revision.read(path, limit)
+        self.files.read(path, limit)
     }
 
     fn kind(&self, path: &Path) -> Result<Option<FileKind>> {
-        Ok(self.revision.has(path)?.then_some(FileKind::File))
+        if path == self.path {
+            return Ok(Some(FileKind::File));
+        }
+        self.files.kind(path)
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<FolderEntry>> {
-        Err(error::bad_input(format!(
-            "--base cannot read the folder {}",
-            folder.display()
-        )))
+        self.files.list(folder)
     }
 
     fn identity(&self, path: &Path) -> PathBuf {
-        Disk.identity(path)
+        self.files.identity(path)
     }
-}
-
-/// A broker would be read twice as it is now, and so would never show a change.
-fn require_file(source: &str) -> Result<()> {
-    if source == STDIN || is_address(source) {
-        return Err(error::bad_input(
-            "--base compares files that git tracks, and stdin or a broker has no revisions. \
-             Name both sides instead: `routeproof diff OLD NEW`",
-        ));
-    }
-    Ok(())
-}
-
-/// Says in every location that it is one of the old file, whose lines are not today's.
-fn rename(definitions: &mut Definitions, revision: &str) {
-    definitions.source = format!("{revision}:{}", definitions.source);
-    for topology in &mut definitions.vhosts {
-        topology.source.clone_from(&definitions.source);
-    }
-    definitions.relocate(&|location: &mut Location| {
-        location.file = format!("{revision}:{}", location.file).into();
-    });
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::diff::{
-        LeftOut, NotImported, Omission, SearchGap,
+        EditKind, LeftOut, Omission, SearchGap,
         comparison::{Comparison, compare},
     },
     model::{
@@ -88,12 +88,12 @@ fn a_binding_to_a_queue_is_not_one_to_an_exchange_of_the_same_name() {
     let old = bound_to("queue");
     let comparison = compare(&old, &bound_to("exchange"), Series::DEFAULT);
     let notes: Vec<_> = comparison
-        .not_imported
+        .edits
         .iter()
-        .map(|note| &note.what)
+        .map(|note| (&note.what.object, note.what.kind))
         .collect();
     let old_binding = ObjectKey::Binding(old.bindings[0].key());
-    assert_eq!(notes, [&NotImported::Removal(old_binding)]);
+    assert_eq!(notes, [(&old_binding, EditKind::Removal)]);
 }
 
 #[test]
