@@ -6,6 +6,9 @@ pub const EXCHANGE: &str = "amq.topic";
 /// The reason code in the PUBACK of a message that reached no queue.
 pub const NO_MATCHING_SUBSCRIBERS: u16 = 0x10;
 
+/// The longest text in an MQTT packet.
+pub const MAX_TEXT_BYTES: usize = 65_535;
+
 /// MQTT has no vhosts, so a client names one in its login.
 pub fn login(vhost: &str, user: &str) -> String {
     format!("{vhost}:{user}")

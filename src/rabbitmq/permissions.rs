@@ -13,6 +13,9 @@ pub const IMPERSONATOR: &str = "impersonator";
 /// In a topic permission it stands for the id of an MQTT client. Over AMQP it stays as it is.
 pub const CLIENT_ID: &str = "{client_id}";
 
+/// Where [`Behaviour::TopicVariablesAreEscaped`] starts, for those who know a broker's whole version.
+pub const FIRST_VERSION_THAT_ESCAPES: [u32; 3] = [4, 2, 4];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Right {
     Configure,
@@ -58,7 +61,8 @@ pub fn expanded_topic_pattern(written: &str, user: &str, vhost: &str, series: Se
         .replace("{vhost}", &filling(vhost))
 }
 
-fn escaped(text: &str) -> String {
+/// A pattern that matches only `text`, as the broker writes it.
+pub fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
         if r"\^$.|?*+()[]{}".contains(character) {

@@ -133,6 +133,11 @@ fn permissions_and_links_are_read_where_the_login_may_and_what_links_declare_is_
     assert!(!workspace.all_evidence().contains(&broker.password()));
     relay.assert_only_get_requests();
 
+    let policymaker = broker.create_user("policymaker", &vhost, "^$");
+    run("export", &policymaker.api_url)
+        .exits(0)
+        .prints("copier");
+
     // For any other login the rights are not known, and the rest is as it was.
     run("export", &reader.api_url)
         .exits(0)

@@ -74,11 +74,12 @@ fn each_puback_is_an_outcome_and_user_properties_are_headers() {
             json!({"headers": {"tier": "tin"}, "queues": ["gold"]}),
         ),
         published("other/a", json!({"queues": []})),
+        json!({"name": "long", "mqtt": "a", "headers": {"h": "x".repeat(70_000)}, "queues": []}),
     ];
     let workspace = on_kept_node(&site(), &cases);
     assert_verdicts(
         &workspace,
-        &["pass", "pass", "pass", "pass", "fail", "fail"],
+        &["pass", "pass", "pass", "pass", "fail", "fail", "hold"],
     );
     workspace
         .run(&format!("verify {}", workspace.run_folder()))
@@ -90,7 +91,6 @@ fn each_puback_is_an_outcome_and_user_properties_are_headers() {
 fn a_message_has_its_expiration_and_its_size() {
     let expire = json!([{"expire": "readings", "queues": ["late"]}]);
     let an_hour = json!({"expiration": 3_600_000, "correlation_id": "c"});
-    let too_large = json!({"size": (256 << 20)});
     let cases = [
         json!({"properties": an_hour, "queues": ["readings"], "then": expire}),
         json!({"queues": ["readings"], "then": expire}),
@@ -105,7 +105,12 @@ fn a_message_has_its_expiration_and_its_size() {
         &["pass", "fail", "pass", "pass", "pass", "pass"],
     );
 
-    let keys = json!({"properties": too_large, "outcome": "channel-error", "queues": []});
+    // Before 4.0 the plugin takes the largest packet that MQTT has.
+    let mut keys = json!({"properties": {"size": (16 << 20) + 1}, "queues": ["late"]});
+    if is_rabbitmq_4_or_later() {
+        keys["outcome"] = json!("channel-error");
+        keys["queues"] = json!([]);
+    }
     on_kept_node(&site(), &[published("site/a", keys)])
         .run("check --timeout 60")
         .exits(0);

@@ -33,6 +33,15 @@ fn then(mut case: Value, steps: Value) -> Value {
     case
 }
 
+/// The default `max_message_size` of the shared node.
+fn largest_message() -> u64 {
+    if is_rabbitmq_4_or_later() {
+        16 << 20
+    } else {
+        128 << 20
+    }
+}
+
 /// Runs the cases, and asserts the verdict of each.
 #[track_caller]
 pub fn assert_verdicts(workspace: &Workspace, verdicts: &[&str]) -> Value {
@@ -182,13 +191,8 @@ fn a_body_above_max_length_bytes_is_dropped_or_refused_and_one_at_the_limit_fits
 
 #[test]
 fn a_body_above_the_brokers_largest_message_closes_the_channel() {
-    let largest = if is_rabbitmq_4_or_later() {
-        16 << 20
-    } else {
-        128 << 20
-    };
     let cases = [
-        ending_in("channel-error", json!({"size": largest + 1})),
+        ending_in("channel-error", json!({"size": largest_message() + 1})),
         sent_with(json!({"size": 1 << 20}), &["wait"]),
     ];
     let workspace = Workspace::with_contract(&waiting_topology("classic", json!({})), &cases);

@@ -3,16 +3,16 @@
 //! Most logins may read none of these. That is no error: it is noted that they are not known.
 
 use crate::{
-    broker::api::{Api, Refusal},
+    broker::api::Api,
     source::Location,
     topology::{
         DeclaredBy, Definitions, Permission, TopicPermission, Topology, User,
         links::{Parameter, SHOVEL, UPSTREAM, UPSTREAM_SET},
     },
 };
-use anyhow::Result;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+use tracing::debug;
 
 #[derive(Deserialize)]
 struct ListedUser {
@@ -48,16 +48,15 @@ struct ListedParameter {
 }
 
 /// Needs the `administrator` tag. No password hash is asked for.
-pub async fn add_users(api: &Api, definitions: &mut Definitions) -> Result<()> {
-    let Some(users) = list_if_allowed::<ListedUser>(api, "users?columns=name,tags").await? else {
-        return Ok(());
+pub async fn add_users(api: &Api, definitions: &mut Definitions) {
+    let Some(users) = list_if_allowed::<ListedUser>(api, "users?columns=name,tags").await else {
+        return;
     };
-    let (Some(permissions), Some(topic_permissions)) = tokio::try_join!(
+    let (Some(permissions), Some(topic_permissions)) = tokio::join!(
         list_if_allowed::<ListedPermission>(api, "permissions"),
         list_if_allowed::<ListedTopicPermission>(api, "topic-permissions"),
-    )?
-    else {
-        return Ok(());
+    ) else {
+        return;
     };
     let location = Location::of_file(&definitions.source);
     definitions.users.have_permissions = true;
@@ -93,16 +92,15 @@ pub async fn add_users(api: &Api, definitions: &mut Definitions) -> Result<()> {
             });
         }
     }
-    Ok(())
 }
 
 /// Needs the `policymaker` tag, or `administrator`.
-pub async fn add_links(api: &Api, definitions: &mut Definitions) -> Result<()> {
-    let Some(mut parameters) = list_if_allowed::<ListedParameter>(api, "parameters").await? else {
+pub async fn add_links(api: &Api, definitions: &mut Definitions) {
+    let Some(mut parameters) = list_if_allowed::<ListedParameter>(api, "parameters").await else {
         for topology in &mut definitions.vhosts {
             topology.links.are_unread = true;
         }
-        return Ok(());
+        return;
     };
     parameters.retain(|listed| [SHOVEL, UPSTREAM, UPSTREAM_SET].contains(&&*listed.component));
     parameters.sort_by(|a, b| a.name.cmp(&b.name));
@@ -118,14 +116,17 @@ pub async fn add_links(api: &Api, definitions: &mut Definitions) -> Result<()> {
             });
         }
     }
-    Ok(())
 }
 
-/// `None` for any refusal, since a proxy in front of the API may have its own way to refuse.
-async fn list_if_allowed<T: DeserializeOwned>(api: &Api, path: &str) -> Result<Option<Vec<T>>> {
+/// `None` for any failure, since a proxy in front of the API may have its own way to refuse, such
+/// as a login page.
+async fn list_if_allowed<T: DeserializeOwned>(api: &Api, path: &str) -> Option<Vec<T>> {
     match api.get(path).await {
-        Err(error) if Refusal::of(&error).is_some() => Ok(None),
-        listed => listed.map(Some),
+        Ok(listed) => Some(listed),
+        Err(error) => {
+            debug!(path, %error, "not read");
+            None
+        }
     }
 }
 

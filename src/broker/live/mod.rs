@@ -244,8 +244,8 @@ pub async fn definitions(api: &Api, wanted: Option<&str>) -> Result<Definitions>
         vhosts: topologies,
         ..Definitions::default()
     };
-    beside::add_users(api, &mut definitions).await?;
-    beside::add_links(api, &mut definitions).await?;
+    beside::add_users(api, &mut definitions).await;
+    beside::add_links(api, &mut definitions).await;
     Ok(definitions)
 }
 

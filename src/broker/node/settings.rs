@@ -93,6 +93,7 @@ impl Settings {
     }
 
     /// The administrator may set any `user_id`, as a case's publisher may if it names no `user`.
+    /// A refused publish is not logged, since the evidence has it and a contract may expect many.
     fn write_configuration(&self, password: &str) -> Result<()> {
         let mqtt_listener = match self.mqtt_port {
             Some(port) => format!(r#"{{"127.0.0.1", {port}}}"#),
@@ -103,6 +104,7 @@ impl Settings {
    {{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}},
    {{default_vhost, <<"{vhost}">>}},
    {{default_user, <<"{USER}">>}},
+   {{log, [{{categories, [{{channel, [{{level, critical}}]}}]}}]}},
    {{default_user_tags, [administrator, impersonator]}},
    {{default_pass, <<"{password}">>}}]}},
  {{rabbitmq_mqtt, [

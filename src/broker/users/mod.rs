@@ -15,7 +15,7 @@ use super::{
     api::{Api, is_addressable, segment},
     vhost::SANDBOX_TAG,
 };
-use crate::{error, text::shown, topology::Topology};
+use crate::{error, rabbitmq::permissions::IMPERSONATOR, text::shown, topology::Topology};
 use anyhow::Result;
 use lock::{Created, Lock};
 use reqwest::Method;
@@ -28,9 +28,6 @@ use std::{
 use tokio::sync::Mutex;
 use tracing::debug;
 use uuid::Uuid;
-
-/// The one tag that has a bearing on a publish: its holder may set any `user_id`.
-const IMPERSONATOR: &str = "impersonator";
 
 /// The users that one run has created.
 #[derive(Default)]
@@ -98,8 +95,8 @@ impl TestUsers {
             login.create(&node.api).await?;
             self.logins.borrow_mut().insert(user.to_owned(), login);
         }
+        let logins = self.logins.borrow().clone();
         for users in sandboxes {
-            let logins = self.logins.borrow().clone();
             permissions::grant(broker, users, &logins).await?;
         }
         Ok(())
@@ -211,6 +208,7 @@ impl Login {
         address.with_login(&self.name, &self.password)
     }
 
+    /// Of the user's own tags, only `impersonator` has a bearing on a publish.
     async fn create(&self, api: &Api) -> Result<()> {
         debug!(user = self.name, "creating a user");
         let mut tags = vec![SANDBOX_TAG];

@@ -7,20 +7,17 @@ use crate::{
         api::{Api, Refusal, segment},
     },
     error,
-    rabbitmq::names::DEFAULT_VHOST,
+    rabbitmq::{
+        names::DEFAULT_VHOST,
+        permissions::{FIRST_VERSION_THAT_ESCAPES, escaped},
+    },
     source::Location,
-    text::shown,
     topology::Topology,
 };
 use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Value, json};
 use std::{collections::HashMap, fmt};
-
-/// From this version on, the broker escapes a name before it puts it into a topic permission. A
-/// live run knows the broker's whole version, and so can be more exact than a series.
-const FIRST_VERSION_THAT_ESCAPES: [u32; 3] = [4, 2, 4];
-const ESCAPED: &str = r"\^$.|?*+()[]{}";
 
 /// Why the sources do not say what a user may do.
 pub enum UnknownRights {
@@ -121,9 +118,8 @@ async fn put(api: &Api, path: &str, patterns: &Value, location: &Location) -> Re
     match api.change(Method::PUT, path, patterns, 0).await {
         Err(error) if Refusal::status(&error) == Some(400) => {
             Err(error::topology_refused(format!(
-                "{location}: the broker refused the permission {}; \
-                 each pattern must be a regular expression",
-                shown(&patterns.to_string())
+                "{location}: the broker refused the permission {patterns}; \
+                 each pattern must be a regular expression"
             )))
         }
         granted => granted,
@@ -167,15 +163,4 @@ impl VariableFiller<'_> {
             .escapes
             .insert(numbers[..] >= FIRST_VERSION_THAT_ESCAPES[..]))
     }
-}
-
-fn escaped(name: &str) -> String {
-    let mut text = String::new();
-    for letter in name.chars() {
-        if ESCAPED.contains(letter) {
-            text.push('\\');
-        }
-        text.push(letter);
-    }
-    text
 }

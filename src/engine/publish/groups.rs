@@ -8,10 +8,11 @@ use crate::{
     evidence::Journal,
     exit::Exit,
     history::{Caveat, Record},
-    rabbitmq::{Action, mqtt},
+    rabbitmq::{Action, mqtt, permissions::CLIENT_ID},
     text::{count, shown},
     topology::{InNetwork, Topology},
 };
+use serde_json::Value;
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
@@ -71,9 +72,9 @@ pub fn groups<'a>(
     }
     if refused > 0 {
         let message = format!(
-            "{} with `user` or `mqtt` cannot be tested on a broker that you name: routeproof \
-             creates users and connects over MQTT only on a private node. Leave out --url and \
-             ROUTEPROOF_URL, or predict with --offline",
+            "{} cannot be tested on a broker that you name: routeproof creates users and \
+             connects over MQTT only on a private node. Leave out --url and ROUTEPROOF_URL, \
+             or predict with --offline",
             count(refused, "case")
         );
         journal.problem(Exit::Setup, message);
@@ -157,6 +158,13 @@ impl Destination<'_> {
                     .into(),
             );
         }
+        let mut texts = case.message.headers.values().filter_map(Value::as_str);
+        if case.message.mqtt.is_some() && texts.any(|text| text.len() > mqtt::MAX_TEXT_BYTES) {
+            return Some(format!(
+                "no MQTT client can send a user property of more than {} bytes",
+                mqtt::MAX_TEXT_BYTES
+            ));
+        }
         if properties.size == Some(0)
             && has_step(case, Action::Overflow)
             && !self.byte_limits().is_empty()
@@ -177,7 +185,7 @@ impl Destination<'_> {
         let mut permissions = self.topology.topic_permissions.iter();
         let permission = permissions
             .rfind(|permission| permission.user == user && permission.exchange == mqtt::EXCHANGE)?;
-        if case.message.mqtt.is_none() || !permission.write.contains("{client_id}") {
+        if case.message.mqtt.is_none() || !permission.write.contains(CLIENT_ID) {
             return None;
         }
         Some(format!(
@@ -203,7 +211,7 @@ impl Destination<'_> {
                 values.extend(policy.definition.get("max-length-bytes"));
             }
         }
-        let limits = values.into_iter().filter_map(|value| value.as_u64());
+        let limits = values.into_iter().filter_map(Value::as_u64);
         limits.filter(|limit| *limit > 0).collect()
     }
 }

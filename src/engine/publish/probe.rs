@@ -5,7 +5,7 @@ use crate::{
     contract::{Case, Message},
     engine::IndexedCase,
     history::{Alteration, Intent, MessageId, sha256, stored_file, stored_line},
-    rabbitmq::Action,
+    rabbitmq::{Action, MAX_EXPIRATION_MS},
     text::shown,
 };
 use std::{borrow::Cow, time::Duration};
@@ -15,9 +15,6 @@ const PROBE_PREFIX: &str = r#"{"routeproof":"#;
 
 /// A time that no run reaches.
 pub const UNREACHED_MS: u32 = 86_400_000;
-
-/// Ten years. The broker refuses a longer `expiration`.
-const MAX_EXPIRATION_MS: u64 = 315_360_000_000;
 
 /// The intent to publish a case's probe. Its body is unique to the case, and smaller than a
 /// marker's, unless the message has a `size`: it is then cut, or padded with spaces.
