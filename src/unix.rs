@@ -7,11 +7,13 @@ use std::{
     io,
     io::Write,
     os::unix::{
-        fs::{DirBuilderExt, OpenOptionsExt},
-        process::CommandExt,
+        fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+        process::{CommandExt, ExitStatusExt},
     },
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitStatus, Stdio},
+    task::Poll,
+    time::Duration,
 };
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -21,8 +23,8 @@ pub fn stop_signal() -> io::Result<impl Future<Output = u8>> {
     let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
-            _ = interrupt.recv() => 2,
-            _ = terminate.recv() => 15,
+            _ = interrupt.recv() => INTERRUPT,
+            _ = terminate.recv() => TERMINATE,
         }
     })
 }
@@ -130,4 +132,158 @@ pub fn os() -> String {
     [name.sysname(), name.release(), name.machine()]
         .map(|part| part.to_string_lossy())
         .join(" ")
+}
+
+/// What a new file gets, before the user's umask takes some away.
+pub fn usual_file_permissions() -> fs::Permissions {
+    fs::Permissions::from_mode(0o666)
+}
+
+pub const INTERRUPT: u8 = 2;
+pub const TERMINATE: u8 = 15;
+
+/// The signals that ask a process to end, for one that runs a command on behalf of its user.
+pub struct Signals {
+    /// Each with its number.
+    streams: Vec<(u8, tokio::signal::unix::Signal)>,
+    helper: GroupMember,
+}
+
+/// A shell in our process group that ends when it gets one of those signals, or when we end.
+struct GroupMember {
+    shell: tokio::process::Child,
+    _stdin: Option<tokio::process::ChildStdin>,
+}
+
+impl Signals {
+    pub fn listen() -> io::Result<Signals> {
+        const HANG_UP: u8 = 1;
+        const QUIT: u8 = 3;
+        let mut streams = Vec::new();
+        for number in [HANG_UP, INTERRUPT, QUIT, TERMINATE] {
+            streams.push((number, signal(SignalKind::from_raw(number.into()))?));
+        }
+        Ok(Signals {
+            streams,
+            helper: GroupMember::start()?,
+        })
+    }
+
+    /// The number of the next signal.
+    pub async fn next(&mut self) -> u8 {
+        std::future::poll_fn(|context| {
+            for (number, stream) in &mut self.streams {
+                if stream.poll_recv(context).is_ready() {
+                    return Poll::Ready(*number);
+                }
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    /// Whether the latest signal went to our whole process group, as Ctrl-C does. The command then
+    /// has it already, and many programs take a second one as an order to skip their cleanup.
+    pub async fn has_reached_the_group(&mut self) -> io::Result<bool> {
+        const PATIENCE: Duration = Duration::from_millis(250);
+        let has_ended = tokio::time::timeout(PATIENCE, self.helper.shell.wait()).await;
+        if has_ended.is_ok() {
+            self.helper = GroupMember::start()?;
+        }
+        Ok(has_ended.is_ok())
+    }
+
+    /// The id of the process by which that is told.
+    pub fn helper(&self) -> Option<u32> {
+        self.helper.shell.id()
+    }
+}
+
+impl GroupMember {
+    fn start() -> io::Result<GroupMember> {
+        let mut shell = tokio::process::Command::new("/bin/sh")
+            .args(["-c", "trap exit HUP INT QUIT TERM; read -r _"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()?;
+        // Waiting for a child would close its stdin.
+        let stdin = shell.stdin.take();
+        Ok(GroupMember {
+            shell,
+            _stdin: stdin,
+        })
+    }
+}
+
+pub fn send_signal(process: u32, number: u8) {
+    if let (Some(process), Some(signal)) = (pid(process), Signal::from_named_raw(number.into())) {
+        let _ = rustix::process::kill_process(process, signal);
+    }
+}
+
+/// The signal that ended a process, if one did.
+pub fn ending_signal(status: ExitStatus) -> Option<u8> {
+    u8::try_from(status.signal()?).ok()
+}
+
+pub struct Process {
+    pub id: u32,
+    pub name: String,
+    /// Whether it has left our session.
+    pub is_daemon: bool,
+    parent: u32,
+    has_ended: bool,
+}
+
+/// Our children and all below them, but for the processes in `except` and all below those. Children
+/// that have ended are reaped. It needs Linux's `/proc`, and finds none without that.
+pub fn descendants(except: &[u32]) -> Vec<Process> {
+    let our_id = std::process::id();
+    let mut others = all_processes();
+    others.retain(|process| !except.contains(&process.id));
+    let mut found = Vec::new();
+    let mut parents = vec![our_id];
+    while let Some(parent) = parents.pop() {
+        for process in others.extract_if(.., |process| process.parent == parent) {
+            parents.push(process.id);
+            // One that has only just ended may have left a child that this listing has missed. So
+            // it counts once more.
+            if process.has_ended && parent == our_id && pid(process.id).is_some() {
+                let _ = rustix::process::waitpid(pid(process.id), WaitOptions::NOHANG);
+            }
+            found.push(process);
+        }
+    }
+    found
+}
+
+fn all_processes() -> Vec<Process> {
+    let stat_of = |folder: &Path| fs::read_to_string(folder.join("stat")).ok();
+    let ours = stat_of(Path::new("/proc/self")).unwrap_or_default();
+    let our_session = stat_fields(&ours).and_then(|stat| stat.get(4).copied());
+    let process = |entry: fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = stat_of(&entry.path())?;
+        let [name, state, parent, _group, session, ..] = stat_fields(&stat)?[..] else {
+            return None;
+        };
+        Some(Process {
+            id,
+            name: name.to_owned(),
+            is_daemon: Some(session) != our_session,
+            parent: parent.parse().ok()?,
+            has_ended: state == "Z",
+        })
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(process).collect()
+}
+
+/// The fields after the id. The first is the name, in brackets, which may hold any character.
+fn stat_fields(stat: &str) -> Option<Vec<&str>> {
+    let (_, after_id) = stat.split_once('(')?;
+    let (name, rest) = after_id.rsplit_once(')')?;
+    Some([name].into_iter().chain(rest.split_whitespace()).collect())
 }

@@ -1,11 +1,15 @@
-//! Reads a recording: definitions JSON with the further key `routeproof`.
+//! Reads and writes a recording: definitions JSON with the further key `routeproof`.
 //!
 //! `docs/recording.md` describes the format.
 
+mod compare;
 mod section;
 mod temporary;
+mod write;
 
+pub use compare::{Entries, Entry};
 pub use temporary::is_temporary;
+pub use write::Writer;
 
 use crate::{
     rabbitmq::names::DEFAULT_VHOST,
