@@ -1,12 +1,25 @@
 //! Reads Terraform and OpenTofu: folders of `.tf` files, plans and state.
+//!
+//! A folder goes through `syntax`, `config` and `eval`, and a plan or state through `json`. Both give
+//! resources as values, of which `provider` makes the topology. Nothing is executed or fetched.
 
+mod config;
+mod eval;
+mod folder;
+mod functions;
+mod json;
+mod limits;
+mod paths;
+mod problems;
+mod provider;
 mod remark;
+mod syntax;
+mod value;
 
 pub use remark::TerraformRemark;
 
 use crate::{
-    error,
-    source::Files,
+    source::{Files, Location},
     topology::{Definitions, Vars},
 };
 use anyhow::Result;
@@ -30,14 +43,24 @@ pub fn is_module_file(name: &str) -> bool {
 /// Reads each of `folders` that no other calls as a module. It gives one part for each provider
 /// configuration that declares something.
 pub fn read_folders(
-    _folders: &[PathBuf],
-    _files: &dyn Files,
-    _vars: &Vars,
+    folders: &[PathBuf],
+    files: &dyn Files,
+    vars: &Vars,
 ) -> Result<Vec<Definitions>> {
-    Err(error::bad_input("Terraform is not read yet"))
+    let library = config::Library::read(folders, files)?;
+    let mut parts = Vec::new();
+    for root in library.roots() {
+        parts.extend(folder::read(&library, root, files, vars)?);
+    }
+    Ok(parts)
 }
 
 /// Reads a plan or state. State has no `Moment::BeforePlan`, which is an error.
-pub fn read_json(_file: &str, _bytes: Vec<u8>, _moment: Moment) -> Result<Vec<Definitions>> {
-    Err(error::bad_input("Terraform is not read yet"))
+pub fn read_json(file: &str, bytes: Vec<u8>, moment: Moment) -> Result<Vec<Definitions>> {
+    json::read(file, bytes, moment)
+}
+
+/// Whether `text` is an expression of Terraform's language.
+pub fn is_expression(text: &str) -> bool {
+    syntax::parse_expression(text, &Location::default()).is_ok()
 }

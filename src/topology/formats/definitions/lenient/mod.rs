@@ -1,8 +1,10 @@
 //! Turns a definitions file as people keep it into strict JSON, with every line where it was.
 
+mod template;
+
 use crate::topology::Vars;
 use serde_json::Value;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 const MAX_DEPTH: usize = 64;
 
@@ -31,6 +33,11 @@ pub enum SyntaxErrorCause {
     UnclosedComment,
     #[error("nested deeper than {MAX_DEPTH} levels")]
     TooDeep,
+    #[error(
+        "this is a Terraform template, and the topology may depend on the expression or directive \
+         here. Render it first, as with `templatefile(...)` in `terraform console`, and pass the result"
+    )]
+    NeedsRendering,
 }
 
 /// Drops comments and trailing commas, and fills `${NAME}` placeholders.
@@ -48,13 +55,11 @@ pub fn to_strict(text: &str, vars: &Vars) -> Result<Strict, SyntaxError> {
         depth: 0,
         is_in_string: false,
         last_comma: None,
+        last_string: 0..0,
+        section: Section::default(),
     };
     while let Some(next) = scanner.rest.chars().next() {
-        if let Some(name) = placeholder(scanner.rest) {
-            scanner.fill(name);
-        } else if scanner.is_in_string {
-            scanner.scan_in_string(next);
-        } else if let Err(cause) = scanner.scan_outside_strings(next) {
+        if let Err(cause) = scanner.scan(next) {
             return Err(SyntaxError {
                 line: scanner.line,
                 cause,
@@ -74,6 +79,20 @@ struct Scanner<'a> {
     is_in_string: bool,
     /// A comma that only space and comments have followed so far.
     last_comma: Option<Comma>,
+    /// Where the latest string stands in the output, with its quotes.
+    last_string: Range<usize>,
+    section: Section,
+}
+
+/// The member of the top level that is being read.
+#[derive(Default)]
+struct Section {
+    /// Where its key stands in the output, with its quotes.
+    key: Range<usize>,
+    /// Where its value starts in the output.
+    start: usize,
+    /// Whether a template decides which entries it has.
+    is_unrendered: bool,
 }
 
 struct Comma {
@@ -83,16 +102,35 @@ struct Comma {
 }
 
 impl Scanner<'_> {
+    fn scan(&mut self, next: char) -> Result<(), SyntaxErrorCause> {
+        if matches!(next, '$' | '%') {
+            if let Some(name) = placeholder(self.rest) {
+                self.fill(name);
+                return Ok(());
+            } else if let Some(tag) = self.template_tag()? {
+                return self.pass_template_tag(&tag);
+            }
+        }
+        if self.is_in_string {
+            self.scan_in_string(next);
+            return Ok(());
+        }
+        self.scan_outside_strings(next)
+    }
+
     fn scan_in_string(&mut self, next: char) {
         let mut length = next.len_utf8();
         match next {
             '\n' => self.line += 1,
-            '"' => self.is_in_string = false,
+            '"' => {
+                self.is_in_string = false;
+                self.last_string.end = self.out.json.len() + 1;
+            }
             '\\' if self.rest[1..].starts_with(['"', '\\']) => length = 2,
             '\\' => {}
             _ => {
                 length = end_of_run(self.rest, length, |byte| {
-                    !matches!(byte, b'"' | b'\\' | b'$' | b'\n')
+                    !matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n')
                 })
             }
         }
@@ -120,9 +158,25 @@ impl Scanner<'_> {
             ']' | '}' => {
                 self.depth = self.depth.saturating_sub(1);
                 self.blank_trailing_comma();
+                if self.depth == 1 && self.section.is_unrendered {
+                    self.copy(length);
+                    self.hide_section();
+                    return Ok(());
+                }
+            }
+            ':' if self.depth == 1 => {
+                self.last_comma = None;
+                self.section = Section {
+                    key: self.last_string.clone(),
+                    start: self.out.json.len() + 1,
+                    is_unrendered: false,
+                };
             }
             _ => {
                 self.is_in_string = next == '"';
+                if self.is_in_string {
+                    self.last_string.start = self.out.json.len();
+                }
                 self.last_comma = None;
             }
         }
