@@ -7,6 +7,7 @@ pub mod api;
 mod download;
 mod import;
 mod install;
+pub mod links;
 pub mod live;
 pub mod mqtt;
 pub mod node;

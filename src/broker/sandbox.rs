@@ -6,8 +6,9 @@ use super::{
     amqp::{Channel, Connection, NoSuchVhost, QueueBinding},
     api::{Api, Refusal, segment},
     import::{Created, Import},
+    links::{LinkSandbox, is_link_object},
     live::{self, Live, NodeStates},
-    vhost::{self, SANDBOX_TAG},
+    vhost,
     witness::{Witness, other_cluster},
 };
 use crate::{
@@ -15,7 +16,8 @@ use crate::{
     topology::{Object, ObjectKey, Policy, Topology},
 };
 use anyhow::Result;
-use serde_json::{Value, json};
+use futures_util::future::join_all;
+use serde_json::Value;
 use std::cell::RefCell;
 use tracing::debug;
 
@@ -41,10 +43,12 @@ pub struct Filled {
     pub additions: Additions,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     /// This run created the vhost.
     Created,
+    /// This run created the vhost on a private node.
+    CreatedForLinks,
     /// The vhost is the user's, and was empty.
     Lent,
 }
@@ -85,8 +89,26 @@ impl Sandbox {
     ) -> Result<Sandbox> {
         match lent_vhost {
             Some(vhost) => Sandbox::in_lent_vhost(broker, vhost, topology, cleanup).await,
-            None => Sandbox::in_new_vhost(broker, topology, cleanup).await,
+            None => Sandbox::in_new_vhost(broker, topology, Origin::Created, cleanup).await,
         }
+    }
+
+    /// A new vhost in which links may run. A broker that the user names never gets one.
+    pub async fn create_for_links(
+        broker: &Broker,
+        topology: &Topology,
+        cleanup: &Cleanup,
+    ) -> Result<Sandbox> {
+        if broker.kind == Kind::Named {
+            return Err(error::setup("links are created only on a private node"));
+        }
+        Sandbox::in_new_vhost(broker, topology, Origin::CreatedForLinks, cleanup).await
+    }
+
+    /// `None` unless the sandbox was created for links.
+    pub fn for_links(&self) -> Option<LinkSandbox> {
+        let vhost = self.address.vhost().to_owned();
+        (self.origin == Origin::CreatedForLinks).then(|| LinkSandbox::new(self.api.clone(), vhost))
     }
 
     async fn in_lent_vhost(
@@ -113,6 +135,7 @@ impl Sandbox {
     async fn in_new_vhost(
         broker: &Broker,
         topology: &Topology,
+        origin: Origin,
         cleanup: &Cleanup,
     ) -> Result<Sandbox> {
         let api = broker.api()?;
@@ -125,11 +148,7 @@ impl Sandbox {
             let object_count = topology.size();
             cleanup.add(api, &name, Extent::WholeVhost { object_count });
         }
-        let settings = json!({
-            "tags": SANDBOX_TAG,
-            "description": "Disposable; see routeproof broker sweep",
-            "default_queue_type": topology.default_queue_type.as_deref().unwrap_or("classic"),
-        });
+        let settings = vhost::sandbox_settings(topology);
         match vhost::create(api, &address, &settings).await {
             Err(error) if Refusal::status(&error) == Some(401) => {
                 cleanup.forget(&name);
@@ -140,7 +159,7 @@ impl Sandbox {
             }
             created => created?,
         }
-        match Sandbox::enter(address.clone(), api, Origin::Created).await {
+        match Sandbox::enter(address.clone(), api, origin).await {
             Err(error) if error.is::<NoSuchVhost>() => Err(other_cluster(&address, api)),
             entered => entered,
         }
@@ -240,7 +259,7 @@ impl Sandbox {
             topology,
         };
         let live = match self.origin {
-            Origin::Created => import.in_bulk().await?,
+            Origin::Created | Origin::CreatedForLinks => import.in_bulk().await?,
             Origin::Lent => import.one_by_one().await?,
         };
         let additions = Additions::find(&preset, topology, &live.topology);
@@ -259,9 +278,21 @@ impl Sandbox {
         self.api.get(&path).await
     }
 
+    /// What links make for themselves is left out, since it comes and goes with them.
     pub async fn read(&self) -> Result<Live> {
         let vhost = self.address.vhost();
-        self.witness.read_vhost(&self.api, vhost).await
+        let mut live = self.witness.read_vhost(&self.api, vhost).await?;
+        if self.origin == Origin::CreatedForLinks {
+            live.leave_out(is_link_object);
+            let Topology {
+                exchanges,
+                bindings,
+                ..
+            } = &mut live.topology;
+            exchanges.retain(|exchange| !is_link_object(&exchange.name));
+            bindings.retain(|binding| !is_link_object(&binding.destination));
+        }
+        Ok(live)
     }
 
     /// The sandbox's state on each running node of the cluster.
@@ -270,7 +301,7 @@ impl Sandbox {
         let found = match self.origin {
             // Asking for one vhost is much cheaper on a broker that has many, but only an
             // administrator may.
-            Origin::Created => vhost::read(&self.api, name).await?,
+            Origin::Created | Origin::CreatedForLinks => vhost::read(&self.api, name).await?,
             Origin::Lent => {
                 let listed = live::vhosts(&self.api).await?;
                 listed.into_iter().find(|vhost| vhost.name == name)
@@ -303,15 +334,15 @@ impl Sandbox {
 impl Cleanup {
     /// Deletes what was created, and gives a warning for each sandbox that may be left.
     pub async fn run(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        while let Some(removal) = self.last() {
-            if let Err(error) = removal.run().await {
-                warnings.push(removal.warning(&error));
-            }
+        let removals = self.pending.borrow().clone();
+        let remove = async |removal: &Removal| {
+            let removed = removal.run().await;
             // It stays on the list until here, in case a signal abandons this very call.
-            self.pending.borrow_mut().pop();
-        }
-        warnings
+            self.forget(&removal.vhost);
+            removed.err().map(|error| removal.warning(&error))
+        };
+        let warnings = join_all(removals.iter().map(remove)).await;
+        warnings.into_iter().flatten().collect()
     }
 
     fn add(&self, api: &Api, vhost: &str, extent: Extent) {
@@ -325,10 +356,6 @@ impl Cleanup {
     fn forget(&self, vhost: &str) {
         let mut pending = self.pending.borrow_mut();
         pending.retain(|removal| removal.vhost != vhost);
-    }
-
-    fn last(&self) -> Option<Removal> {
-        self.pending.borrow().last().cloned()
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     live::{self, Vhost},
     witness::{self, other_cluster},
 };
+use crate::topology::Topology;
 use anyhow::{Context, Result};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -81,6 +82,14 @@ pub(super) fn new_sandbox_name() -> String {
     format!("{SANDBOX_TAG}-{}", Uuid::new_v4().simple())
 }
 
+pub(super) fn sandbox_settings(topology: &Topology) -> Value {
+    json!({
+        "tags": SANDBOX_TAG,
+        "description": "Disposable; see routeproof broker sweep",
+        "default_queue_type": topology.default_queue_type.as_deref().unwrap_or("classic"),
+    })
+}
+
 /// Both the name and the tag must fit, so that a user's vhost is never taken for a sandbox.
 fn is_sandbox(vhost: &Vhost) -> bool {
     let has_sandbox_name = vhost
@@ -143,6 +152,6 @@ pub(super) async fn delete(api: &Api, vhost: &str, object_count: usize) -> Resul
     api.delete(&path(vhost), object_count).await
 }
 
-fn path(vhost: &str) -> String {
+pub(super) fn path(vhost: &str) -> String {
     format!("vhosts/{}", segment(vhost))
 }

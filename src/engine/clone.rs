@@ -1,6 +1,8 @@
 //! One clone of a topology in a sandbox, read back before and after it is used.
+//!
+//! Where links are to run, it comes with a clone of each vhost to which they lead.
 
-use super::{Session, policies};
+use super::{Session, links::ClonedVhost, policies, stage::StageVhost};
 use crate::{
     broker::{
         Broker, Kind,
@@ -13,16 +15,24 @@ use crate::{
     history::{Alteration, Record, Stage},
     progress::spinner,
     text::count,
-    topology::{Policy, Topology},
+    topology::{Policy, Topology, VhostName},
 };
-use anyhow::Result;
+use anyhow::{Context, Result};
+use futures_util::future::{join_all, try_join_all};
 use serde_json::json;
 
 const MAX_CHANGES_SHOWN: usize = 10;
 
+/// More vhosts at once could keep a small machine from answering in time.
+const MAX_CONCURRENT_IMPORTS: usize = 12;
+
 pub struct TopologyClone<'a> {
     pub session: &'a Session<'a>,
     pub sandbox: Sandbox,
+    /// How cases name this vhost. `None` for the one in which they are published.
+    pub name: Option<VhostName>,
+    /// The clones of the vhosts to which links lead from this one.
+    linked: Vec<TopologyClone<'a>>,
     /// What the broker had after the import, and must still have at the end.
     pub baseline: Live,
     /// The operator policies in the baseline that the broker has set.
@@ -43,13 +53,56 @@ impl<'a> TopologyClone<'a> {
         alterations: Vec<Alteration>,
     ) -> Result<TopologyClone<'a>> {
         let _spinner = spinner("cloning the topology");
-        save_topology(session, stage_name, "tested", topology)?;
         let lent_vhost = match broker.kind {
             // The vhost that the user lent is on another broker.
             Kind::Throwaway => None,
             Kind::Named | Kind::Kept => session.lent_vhost.as_deref(),
         };
+        save_topology(session, stage_name, "tested", topology)?;
         let sandbox = Sandbox::create(broker, lent_vhost, topology, &session.cleanup).await?;
+        TopologyClone::fill(session, sandbox, stage_name, topology, alterations).await
+    }
+
+    /// Clones `vhosts` side by side, into sandboxes in which links may run. The stage of the second
+    /// is recorded as `STAGE-2`, and so on.
+    pub async fn create_for_links(
+        session: &'a Session<'a>,
+        broker: &Broker,
+        stage_name: &str,
+        vhosts: &[StageVhost],
+    ) -> Result<TopologyClone<'a>> {
+        let _spinner = spinner("cloning the vhosts that links join");
+        let create = async |(position, vhost): (usize, &StageVhost)| {
+            let stage_name = match position {
+                0 => stage_name.to_owned(),
+                _ => format!("{stage_name}-{}", position + 1),
+            };
+            let topology = &vhost.topology;
+            save_topology(session, &stage_name, "tested", topology)?;
+            let sandbox = Sandbox::create_for_links(broker, topology, &session.cleanup).await?;
+            let alterations = vhost.alterations.clone();
+            let mut clone =
+                TopologyClone::fill(session, sandbox, &stage_name, topology, alterations).await?;
+            clone.name = vhost.name.clone();
+            anyhow::Ok(clone)
+        };
+        let mut clones = Vec::new();
+        for batch in Vec::from_iter(vhosts.iter().enumerate()).chunks(MAX_CONCURRENT_IMPORTS) {
+            clones.extend(try_join_all(batch.iter().copied().map(&create)).await?);
+        }
+        let mut clones = clones.into_iter();
+        let mut first = clones.next().context("a stage has no vhost")?;
+        first.linked = clones.collect();
+        Ok(first)
+    }
+
+    async fn fill(
+        session: &'a Session<'a>,
+        sandbox: Sandbox,
+        stage_name: &str,
+        topology: &Topology,
+        alterations: Vec<Alteration>,
+    ) -> Result<TopologyClone<'a>> {
         session.journal.record(Record::Stage(Stage {
             name: stage_name.into(),
             vhost: sandbox.address.vhost().to_owned(),
@@ -79,12 +132,45 @@ impl<'a> TopologyClone<'a> {
         Ok(TopologyClone {
             session,
             sandbox,
+            name: None,
+            linked: Vec::new(),
             baseline,
             preset_policies: additions.operator_policies,
             crashing_policies: policies::with_crashing_ttl(topology),
             nodes_before,
             stage_name: stage_name.into(),
         })
+    }
+
+    /// This clone, and then those to which links lead.
+    pub fn vhosts(&self) -> impl Iterator<Item = &TopologyClone<'a>> {
+        std::iter::once(self).chain(&self.linked)
+    }
+
+    /// It is empty unless the clone was created for links.
+    pub fn vhosts_for_links(&self) -> Vec<ClonedVhost<'_>> {
+        let mut vhosts = Vec::new();
+        for clone in self.vhosts() {
+            vhosts.extend(clone.sandbox.for_links().map(|sandbox| ClonedVhost {
+                sandbox,
+                address: &clone.sandbox.address,
+                topology: &clone.baseline.topology,
+            }));
+        }
+        vhosts
+    }
+
+    /// Reads the baseline again, since links declare the queues and exchanges that they miss.
+    pub async fn accept_what_links_declared(&mut self) -> Result<()> {
+        let read = try_join_all(self.vhosts().map(|clone| clone.sandbox.read())).await?;
+        for (clone, live) in self.vhosts().zip(&read) {
+            save_topology(self.session, &clone.stage_name, "linked", &live.topology)?;
+        }
+        let linked = self.linked.iter_mut().map(|clone| &mut clone.baseline);
+        for (baseline, live) in std::iter::once(&mut self.baseline).chain(linked).zip(read) {
+            *baseline = live;
+        }
+        Ok(())
     }
 
     pub async fn connect(&self) -> Result<Connection> {
@@ -98,13 +184,21 @@ impl<'a> TopologyClone<'a> {
     /// Records `cases` as observed, but only if `work` succeeded and no object, node or leader has
     /// changed under it. A lost node can nack or drop a message that the topology routes well.
     pub async fn conclude(&self, work: Result<()>, cases: Vec<usize>) -> Result<()> {
-        let work = work.map_err(|error| self.blame_policy(error));
-        if let Err(disturbance) = self.require_undisturbed().await {
+        let blame = |error| {
+            self.vhosts()
+                .fold(error, |error, clone| clone.blame_policy(error))
+        };
+        let work = work.map_err(blame);
+        let read_again = async |clone: &TopologyClone<'_>| {
+            let read = clone.require_undisturbed().await;
+            read.map_err(|disturbance| clone.blame_crash(disturbance))
+        };
+        if let Err(disturbance) = try_join_all(self.vhosts().map(read_again)).await {
             // Only one error can be returned, so the other is recorded here.
             if let Err(error) = &work {
                 self.session.record_problem(error);
             }
-            return Err(self.blame_crash(disturbance));
+            return Err(disturbance);
         }
         work?;
         self.session.journal.record(Record::Observed { cases });
@@ -174,7 +268,7 @@ impl<'a> TopologyClone<'a> {
 
     pub async fn remove(self) {
         let _spinner = spinner("removing the sandbox");
-        self.sandbox.leave().await;
+        join_all(self.vhosts().map(|clone| clone.sandbox.leave())).await;
         self.session.clean_up().await;
     }
 }

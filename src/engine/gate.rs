@@ -4,20 +4,22 @@ use super::{
     IndexedCase, Session,
     clone::TopologyClone,
     journey,
+    links::{self, Scope, StageLinks},
     observer::{DEAD_LETTER_WAIT, Observer},
     publish::{self, Clients, Destination, Group, Pool},
     stage::{
-        self, Stage,
+        self, Stage, StageVhost,
         stand_in::{self, Tripwires},
     },
 };
 use crate::{
     broker::{Broker, Kind},
     error,
+    exit::Exit,
     progress::{bar, spinner},
     rabbitmq::{Series, names, plugins::DELAYED_MESSAGES},
-    text::printable,
-    topology::{InNetwork, Object, Topology},
+    text::{count, printable},
+    topology::{InNetwork, Object, QueueName, Topology},
 };
 use anyhow::Result;
 use std::collections::HashSet;
@@ -42,39 +44,113 @@ pub struct Plan<'a> {
     pub cases: &'a [IndexedCase<'a>],
 }
 
+/// The stages of one group of cases, which run one after another.
+struct Stages<'a> {
+    plan: Plan<'a>,
+    session: &'a Session<'a>,
+    /// `None` for cases that are tested without links.
+    scope: Option<&'a Scope<'a>>,
+    /// The first stage finds these, and the stages with steps can then consume from them.
+    without_zero_limit: HashSet<QueueName>,
+}
+
 impl Plan<'_> {
     pub async fn run(&self, session: &Session<'_>) -> Result<()> {
         require_usable_names(self.topology)?;
+        let cases = self.cases.iter().copied();
+        let (linked, plain): (Vec<_>, Vec<_>) = cases.partition(|indexed| indexed.case.links);
+        if linked.is_empty() || !plain.is_empty() {
+            self.run_cases(session, &plain, None).await?;
+        }
+        if linked.is_empty() {
+            return Ok(());
+        }
+        match self.scope_of_links(session, linked.len()) {
+            Ok(scope) => self.run_cases(session, &linked, Some(&scope)).await,
+            Err(reason) => {
+                links::hold_all(session.journal, &indices_of(&linked), &reason);
+                Ok(())
+            }
+        }
+    }
+
+    /// The error says why the cases with `links = true` are held.
+    fn scope_of_links(&self, session: &Session<'_>, cases: usize) -> Result<Scope<'_>, String> {
+        if self.broker.kind == Kind::Named {
+            let message = format!(
+                "{} with `links = true` cannot be tested on a broker that you name: routeproof \
+                 creates shovels and federation links only on a private node. Leave out --url and \
+                 ROUTEPROOF_URL, or predict with --offline",
+                count(cases, "case")
+            );
+            session.journal.problem(Exit::Setup, message);
+            return Err(
+                "its links would have to be created, which is done only on a private node".into(),
+            );
+        }
+        let scope = Scope::of(self.in_network.ok_or("this command runs no links")?);
+        match scope.obstacle() {
+            Some(reason) => Err(reason),
+            None => Ok(scope),
+        }
+    }
+
+    async fn run_cases(
+        &self,
+        session: &Session<'_>,
+        cases: &[IndexedCase<'_>],
+        scope: Option<&Scope<'_>>,
+    ) -> Result<()> {
         let destination = Destination {
             broker: self.broker,
             topology: self.topology,
             in_network: self.in_network,
         };
-        for group in publish::groups(session.journal, &destination, self.cases) {
-            let plan = Plan {
-                stage_prefix: &format!("{}{}", self.stage_prefix, group.prefix),
-                cases: &group.cases,
-                ..*self
+        let links_prefix = if scope.is_some() { "links-" } else { "" };
+        for group in publish::groups(session.journal, &destination, cases) {
+            let stage_prefix = format!("{}{links_prefix}{}", self.stage_prefix, group.prefix);
+            let mut stages = Stages {
+                plan: Plan {
+                    stage_prefix: &stage_prefix,
+                    cases: &group.cases,
+                    ..*self
+                },
+                session,
+                scope,
+                without_zero_limit: HashSet::new(),
             };
-            plan.run_group(session, &group).await?;
+            stages.run(&group).await?;
         }
         Ok(())
     }
+}
 
-    async fn run_group(&self, session: &Session<'_>, group: &Group<'_>) -> Result<()> {
-        // The first stage finds these, and the stages with steps can then consume from them.
-        let mut without_zero_limit = HashSet::new();
-        let needs_stand_ins = self.needs_stand_ins().await?;
-        for mut stage in stage::split(self.topology, self.cases, self.series) {
-            let mut tripwires = Tripwires::default();
+impl<'a> Stages<'a> {
+    async fn run(&mut self, group: &Group<'_>) -> Result<()> {
+        let vhosts = match self.scope {
+            Some(scope) => scope.to_clone(),
+            None => vec![StageVhost::new(self.plan.topology.clone())],
+        };
+        for linked in &vhosts[1..] {
+            require_usable_names(&linked.topology)?;
+        }
+        let needs_stand_ins = self.needs_stand_ins(&vhosts).await?;
+        for mut stage in stage::split(&vhosts, self.plan.cases, self.plan.series) {
+            let mut tripwires = Vec::new();
             if needs_stand_ins {
-                tripwires = stand_in::install(&mut stage.topology, &mut stage.alterations);
+                for vhost in &mut stage.vhosts {
+                    tripwires.push(stand_in::install(
+                        &mut vhost.topology,
+                        &mut vhost.alterations,
+                    ));
+                }
             }
-            self.run_stage(session, stage, &tripwires, &mut without_zero_limit)
-                .await?;
+            let of_messages = publish::alterations(&stage.cases, stage.ttl);
+            stage.vhosts[0].alterations.extend(of_messages);
+            self.run_stage(&stage, &tripwires).await?;
             // The later stages have limits of zero that the first may lack.
             if group.is_oversized {
-                without_zero_limit.clear();
+                self.without_zero_limit.clear();
             }
         }
         Ok(())
@@ -82,59 +158,42 @@ impl Plan<'_> {
 
     /// A broker that the user names is meant to be like production, so a plugin that it lacks is a
     /// fault of the setup.
-    async fn needs_stand_ins(&self) -> Result<bool> {
-        if self.broker.kind == Kind::Named || !stand_in::is_needed_by(self.topology) {
+    async fn needs_stand_ins(&self, vhosts: &[StageVhost]) -> Result<bool> {
+        let broker = self.plan.broker;
+        let mut topologies = vhosts.iter().map(|vhost| &vhost.topology);
+        if broker.kind == Kind::Named || !topologies.any(stand_in::is_needed_by) {
             return Ok(false);
         }
-        let plugins = self.broker.info().await?.plugins.unwrap_or_default();
+        let plugins = broker.info().await?.plugins.unwrap_or_default();
         Ok(!plugins.iter().any(|plugin| plugin == DELAYED_MESSAGES))
     }
 
-    async fn run_stage(
-        &self,
-        session: &Session<'_>,
-        mut stage: Stage<'_>,
-        tripwires: &Tripwires,
-        without_zero_limit: &mut HashSet<String>,
-    ) -> Result<()> {
-        let name = format!("{}{}", self.stage_prefix, stage.kind.name());
+    async fn run_stage(&mut self, stage: &Stage<'_>, tripwires: &[Tripwires]) -> Result<()> {
+        let Plan {
+            broker, topology, ..
+        } = self.plan;
+        let session = self.session;
+        let name = format!("{}{}", self.plan.stage_prefix, stage.kind.name());
         debug!(stage = name, cases = stage.cases.len(), "starting a stage");
-        let mut alterations = std::mem::take(&mut stage.alterations);
-        alterations.extend(publish::alterations(&stage.cases, stage.ttl));
-        let clone =
-            TopologyClone::create(session, self.broker, &name, &stage.topology, alterations)
-                .await?;
-        let sandbox = &clone.sandbox.address;
-        let clients = Clients::prepare(
-            &session.users,
-            self.broker,
-            self.topology,
-            sandbox,
-            &stage.cases,
-        )
-        .await?;
-        let (connection, mut observer) = tokio::try_join!(clone.connect(), Observer::open(&clone))?;
+        let mut clone = self.create_clone(&name, stage).await?;
+        let sandbox = clone.sandbox.address.clone();
+        let clients =
+            Clients::prepare(&session.users, broker, topology, &sandbox, &stage.cases).await?;
+        let links = self.start_links(&mut clone, stage).await?;
+        let (connection, mut observer) =
+            tokio::try_join!(clone.connect(), Observer::open_with(&clone, links))?;
         let pool = Pool::for_stage(session.journal, &connection, clients, stage.ttl);
+        let mut worked = self.test(&clone, &mut observer, &pool, stage).await;
 
-        let work = async {
-            if stage.has_steps() {
-                observer.treat_as_ordinary(without_zero_limit);
-                return journey::run(&clone, &mut observer, &pool, &stage).await;
-            }
-            test_routes(&clone, &mut observer, &pool, &stage.cases).await?;
-            let has_later_stages = stage.cases.len() < self.cases.len();
-            if has_later_stages {
-                *without_zero_limit = observer
-                    .find_queues_without_zero_limit(DEAD_LETTER_WAIT)
-                    .await?;
-            }
-            Ok(())
-        };
-        let worked = work.await;
-
-        let indices: Vec<_> = stage.cases.iter().map(|case| case.index).collect();
         // The caveats must be on disk by the time that the cases count as observed.
-        tripwires.hold_cases_that_tripped(session.journal, &indices);
+        let indices = indices_of(&stage.cases);
+        for tripwires in tripwires {
+            tripwires.hold_cases_that_tripped(session.journal, &indices);
+        }
+        if let Some(links) = &observer.links {
+            links.conclude();
+            worked = worked.and(links.save(&name));
+        }
         let concluded = clone.conclude(worked, indices).await;
         let (closed, (), ()) = tokio::join!(observer.close(), pool.close(), connection.close());
         drop(pool);
@@ -142,6 +201,62 @@ impl Plan<'_> {
         debug!(stage = name, is_observed = concluded.is_ok(), "stage ended");
         concluded.and(closed)
     }
+
+    async fn create_clone(&self, name: &str, stage: &Stage<'_>) -> Result<TopologyClone<'a>> {
+        let broker = self.plan.broker;
+        if self.scope.is_some() {
+            return TopologyClone::create_for_links(self.session, broker, name, &stage.vhosts)
+                .await;
+        }
+        let vhost = &stage.vhosts[0];
+        let alterations = vhost.alterations.clone();
+        TopologyClone::create(self.session, broker, name, &vhost.topology, alterations).await
+    }
+
+    async fn start_links(
+        &self,
+        clone: &mut TopologyClone<'_>,
+        stage: &Stage<'_>,
+    ) -> Result<Option<StageLinks<'a>>> {
+        let Some(scope) = self.scope else {
+            return Ok(None);
+        };
+        let vhosts = clone.vhosts_for_links();
+        let cases = indices_of(&stage.cases);
+        let mut links =
+            StageLinks::plan(self.session, self.plan.broker, scope, &vhosts, cases).await?;
+        if let Err(error) = links.start(&vhosts).await {
+            links.stop().await;
+            return Err(error);
+        }
+        clone.accept_what_links_declared().await?;
+        Ok(Some(links))
+    }
+
+    async fn test(
+        &mut self,
+        clone: &TopologyClone<'_>,
+        observer: &mut Observer<'_>,
+        pool: &Pool<'_>,
+        stage: &Stage<'_>,
+    ) -> Result<()> {
+        if stage.has_steps() {
+            observer.treat_as_ordinary(&self.without_zero_limit);
+            return journey::run(clone, observer, pool, stage).await;
+        }
+        test_routes(clone, observer, pool, &stage.cases).await?;
+        let has_later_stages = stage.cases.len() < self.plan.cases.len();
+        if has_later_stages {
+            self.without_zero_limit = observer
+                .find_queues_without_zero_limit(DEAD_LETTER_WAIT)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+fn indices_of(cases: &[IndexedCase<'_>]) -> Vec<usize> {
+    cases.iter().map(|case| case.index).collect()
 }
 
 /// The import takes some names that no client can use, so such an object could not be tested.
@@ -173,9 +288,10 @@ async fn test_routes(
     }
     let queues = observer.ordinary_queues();
     if let Some(&queue) = observer.send_markers(&queues, CANARY).await?.first() {
-        let name = &observer.queues[queue].name;
+        let name = &observer.queues[queue].known_as;
         return Err(error::no_answer(format!("queue {name} refused our marker")));
     }
+    observer.settle_links().await?;
     pool.publish(cases, &bar("publishing", cases.len())).await?;
     collect(clone, observer).await?;
     if pool.has_sent_zero_expiration() {
@@ -184,7 +300,7 @@ async fn test_routes(
     }
     for queue in queues {
         if !observer.take_marker(queue, CANARY) {
-            let name = &observer.queues[queue].name;
+            let name = &observer.queues[queue].known_as;
             let why = format!("somebody took messages from queue {name}");
             return Err(error::interference(why));
         }
@@ -196,6 +312,7 @@ async fn test_routes(
 pub(super) async fn collect(clone: &TopologyClone<'_>, observer: &mut Observer<'_>) -> Result<()> {
     let _spinner = spinner("collecting from every queue");
     let ordinary_queues = observer.ordinary_queues();
+    observer.drain_links().await?;
     observer.require_no_foreign_consumer(|_| 0).await?;
     observer.start_consumers(&ordinary_queues).await?;
     observer.barrier(&ordinary_queues).await?;
@@ -223,6 +340,7 @@ async fn collect_dead_letters(
         observer.record_and_ack().await?;
         let records_before = journal.history().records.len();
         tokio::time::sleep(DEAD_LETTER_WAIT).await;
+        observer.drain_links().await?;
         observer.drain(&zero_limit_queues).await?;
         observer.barrier(&ordinary_queues).await?;
         // The observer records by itself when a consumer's prefetch is used up.

@@ -2,12 +2,14 @@
 //!
 //! `gate` sorts cases into stages. Each `stage` gets a `clone` of the topology in a sandbox. There
 //! `publish` sends the probes, `journey` takes the `then` steps, and the `observer` reads every
-//! queue. A `drill` uses the same parts, with a fault injected.
+//! queue. For cases that cross `links`, a clone has several vhosts. A `drill` uses the same parts,
+//! with a fault injected.
 
 mod clone;
 pub mod drill;
 pub mod gate;
 mod journey;
+mod links;
 mod observer;
 mod policies;
 pub mod publish;

@@ -4,9 +4,11 @@ mod channel;
 mod objects;
 mod publisher;
 mod value;
+mod watch;
 
 pub use channel::{Channel, Delivery, MARKER_BYTES, PREFETCH, QueueBinding};
 pub use publisher::Publisher;
+pub use watch::{LINK_MARKER_KEY, Sighted, Sighting, TRACE_EXCHANGE, WatchChannel};
 
 use super::{Address, tls};
 use crate::{error, rabbitmq::MAX_NAME};

@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Client, Method, Response, redirect::Policy};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{fmt, sync::Arc, time::Duration};
-use tokio::sync::Mutex;
+use tokio::sync::RwLock;
 use tracing::debug;
 use url::Url;
 
@@ -36,8 +36,9 @@ pub struct Api {
     base: String,
     login: Option<Login>,
     timeout: Duration,
-    /// Held while a change is under way, so that clean-up after a signal cannot overtake an import.
-    change_lock: Arc<Mutex<()>>,
+    /// Shared by the requests that create something. A deletion waits for those, so that clean-up
+    /// after a signal cannot overtake an import.
+    creating: Arc<RwLock<()>>,
 }
 
 /// It has no `Debug`, so that the password cannot be printed.
@@ -81,7 +82,7 @@ impl Api {
             base: path::base_of(&url),
             login: login_of(&url, fallback_login),
             timeout,
-            change_lock: Arc::default(),
+            creating: Arc::default(),
         })
     }
 
@@ -150,7 +151,12 @@ impl Api {
         let api = self.clone();
         let path = path.to_owned();
         let timeout = self.timeout + Duration::from_millis(MS_PER_OBJECT * object_count as u64);
-        let lock = self.change_lock.clone().lock_owned().await;
+        let lock = if method == Method::DELETE {
+            drop(self.creating.write().await);
+            None
+        } else {
+            Some(self.creating.clone().read_owned().await)
+        };
         let task = tokio::spawn(async move {
             let answer = api.send(method, &path, json, timeout).await;
             drop(lock);

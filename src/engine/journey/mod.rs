@@ -19,6 +19,7 @@ use crate::{
     history::{AttemptId, Record},
     progress::bar,
     rabbitmq::{Action, Fate},
+    topology::QueueName,
 };
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -92,6 +93,7 @@ pub async fn run(
          Every queue was then read behind a barrier, {wait_for_unexpected:?} later."
     ));
     observer.start_consumers(&ordinary_queues).await?;
+    observer.settle_links().await?;
     let mut runner = Runner {
         journal,
         observer,
@@ -156,6 +158,7 @@ impl Runner<'_, '_> {
 
     /// Reads the queues behind a barrier, and hands each copy to its journey.
     async fn collect_copies(&mut self, journeys: &mut [Journey<'_>]) -> Result<()> {
+        self.observer.drain_links().await?;
         self.observer.barrier(&self.ordinary_queues).await?;
         for copy in self.observer.record()? {
             let owner = journeys
@@ -184,7 +187,7 @@ impl Runner<'_, '_> {
             let Some(step) = journey.step(hop) else {
                 continue;
             };
-            match journey.take_copy(&step.queue.name, self.observer) {
+            match journey.take_copy(&step.queue, self.observer) {
                 Ok(held) => steps.push(ActiveStep::new(position, step, held)),
                 Err(fate) => results.push(journey.end_step(fate)),
             }
@@ -229,11 +232,11 @@ impl<'a> Journey<'a> {
     }
 
     /// The copy that a step in `queue` acts on, or the fate of a step that has none to act on.
-    fn take_copy(&mut self, queue: &str, observer: &Observer) -> Result<HeldCopy, Fate> {
+    fn take_copy(&mut self, queue: &QueueName, observer: &Observer) -> Result<HeldCopy, Fate> {
         let position = self
             .held
             .iter()
-            .position(|held| held.copy.receipt.queue == queue)
+            .position(|held| held.copy.receipt.queue == *queue)
             .ok_or(Fate::NoCopy)?;
         // A stream never dead-letters.
         if observer.queues[self.held[position].copy.queue].is_stream {

@@ -132,11 +132,12 @@ impl<'a> ActiveStep<'a> {
     }
 
     /// Where the copy stands among the unrecorded ones, if its queue has delivered it again. A copy
-    /// that is back with no new death has not left the queue.
+    /// that is back with no new death has not left the queue, unless a link has brought it back.
     fn find_redelivery(&self, observer: &Observer) -> Option<usize> {
         let released = &self.held.copy;
         observer.unrecorded.iter().position(|copy| {
             copy.queue == released.queue
+                && copy.is_redelivered
                 && copy.receipt.publish_attempt_id == released.receipt.publish_attempt_id
                 && copy.receipt.deaths == released.receipt.deaths
         })

@@ -9,7 +9,12 @@ use std::collections::BTreeSet;
 const MAX_CHANNELS: usize = 8;
 
 /// A queue always uses the same channel, so all that is sent to it arrives in order.
-pub struct Channels(Vec<TrackedChannel>);
+#[derive(Default)]
+pub struct Channels {
+    all: Vec<TrackedChannel>,
+    /// For each queue, the position of its channel.
+    positions: Vec<usize>,
+}
 
 /// A channel, with the delivery tags that have been taken from it.
 struct TrackedChannel {
@@ -20,6 +25,7 @@ struct TrackedChannel {
 }
 
 impl Channels {
+    /// Channels for the queues of one vhost.
     pub async fn open(connection: &Connection, queue_count: usize) -> Result<Channels> {
         let count = connection.channels(MAX_CHANNELS.min(queue_count));
         let opened = try_join_all((0..count).map(|_| connection.channel())).await?;
@@ -29,11 +35,22 @@ impl Channels {
             deliveries: 0,
             highest_tag: 0,
         });
-        Ok(Channels(tracked.collect()))
+        Ok(Channels {
+            all: tracked.collect(),
+            positions: (0..queue_count).map(|queue| queue % count).collect(),
+        })
+    }
+
+    /// Adds the channels of another vhost, whose queues come next in the observer's list.
+    pub fn append(&mut self, other: Channels) {
+        let offset = self.all.len();
+        let positions = other.positions.iter().map(|position| offset + position);
+        self.positions.extend(positions);
+        self.all.extend(other.all);
     }
 
     pub fn of(&self, queue: QueueIndex) -> &Channel {
-        &self.0[self.position(queue)].channel
+        &self.all[self.position(queue)].channel
     }
 
     /// Runs `request` for each of `queues`. The channels work side by side, each on one request at
@@ -52,13 +69,13 @@ impl Channels {
             }
             anyhow::Ok(answers)
         };
-        let answers = try_join_all((0..self.0.len()).map(ask_on_channel)).await?;
+        let answers = try_join_all((0..self.all.len()).map(ask_on_channel)).await?;
         Ok(answers.into_iter().flatten().collect())
     }
 
     pub fn note_delivery(&mut self, queue: QueueIndex, tag: u64) {
         let position = self.position(queue);
-        let tracked = &mut self.0[position];
+        let tracked = &mut self.all[position];
         tracked.unacked_tags.insert(tag);
         tracked.deliveries += 1;
         tracked.highest_tag = tracked.highest_tag.max(tag);
@@ -67,18 +84,18 @@ impl Channels {
     /// Leaves a delivery out of [`Channels::ack_all`].
     pub fn forget_delivery(&mut self, queue: QueueIndex, tag: u64) {
         let position = self.position(queue);
-        self.0[position].unacked_tags.remove(&tag);
+        self.all[position].unacked_tags.remove(&tag);
     }
 
     pub async fn ack_all(&mut self) -> Result<()> {
-        for tracked in &mut self.0 {
+        for tracked in &mut self.all {
             tracked.ack_all().await?;
         }
         Ok(())
     }
 
     fn position(&self, queue: QueueIndex) -> usize {
-        queue % self.0.len()
+        self.positions[queue]
     }
 }
 

@@ -10,18 +10,19 @@ mod zero_limit;
 
 pub use queue::{ObservedQueue, QueueIndex};
 
-use super::{clone::TopologyClone, publish::is_probe};
+use super::{clone::TopologyClone, links::StageLinks, publish::is_probe};
 use crate::{
     broker::amqp::{Channel, Connection, Delivery, PREFETCH},
     error,
     evidence::{Journal, OnDisk},
     history::{AttemptId, Receipt, Record, now, sha256},
+    topology::QueueName,
 };
 use anyhow::Result;
 use channels::Channels;
 use futures_util::{
     StreamExt,
-    future::try_join_all,
+    future::{join_all, try_join_all},
     stream::{LocalBoxStream, SelectAll},
 };
 use std::{
@@ -40,6 +41,8 @@ const ZERO_LIMIT_TEST: &str = "zero-limit-test";
 pub struct ReceivedCopy {
     pub queue: QueueIndex,
     pub receipt: Receipt,
+    /// Whether the queue has delivered this very copy before.
+    pub is_redelivered: bool,
     tag: u64,
 }
 
@@ -62,8 +65,11 @@ pub struct Observer<'a> {
     pub unrecorded: Vec<ReceivedCopy>,
     /// The hop that new receipts get: 0 after the publish, and n after the nth step.
     pub hop: usize,
+    /// The links that run between the observed vhosts, if any do.
+    pub links: Option<StageLinks<'a>>,
     journal: &'a Journal,
-    connection: Connection,
+    /// One for each vhost.
+    connections: Vec<Connection>,
     channels: Channels,
     consumers: SelectAll<LocalBoxStream<'static, ConsumerEvent>>,
     timeout: Duration,
@@ -80,17 +86,32 @@ pub struct Observer<'a> {
 impl<'a> Observer<'a> {
     /// The observer has a connection of its own, which a blocked or cut publisher does not affect.
     pub async fn open(clone: &TopologyClone<'a>) -> Result<Observer<'a>> {
+        Observer::open_with(clone, None).await
+    }
+
+    /// The queues from which `links` take are left to them.
+    pub async fn open_with(
+        clone: &TopologyClone<'a>,
+        links: Option<StageLinks<'a>>,
+    ) -> Result<Observer<'a>> {
         let journal = clone.session.journal;
-        let queues = ObservedQueue::all_of(&clone.baseline.topology);
-        let connection = clone.connect().await?;
-        let channels = Channels::open(&connection, queues.len()).await?;
-        Ok(Observer {
-            queues,
+        let source_queues: HashSet<_> = links.iter().flat_map(StageLinks::source_queues).collect();
+        let open_vhost = async |vhost: &TopologyClone<'_>| {
+            let mut queues = ObservedQueue::all_of(&vhost.baseline.topology, vhost.name.as_ref());
+            queues.retain(|queue| !source_queues.contains(&queue.known_as));
+            let connection = vhost.connect().await?;
+            let channels = Channels::open(&connection, queues.len()).await?;
+            anyhow::Ok((queues, connection, channels))
+        };
+        let opened = try_join_all(clone.vhosts().map(open_vhost)).await?;
+        let mut observer = Observer {
+            queues: Vec::new(),
             unrecorded: Vec::new(),
             hop: 0,
+            links,
             journal,
-            connection,
-            channels,
+            connections: Vec::new(),
+            channels: Channels::default(),
             consumers: SelectAll::new(),
             timeout: clone.sandbox.address.timeout,
             marker_id: journal.marker()?,
@@ -98,7 +119,32 @@ impl<'a> Observer<'a> {
             returned_markers: HashSet::new(),
             unrecorded_markers: 0,
             last_progress: Instant::now(),
-        })
+        };
+        for (queues, connection, channels) in opened {
+            observer.queues.extend(queues);
+            observer.connections.push(connection);
+            observer.channels.append(channels);
+        }
+        Ok(observer)
+    }
+
+    /// Makes sure that any links are ready for the first probe.
+    pub async fn settle_links(&mut self) -> Result<()> {
+        match &mut self.links {
+            Some(links) => links.settle().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until any links have forwarded all that they have. A barrier after it sees the rest.
+    pub async fn drain_links(&mut self) -> Result<()> {
+        let Some(links) = &mut self.links else {
+            return Ok(());
+        };
+        let has_zero_limit = self.queues.iter().any(|queue| queue.may_have_zero_limit);
+        links
+            .drain(self.hop, has_zero_limit.then_some(DEAD_LETTER_WAIT))
+            .await
     }
 
     /// The queues that keep what they get, and so can be read with a consumer and a barrier.
@@ -124,8 +170,8 @@ impl<'a> Observer<'a> {
     ) -> Result<()> {
         let check = async |channel: &Channel, index: QueueIndex| {
             let queue = &self.queues[index];
-            let name = &queue.name;
-            match channel.depth(name).await? {
+            let name = &queue.known_as;
+            match channel.depth(&queue.name).await? {
                 Some(depth) if depth.consumers <= own_consumers(queue) => Ok(()),
                 Some(_) => Err(error::interference(format!(
                     "queue {name} has a consumer that is not ours"
@@ -274,7 +320,7 @@ impl<'a> Observer<'a> {
     pub async fn find_queues_without_zero_limit(
         &mut self,
         wait: Duration,
-    ) -> Result<HashSet<String>> {
+    ) -> Result<HashSet<QueueName>> {
         let candidates = self.queues_where(|queue| queue.may_have_zero_limit && queue.supports_get);
         let mut names = HashSet::new();
         if candidates.is_empty() {
@@ -285,16 +331,16 @@ impl<'a> Observer<'a> {
         self.drain(&candidates).await?;
         for queue in candidates {
             if self.take_marker(queue, ZERO_LIMIT_TEST) {
-                names.insert(self.queues[queue].name.clone());
+                names.insert(self.queues[queue].known_as.clone());
             }
         }
         Ok(names)
     }
 
     /// Takes over what [`Observer::find_queues_without_zero_limit`] found in an earlier stage.
-    pub fn treat_as_ordinary(&mut self, names: &HashSet<String>) {
+    pub fn treat_as_ordinary(&mut self, names: &HashSet<QueueName>) {
         for queue in &mut self.queues {
-            if names.contains(&queue.name) {
+            if names.contains(&queue.known_as) {
                 queue.may_have_zero_limit = false;
             }
         }
@@ -303,10 +349,12 @@ impl<'a> Observer<'a> {
     async fn take_delivery(&mut self, queue: QueueIndex, delivery: Delivery) -> Result<()> {
         self.channels.note_delivery(queue, delivery.tag);
         let is_marker = delivery.attempt == Some(*self.marker_id);
-        let is_ours = is_marker || is_probe(&delivery);
+        let links_marker = self.links.as_ref().map(StageLinks::marker_id);
+        let has_crossed_as_marker = links_marker.is_some() && delivery.attempt == links_marker;
+        let is_ours = is_marker || has_crossed_as_marker || is_probe(&delivery);
         if is_marker {
             self.note_marker(queue, delivery);
-        } else {
+        } else if !has_crossed_as_marker {
             self.note_copy(queue, delivery);
         }
         self.queues[queue].unacked += 1;
@@ -338,7 +386,7 @@ impl<'a> Observer<'a> {
     fn note_copy(&mut self, queue: QueueIndex, delivery: Delivery) {
         let mut receipt = Receipt {
             ts: now(),
-            queue: self.queues[queue].name.as_str().into(),
+            queue: self.queues[queue].known_as.clone(),
             publish_attempt_id: delivery.attempt,
             body_sha256: sha256(&delivery.body),
             hop: self.hop,
@@ -352,6 +400,7 @@ impl<'a> Observer<'a> {
         self.unrecorded.push(ReceivedCopy {
             queue,
             receipt,
+            is_redelivered: delivery.redelivered,
             tag: delivery.tag,
         });
     }
@@ -402,12 +451,20 @@ impl<'a> Observer<'a> {
     /// again.
     pub async fn close(mut self) -> Result<()> {
         let recorded = self.record();
-        self.connection.close().await;
+        let stop_links = async {
+            if let Some(links) = &self.links {
+                links.stop().await;
+            }
+        };
+        tokio::join!(
+            stop_links,
+            join_all(self.connections.iter().map(Connection::close))
+        );
         recorded.map(drop)
     }
 
     fn cannot_observe(&self, queue: QueueIndex, why: &str) -> anyhow::Error {
-        let name = &self.queues[queue].name;
+        let name = &self.queues[queue].known_as;
         error::no_answer(format!("could not observe queue {name}: {why}"))
     }
 }

@@ -3,14 +3,17 @@
 use super::zero_limit;
 use crate::{
     rabbitmq::QueueType,
-    topology::{Queue, Topology},
+    topology::{Queue, QueueName, Topology, VhostName},
 };
 
 /// A position in the observer's list of queues.
 pub type QueueIndex = usize;
 
 pub struct ObservedQueue {
+    /// In its own vhost.
     pub name: String,
+    /// As cases name it.
+    pub known_as: QueueName,
     pub is_stream: bool,
     /// A TTL or a length limit of zero may apply, so the queue may drop a message as it arrives.
     pub may_have_zero_limit: bool,
@@ -24,7 +27,7 @@ pub struct ObservedQueue {
 }
 
 impl ObservedQueue {
-    pub(super) fn all_of(topology: &Topology) -> Vec<ObservedQueue> {
+    pub(super) fn all_of(topology: &Topology, vhost: Option<&VhostName>) -> Vec<ObservedQueue> {
         let zero_limit_queues = zero_limit::queues_that_may_have_one(topology);
         let observe = |queue: &Queue| {
             let queue_type = QueueType::named(topology.queue_type(queue));
@@ -36,6 +39,7 @@ impl ObservedQueue {
             let is_stream = queue_type == Some(QueueType::Stream);
             ObservedQueue {
                 name: queue.name.clone(),
+                known_as: QueueName::new(vhost.cloned(), &queue.name),
                 is_stream,
                 may_have_zero_limit: !is_stream && zero_limit_queues.contains(queue.name.as_str()),
                 supports_get,

@@ -11,7 +11,7 @@ use crate::{
     contract::Case,
     history::Alteration,
     rabbitmq::{Action, Series, settings::AT_LEAST_ONCE},
-    topology::Topology,
+    topology::{Topology, VhostName},
 };
 use alter::Steps;
 use std::time::Duration;
@@ -40,19 +40,37 @@ pub enum StageKind {
 pub struct Stage<'a> {
     pub kind: StageKind,
     pub cases: Vec<IndexedCase<'a>>,
-    /// The topology to clone, with `alterations` made.
-    pub topology: Topology,
-    pub alterations: Vec<Alteration>,
+    /// What is to be cloned. The cases are published in the first, and links lead to the others.
+    pub vhosts: Vec<StageVhost>,
     /// What TTLs were lowered to.
     pub ttl: Duration,
     /// Whether a copy that waits for an overflow or a delivery limit could expire first.
     pub ttl_may_come_first: bool,
 }
 
+#[derive(Clone)]
+pub struct StageVhost {
+    /// How the cases name it. `None` for the one in which they are published.
+    pub name: Option<VhostName>,
+    /// With `alterations` made.
+    pub topology: Topology,
+    pub alterations: Vec<Alteration>,
+}
+
+impl StageVhost {
+    pub fn new(topology: Topology) -> StageVhost {
+        StageVhost {
+            name: None,
+            topology,
+            alterations: Vec::new(),
+        }
+    }
+}
+
 /// The stages that `cases` need, in the order in which they run. The first runs even if it has no
 /// cases, since it tests the import.
 pub fn split<'a>(
-    topology: &Topology,
+    vhosts: &[StageVhost],
     cases: &[IndexedCase<'a>],
     series: Series,
 ) -> impl Iterator<Item = Stage<'a>> {
@@ -65,7 +83,7 @@ pub fn split<'a>(
         if own_cases.is_empty() && kind != StageKind::Routes {
             return None;
         }
-        Some(Stage::new(kind, own_cases, topology.clone(), series))
+        Some(Stage::new(kind, own_cases, vhosts.to_vec(), series))
     })
 }
 
@@ -105,22 +123,26 @@ impl<'a> Stage<'a> {
     fn new(
         kind: StageKind,
         cases: Vec<IndexedCase<'a>>,
-        mut topology: Topology,
+        mut vhosts: Vec<StageVhost>,
         series: Series,
     ) -> Stage<'a> {
         let steps = Steps::of(&cases);
-        let ttl_may_come_first = steps.ttl_may_come_first(&topology);
+        let ttl_may_come_first = vhosts
+            .iter()
+            .any(|vhost| steps.ttl_may_come_first(&vhost.topology));
         let ttl_ms = if ttl_may_come_first {
             LONGER_TTL_MS
         } else {
             SHORT_TTL_MS
         };
-        let alterations = alter::for_steps(&mut topology, &steps, ttl_ms, series);
+        for vhost in &mut vhosts {
+            let alterations = alter::for_steps(&mut vhost.topology, &steps, ttl_ms, series);
+            vhost.alterations.extend(alterations);
+        }
         Stage {
             kind,
             cases,
-            topology,
-            alterations,
+            vhosts,
             ttl: Duration::from_millis(ttl_ms),
             ttl_may_come_first,
         }
@@ -129,7 +151,7 @@ impl<'a> Stage<'a> {
     /// A stage for journeys through a clone that exists already, and whose TTLs are
     /// [`SHORT_TTL_MS`].
     pub fn in_existing_clone(cases: Vec<IndexedCase<'a>>) -> Stage<'a> {
-        let nothing_to_clone = Topology::default();
+        let nothing_to_clone = Vec::new();
         Stage::new(
             StageKind::Journeys,
             cases,
@@ -145,10 +167,11 @@ impl<'a> Stage<'a> {
     /// Whether any queue may use the `at-least-once` strategy. Such a queue dead-letters through a
     /// process of its own, in its own time.
     pub fn dead_letters_at_least_once(&self) -> bool {
-        let arguments = self.topology.queues.iter().map(|queue| &queue.arguments);
-        let definitions = self
-            .topology
-            .all_policies()
+        let topologies = self.vhosts.iter().map(|vhost| &vhost.topology);
+        let queues = topologies.clone().flat_map(|topology| &topology.queues);
+        let arguments = queues.map(|queue| &queue.arguments);
+        let definitions = topologies
+            .flat_map(Topology::all_policies)
             .map(|policy| &policy.definition);
         arguments
             .chain(definitions)

@@ -1,7 +1,8 @@
 //! A temporary folder in which a test runs commands, and reads what they wrote.
 
 use super::{
-    BINARY, Broker, Finished, copy_folder, of_kind, project_path, shared_broker, unique_name,
+    BINARY, Broker, Finished, SHARED_NODE, copy_folder, of_kind, project_path, shared_broker,
+    unique_name,
 };
 use serde_json::{Value, json};
 use std::{
@@ -46,6 +47,13 @@ impl Workspace {
         Workspace::new()
             .with_env("ROUTEPROOF_URL", &broker.url)
             .with_env("ROUTEPROOF_API_URL", &broker.api_url)
+    }
+
+    /// An empty folder, whose commands find the shared node as the node of `broker up`.
+    pub fn on_kept_node() -> Workspace {
+        let node_folder = Path::new(SHARED_NODE.settings["folder"].as_str().unwrap());
+        let home = node_folder.ancestors().nth(2).unwrap();
+        Workspace::new().with_env("ROUTEPROOF_HOME", home.to_str().unwrap())
     }
 
     /// On the shared node, with the contract and the topologies of `tests/data/shop`.
