@@ -3,6 +3,7 @@
 use crate::{
     model::{
         Model, QueueId, Uncertainty,
+        envelope::OwnLimits,
         settings::{DeadLetter, Departure, Settings},
     },
     rabbitmq::{Action, settings::PolicyKind},
@@ -83,7 +84,16 @@ impl From<DeadLetter<'_>> for DeadLetterRoute {
 
 impl DepartureRule {
     pub fn of(model: &Model, queue: QueueId, action: Action) -> DepartureRule {
-        match model.departure(queue, action) {
+        DepartureRule::for_message(model, queue, action, OwnLimits::default())
+    }
+
+    pub fn for_message(
+        model: &Model,
+        queue: QueueId,
+        action: Action,
+        own: OwnLimits,
+    ) -> DepartureRule {
+        match model.departure_of(queue, action, own) {
             Err(uncertainty) => DepartureRule {
                 location: uncertainty.location.clone(),
                 kind: DepartureKind::Unpredictable(uncertainty),
@@ -98,8 +108,8 @@ impl DepartureRule {
                 DepartureKind::DeadLetters(route.into()),
             ),
             Ok(Departure::Discarded) => {
-                let settings = model.settings(queue).first();
-                match (EarlyDeletion::of(settings), settings.dead_letter) {
+                let settings = model.settings(queue).first().for_message(own);
+                match (EarlyDeletion::of(&settings), settings.dead_letter) {
                     (Some(early_deletion), Some(route)) => DepartureRule {
                         kind: DepartureKind::DeadLetters(route.into()),
                         location: Some(where_expires_is_set(model, queue).clone()),

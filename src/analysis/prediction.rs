@@ -1,13 +1,14 @@
 //! What the model expects a broker to do with one case, and whether an exchange's choice matters.
 
-use crate::topology::QueueName;
 use crate::{
     contract::Case,
     model::{
-        Model, Uncertainty,
-        journey::{Hop, Journey, Prediction},
+        Uncertainty,
+        journey::Prediction,
+        links::{NetworkHop, NetworkJourney, Scope, steps_of},
     },
     rabbitmq::Fate,
+    topology::QueueName,
 };
 
 /// A hop whose verdict depends on what a hash or random exchange picks.
@@ -20,97 +21,115 @@ pub struct LeftToChoice {
     pub counterexample: Option<Vec<QueueName>>,
 }
 
-/// Where an exchange picks and every choice satisfies the case, this shows the first choice.
-pub fn predict(model: &Model, case: &Case) -> Prediction {
-    let Some(journeys) = model.choices(&case.message, case.actions(), None) else {
-        return model.predict(case);
-    };
-    let mut prediction = model.prediction(&journeys[0]);
-    if let Some(left) = first_left_to_choice(model, case, &journeys)
-        && left.hop <= prediction.hops.len()
-    {
-        prediction.hops.truncate(left.hop);
-        prediction.uncertainty = Some(left.uncertainty);
-    }
-    // A race on a choice other than the first makes the case just as uncertain.
-    for journey in &journeys[1..] {
-        let mut certain_so_far = journey.hops.iter().take(prediction.hops.len());
-        if let Some(hop) = certain_so_far.position(|hop| hop.uncertainty.is_some()) {
-            prediction.hops.truncate(hop);
-            prediction.uncertainty = journey.hops[hop].uncertainty.clone();
-        }
-    }
-    prediction
+/// The journey of the case under each choice. Never empty.
+pub fn possible_journeys<'a, 't: 'a>(
+    scope: Scope<'_, 't>,
+    case: &'a Case,
+) -> Vec<NetworkJourney<'a>> {
+    scope.journeys(&case.message, &steps_of(case))
 }
 
-/// The journey of the case under each choice. If there are too many, it is the one journey that
-/// ends as uncertain where an exchange first picks. Never empty.
-pub fn possible_journeys<'a, 't: 'a>(model: &Model<'t>, case: &'a Case) -> Vec<Journey<'a>> {
-    model
-        .choices(&case.message, case.actions(), None)
-        .unwrap_or_else(|| vec![model.travel(&case.message, case.actions(), None)])
+/// Where an exchange picks and every choice satisfies the case, this shows the first choice.
+pub fn predict(scope: Scope, case: &Case, journeys: &[NetworkJourney]) -> Prediction {
+    let mut certain = journeys[0].hops.len();
+    let mut uncertainty = None;
+    // A race on a choice other than the first makes the case just as uncertain.
+    for journey in journeys {
+        let mut hops = journey.hops.iter().take(certain);
+        if let Some(hop) = hops.position(|hop| hop.uncertainty.is_some()) {
+            certain = hop;
+            uncertainty = journey.hops[hop].uncertainty.clone();
+        }
+    }
+    if let Some(left) = first_left_to_choice(scope, case, journeys)
+        && left.hop <= certain
+    {
+        certain = left.hop;
+        uncertainty = Some(left.uncertainty);
+    }
+    let hops = journeys[0].hops.iter().take(certain);
+    Prediction {
+        outcome: journeys[0].outcome,
+        hops: hops.map(|hop| scope.predicted_hop(hop)).collect(),
+        uncertainty,
+    }
 }
 
 /// The first hop that some choice does not satisfy. A later step that is wrong in the same way
 /// whatever was picked before it does not count: it simply fails.
 pub fn first_left_to_choice(
-    model: &Model,
+    scope: Scope,
     case: &Case,
-    journeys: &[Journey],
+    journeys: &[NetworkJourney],
 ) -> Option<LeftToChoice> {
-    let mut last_to_pick = None;
+    let mut last_pick = None;
     for position in 0..=case.then.len() {
         let mut hops = journeys
             .iter()
             .filter_map(|journey| journey.hops.get(position));
-        let picks_here = hops.find_map(Hop::picked_by);
-        last_to_pick = picks_here.or(last_to_pick);
-        let Some(exchange) = last_to_pick else {
+        let pick_here = hops.find_map(|hop| first_pick(scope, hop));
+        let picks_here = pick_here.is_some();
+        last_pick = pick_here.or(last_pick);
+        let Some(pick) = &last_pick else {
             continue;
         };
-        let is_unmet = |journey: &&Journey| !is_hop_met(model, case, journey, position);
+        let is_unmet = |journey: &&NetworkJourney| !is_hop_met(scope, case, journey, position);
         let Some(unmet) = journeys.iter().find(is_unmet) else {
             continue;
         };
-        if picks_here.is_none() && are_alike(model, journeys, position) {
+        if !picks_here && are_alike(scope, journeys, position) {
             continue;
         }
         return Some(LeftToChoice {
             hop: position,
-            uncertainty: model.exchange_uncertainty(exchange)?,
+            uncertainty: pick.clone(),
             counterexample: certain_hop(unmet, position)
-                .map(|hop| model.predicted_hop(hop).queues()),
+                .map(|hop| scope.predicted_hop(hop).queues()),
         });
     }
     None
 }
 
+/// The uncertainty of the first exchange that picks one of its destinations on this hop.
+pub fn first_pick(scope: Scope, hop: &NetworkHop) -> Option<Uncertainty> {
+    hop.passages.iter().find_map(|passage| {
+        let exchange = passage.hop.picked_by()?;
+        scope.model(passage.vhost).exchange_uncertainty(exchange)
+    })
+}
+
 /// Whether the hop at `position` is certain, and has the same result in all journeys.
-fn are_alike(model: &Model, journeys: &[Journey], position: usize) -> bool {
+fn are_alike(scope: Scope, journeys: &[NetworkJourney], position: usize) -> bool {
     let mut results = journeys
         .iter()
-        .map(|journey| certain_hop(journey, position).map(|hop| model.predicted_hop(hop)));
+        .map(|journey| certain_hop(journey, position).map(|hop| scope.predicted_hop(hop)));
     let first = results.next().flatten();
     first.is_some() && results.all(|result| result == first)
 }
 
-fn certain_hop<'j, 'a>(journey: &'j Journey<'a>, position: usize) -> Option<&'j Hop<'a>> {
+fn certain_hop<'j, 'a>(
+    journey: &'j NetworkJourney<'a>,
+    position: usize,
+) -> Option<&'j NetworkHop<'a>> {
     let hop = journey.hops.get(position)?;
     hop.uncertainty_when_alone().is_none().then_some(hop)
 }
 
-fn is_hop_met(model: &Model, case: &Case, journey: &Journey, position: usize) -> bool {
+fn is_hop_met(scope: Scope, case: &Case, journey: &NetworkJourney, position: usize) -> bool {
     let Some(hop) = certain_hop(journey, position) else {
         return false;
     };
-    let reached = model.predicted_hop(hop).queues();
+    let reached = scope.predicted_hop(hop).queues();
     let Some(step) = position.checked_sub(1).map(|index| &case.then[index]) else {
         return journey.outcome == case.outcome && case.rules.are_met(&case.queues, &reached);
     };
     if step.stays {
         return hop.fate == Fate::Stayed;
     }
-    let has_key = |key: &String| hop.copies.iter().all(|(_, copy)| copy.routing_key() == key);
+    let has_key = |key: &String| {
+        let mut copies = hop.copies.iter();
+        copies.all(|copy| copy.envelope.routing_key() == key)
+    };
     hop.fate == Fate::Moved
         && step.key.as_ref().is_none_or(has_key)
         && step.rules.are_met(&step.queues, &reached)

@@ -34,6 +34,13 @@ pub struct Envelope<'a> {
     pub received_from: Vec<VhostId>,
 }
 
+/// The properties by which a queue treats one message otherwise than the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OwnLimits {
+    pub expiration: Option<u64>,
+    pub size: Option<u64>,
+}
+
 impl<'a> Envelope<'a> {
     /// `None` if CC or BCC is not an array, for which the broker closes the channel.
     pub fn published(message: &'a Message) -> Option<Envelope<'a>> {
@@ -76,6 +83,13 @@ impl<'a> Envelope<'a> {
             barred: Vec::new(),
             has_died: false,
             ..self.clone()
+        }
+    }
+
+    pub fn own_limits(&self) -> OwnLimits {
+        OwnLimits {
+            expiration: self.expiration,
+            size: self.size,
         }
     }
 

@@ -6,7 +6,7 @@
 
 use super::{
     ExchangeId, Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
-    envelope::Envelope,
+    envelope::{Envelope, OwnLimits},
     refusal::Admission,
     route::{Assumptions, Route, RoutePart},
     settings::Departure,
@@ -39,6 +39,8 @@ pub struct Hop<'a> {
     pub uncertainty: Option<Uncertainty>,
     /// Each quorum queue that takes a copy only because it overshoots its length limit.
     pub overshooting: Vec<QueueId>,
+    /// Of the copy on which a step acts.
+    pub own_limits: OwnLimits,
 }
 
 pub struct Leg<'a> {
@@ -92,6 +94,7 @@ impl Hop<'_> {
             copies: Vec::new(),
             uncertainty: None,
             overshooting: Vec::new(),
+            own_limits: OwnLimits::default(),
         }
     }
 
@@ -265,7 +268,8 @@ impl<'t> Model<'t> {
     where
         't: 'a,
     {
-        match self.departure_of(queue, action, envelope) {
+        let own_limits = envelope.own_limits();
+        let hop = match self.departure_of(queue, action, own_limits) {
             Err(uncertainty) => Hop {
                 uncertainty: Some(uncertainty),
                 ..Hop::new(Fate::Unclear)
@@ -285,7 +289,8 @@ impl<'t> Model<'t> {
                 )
             }
             Ok(Departure::DeadLettered(_) | Departure::Discarded) => Hop::new(Fate::Moved),
-        }
+        };
+        Hop { own_limits, ..hop }
     }
 
     /// What the publisher sees, and where the message goes. If it is not known whether the user may

@@ -24,7 +24,7 @@ pub enum PublishRefusal {
     InternalExchange(String),
     /// `CC` or `BCC` has a value of another type.
     HeaderIsNotAnArray(&'static str),
-    /// The body is larger than the series takes by default. Both are in bytes.
+    /// The message is larger than the series takes by default. Both are in bytes.
     TooLarge {
         size: u64,
         limit: u64,
@@ -77,7 +77,7 @@ impl Model<'_> {
         envelope: &Envelope,
         malformed_header: Option<&'static str>,
     ) -> Option<PublishRefusal> {
-        if let Some(too_large) = self.too_large(envelope) {
+        if let Some(too_large) = envelope.size.and_then(|size| self.too_large(size)) {
             return Some(too_large);
         }
         let name = envelope.exchange;
@@ -95,16 +95,16 @@ impl Model<'_> {
         }
     }
 
+    /// The limit is on the whole packet, of which this counts the body and the topic.
     fn mqtt_refusal(&self, envelope: &Envelope) -> Option<PublishRefusal> {
-        if self.series.has(Behaviour::SmallMessageSizeLimit) {
-            self.too_large(envelope)
-        } else {
-            None
+        if !self.series.has(Behaviour::SmallMessageSizeLimit) {
+            return None;
         }
+        let topic = envelope.routing_key().len() as u64;
+        self.too_large(envelope.size?.saturating_add(topic))
     }
 
-    fn too_large(&self, envelope: &Envelope) -> Option<PublishRefusal> {
-        let size = envelope.size?;
+    fn too_large(&self, size: u64) -> Option<PublishRefusal> {
         let limit = max_message_size(self.series);
         (size > limit).then_some(PublishRefusal::TooLarge { size, limit })
     }

@@ -3,7 +3,7 @@
 use super::{
     ExchangeId, ExchangeNode, Model, QueueId, QueueNode, Uncertainty, UncertaintyCause,
     UncertaintyKind,
-    envelope::Envelope,
+    envelope::{Envelope, OwnLimits},
     policy::{Resolved, Selection},
 };
 use crate::{
@@ -246,25 +246,20 @@ impl<'t> Settings<'t> {
 
     /// The settings as they are for one message. Its `expiration` is a TTL of its own, and the queue
     /// is always full for a body that is above the limit on bytes.
-    pub fn for_message(&self, envelope: &Envelope) -> Settings<'t> {
+    pub fn for_message(&self, own: OwnLimits) -> Settings<'t> {
         let mut settings = self.clone();
         if self.is_stream {
             return settings;
         }
-        if let Some(expiration) = envelope.expiration {
+        if let Some(expiration) = own.expiration {
             let expiration = i64::try_from(expiration).unwrap_or(i64::MAX);
             settings.ttl = Some(self.ttl.map_or(expiration, |ttl| ttl.min(expiration)));
         }
-        if self.is_too_small_for(envelope) {
+        let sizes = own.size.zip(self.max_bytes);
+        if sizes.is_some_and(|(size, limit)| i128::from(size) > i128::from(limit)) {
             settings.length = Some(0);
         }
         settings
-    }
-
-    /// Whether the body alone is above the limit on bytes.
-    pub fn is_too_small_for(&self, envelope: &Envelope) -> bool {
-        let sizes = envelope.size.zip(self.max_bytes);
-        sizes.is_some_and(|(size, limit)| i128::from(size) > i128::from(limit))
     }
 
     pub fn departure(&self, action: Action) -> Departure<'t> {
@@ -420,7 +415,7 @@ impl<'t> Model<'t> {
             return self.on_arrival(queue);
         }
         self.settings(queue).agreed(node.name, |settings| {
-            settings.for_message(envelope).on_arrival()
+            settings.for_message(envelope.own_limits()).on_arrival()
         })
     }
 
@@ -429,11 +424,11 @@ impl<'t> Model<'t> {
         &self,
         queue: QueueId,
         action: Action,
-        envelope: &Envelope,
+        own: OwnLimits,
     ) -> Result<Departure<'t>, Uncertainty> {
         self.settings(queue)
             .agreed(self.queues[queue].name, |settings| {
-                settings.for_message(envelope).departure(action)
+                settings.for_message(own).departure(action)
             })
     }
 

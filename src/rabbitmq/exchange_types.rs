@@ -73,6 +73,25 @@ pub fn binds_by_weight(type_name: &str) -> bool {
     type_name == "x-consistent-hash"
 }
 
+/// What a consistent-hash exchange hashes in place of the routing key.
+#[derive(Clone, Debug)]
+pub enum HashInput {
+    Header(String),
+    Property(String),
+}
+
+impl HashInput {
+    /// `None` for an exchange that hashes the key, or nothing.
+    pub fn of(type_name: &str, arguments: &Map<String, Value>) -> Option<HashInput> {
+        if !binds_by_weight(type_name) {
+            return None;
+        }
+        let text = |name: &str| Some(arguments.get(name)?.as_str()?.to_owned());
+        let header = text("hash-header").map(HashInput::Header);
+        header.or_else(|| text("hash-property").map(HashInput::Property))
+    }
+}
+
 /// The type that holds a message back for its `x-delay`, and then routes it as another type does.
 pub const DELAYED: &str = "x-delayed-message";
 /// The argument that names that other type. The plugin refuses an exchange without it.

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// The longest `expiration` that a message may have, which is ten years.
 pub const MAX_EXPIRATION_MS: u64 = 315_360_000_000;
 
+/// A quorum queue takes every priority above this for high.
+pub const HIGHEST_NORMAL_PRIORITY: u8 = 4;
+
 /// The largest body that a broker takes by default, in bytes.
 pub fn max_message_size(series: Series) -> u64 {
     if series.has(Behaviour::SmallMessageSizeLimit) {

@@ -19,7 +19,9 @@ mod series;
 pub mod settings;
 pub mod values;
 
-pub use message::{Action, Fate, MAX_EXPIRATION_MS, Outcome, max_message_size};
+pub use message::{
+    Action, Fate, HIGHEST_NORMAL_PRIORITY, MAX_EXPIRATION_MS, Outcome, max_message_size,
+};
 pub use names::{MAX_NAME, PREDECLARED};
 pub use policy_pattern::PolicyPattern;
 pub use queue_types::QueueType;

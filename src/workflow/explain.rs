@@ -5,7 +5,10 @@ use crate::{
     analysis::{explain::explain_publish, lint::import_refusals},
     contract::Message,
     exit::Status,
-    model::Model,
+    model::{
+        Model,
+        links::{LinkPlan, NetworkModel, Scope},
+    },
     progress::say,
     rabbitmq::Series,
     report::{self, explain::RouteView},
@@ -28,11 +31,20 @@ pub struct Answer {
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Answer> {
     let opened = reader.open(&request.topology).await?;
     let series = series_to_predict(opened.series(request.series));
-    let topology = opened.definitions.select_one(opened.vhost.as_deref())?;
-    let model = Model::new(&topology, series);
-    warn_if_the_import_fails(&model);
+    let definitions = &opened.definitions;
+    let start = definitions.choose_one(opened.vhost.as_deref())?;
+    let plan = LinkPlan::new(definitions, series);
+    let network = &NetworkModel::new(&plan);
+    if plan.touches(start) {
+        warn_if_the_import_fails(&Model::new(&definitions.vhosts[start], series));
+    } else {
+        warn_if_the_import_fails(network.model(start));
+    }
+    if definitions.vhosts[start].links.are_unread {
+        say("warning: the shovels and upstreams could not be read, so no link is followed");
+    }
 
-    let explained = explain_publish(&model, &request.message);
+    let explained = explain_publish(Scope::Network { network, start }, &request.message);
     let status = match explained.outcome {
         Some(_) => Status::Pass,
         None => Status::Hold,

@@ -2,13 +2,14 @@
 
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{
-    analysis::picture::{Focus, Graph, Limit, Picture},
+    analysis::picture::{Focus, Graph, Limit, NetworkView, Picture},
     error,
-    model::Model,
+    model::links::{LinkPlan, NetworkModel},
     progress::say,
     rabbitmq::Series,
     report::picture::{MAX_MERMAID_BYTES, dot, left_out, mermaid, svg},
     text::{nearest, shown},
+    topology::VhostId,
 };
 use anyhow::Result;
 
@@ -53,12 +54,21 @@ pub struct Drawing {
 pub async fn run(request: Request, reader: &TopologyReader) -> Result<Drawing> {
     let opened = reader.open(&request.topology).await?;
     let series = series_to_predict(opened.series(request.series));
-    let topology = opened.definitions.select_one(opened.vhost.as_deref())?;
-    let graph = Graph::of(&Model::new(&topology, series));
+    let definitions = &opened.definitions;
+    let plan = LinkPlan::new(definitions, series);
+    let mut vhosts = definitions.choose_all(opened.vhost.as_deref())?;
+    if opened.vhost.is_none() {
+        add_linked_vhosts(&plan, &mut vhosts);
+    }
+    let graph = Graph::of_network(NetworkView {
+        network: &NetworkModel::new(&plan),
+        vhosts: &vhosts,
+        home: (vhosts.len() == 1).then(|| vhosts[0]),
+    });
 
     let mut focus = Vec::new();
     for name in &request.around {
-        focus.extend(named(&graph, name, &topology.source)?);
+        focus.extend(named(&graph, name, &definitions.source)?);
     }
     let drawing = draw(&graph, &focus, request.language);
     if let Some(note) = left_out(&drawing.picture) {
@@ -69,12 +79,21 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Drawing> {
     Ok(drawing)
 }
 
-/// The exchange and the queue of this name. There is at least one.
+/// Adds the vhosts at the ends of links, which may be on the brokers that `[hosts]` maps.
+fn add_linked_vhosts(plan: &LinkPlan, vhosts: &mut Vec<VhostId>) {
+    for link in &plan.links {
+        vhosts.extend(link.from.vhost.iter().chain(&link.to.vhost));
+    }
+    vhosts.sort_unstable();
+    vhosts.dedup();
+}
+
+/// The exchanges and queues of this name, in any vhost. There is at least one.
 fn named(graph: &Graph, name: &str, source: &str) -> Result<Vec<Focus>> {
     let found: Vec<_> = graph
         .node_keys()
         .filter(|key| key.name == name)
-        .map(|key| Focus::on(key.object()))
+        .map(Focus::on_node)
         .collect();
     if !found.is_empty() {
         return Ok(found);

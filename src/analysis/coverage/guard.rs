@@ -150,7 +150,11 @@ impl Sorter<'_, '_> {
     fn add_what_the_publisher_hears(&self, outcome: Outcome, leg: &Leg, interest: &mut Interest) {
         let mut queues = leg.route.queues.iter().copied();
         let deciding = if outcome == Outcome::Nacked {
-            queues.find(|&queue| self.model.on_arrival(queue).is_ok_and(|does| does.nacks))
+            queues.find(|&queue| {
+                self.model
+                    .on_arrival_of(queue, &leg.envelope)
+                    .is_ok_and(|does| does.nacks)
+            })
         } else if interest.certain.is_empty() {
             queues.next()
         } else {

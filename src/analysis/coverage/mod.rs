@@ -1,20 +1,23 @@
-//! Which bindings, alternate exchanges and dead-letter routes a contract guards.
+//! Which bindings, alternate exchanges, dead-letter routes and links a contract guards.
 //!
 //! A case guards such a part of the topology if it would notice the part's removal. To pass through
 //! the part is not enough: another way may lead to the same queues, and a case with `reaches`, `never`
 //! or `one_of` does not look at every queue.
 
+mod across;
 mod guard;
 mod leg;
 mod watch;
 
+pub use across::{CasesOfVhost, coverage_across_links, guardable_links, guarded_across_links};
 pub use guard::add_guarded_parts;
 
 use crate::{
-    contract::{Case, QueueRules},
+    contract::{Case, Properties, QueueRules},
     model::{
         DEFAULT_EXCHANGE, ExchangeId, Model,
         journey::Journey,
+        links::LinkName,
         route::{RoutePart, Via},
     },
     rabbitmq::{Action, Outcome},
@@ -47,6 +50,7 @@ pub enum Part<'t> {
         queue: &'t str,
         exchange: &'t str,
     },
+    Link(&'t LinkName),
 }
 
 /// All of a case that decides its journey. Cases that agree in this, and see every queue, guard the
@@ -57,6 +61,9 @@ struct JourneyKey<'c> {
     key: &'c str,
     headers: &'c Table,
     mandatory: bool,
+    properties: &'c Properties,
+    user: Option<&'c str>,
+    is_mqtt: bool,
     steps: Vec<(Action, &'c str)>,
 }
 
@@ -86,6 +93,9 @@ pub fn guarded_parts<'c>(
             key: &message.key,
             headers: &message.headers,
             mandatory: message.mandatory,
+            properties: &message.properties,
+            user: message.user.as_deref(),
+            is_mqtt: message.mqtt.is_some(),
             steps: case.actions().collect(),
         };
         if sees_every_queue(case) && !followed.insert(key) {

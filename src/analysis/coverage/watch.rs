@@ -1,11 +1,14 @@
 //! What a case can see of a hop. With `reaches`, `never` or `one_of`, that is less than all of it.
 
-use crate::topology::QueueName;
 use crate::{
     contract::{Case, QueueRules},
     glob::NameGlob,
-    model::{Model, QueueId, journey::Hop},
+    model::{
+        Model, QueueId,
+        journey::{Hop, PredictedHop},
+    },
     rabbitmq::Fate,
+    topology::{QueueGlob, QueueName},
 };
 use std::cmp::Ordering;
 
@@ -20,10 +23,10 @@ pub struct Watch<'c> {
 
 /// A hop as a [`Watch`] sees it. The case cannot tell apart two hops with equal views.
 #[derive(PartialEq)]
-pub struct View {
+pub struct View<Queue = QueueId> {
     fate: Fate,
     /// Sorted, with an entry for each copy that is seen outside the queues of `one_of`.
-    queues: Vec<QueueId>,
+    queues: Vec<Queue>,
     copies_in_one_of: usize,
     has_wrong_key: bool,
 }
@@ -77,6 +80,30 @@ impl<'c> Watch<'c> {
             view.has_wrong_key |= self.key.is_some_and(|key| key != envelope.routing_key());
         }
         view.queues.sort_unstable();
+        view
+    }
+
+    /// As [`Watch::view`], for a hop whose queues may be in several vhosts.
+    pub fn view_by_names(&self, hop: &PredictedHop) -> View<QueueName> {
+        let never: Vec<_> = self.rules.never.iter().map(QueueGlob::new).collect();
+        let mut view = View {
+            fate: hop.fate,
+            queues: Vec::new(),
+            copies_in_one_of: 0,
+            has_wrong_key: false,
+        };
+        for copy in &hop.copies {
+            let queue = &copy.queue;
+            if self.rules.one_of.contains(queue) {
+                view.copies_in_one_of += 1;
+            } else if !self.rules.allows_others
+                || self.listed.contains(queue)
+                || never.iter().any(|glob| glob.matches(queue))
+            {
+                view.queues.push(queue.clone());
+            }
+            view.has_wrong_key |= self.key.is_some_and(|key| key != copy.routing_key);
+        }
         view
     }
 }

@@ -4,10 +4,12 @@ use crate::{
     analysis::departure::{
         DeadLetterRoute, DepartureKind, DepartureRule, policy_that_sets_expires,
     },
-    model::{BindingId, Model, QueueId, Uncertainty, UncertaintyCause, policy::Selection},
+    model::{
+        BindingId, Model, QueueId, Uncertainty, UncertaintyCause, links::Scope, policy::Selection,
+    },
     rabbitmq::settings::PolicyKind,
     source::Location,
-    topology::ObjectKey,
+    topology::{ObjectKey, VhostId, VhostName},
 };
 
 /// What a person would edit to change the result. Failures with one cause blame the same key.
@@ -17,14 +19,24 @@ pub struct Blame {
     pub object: Option<ObjectKey>,
     /// `None` if the topology does not declare the object, which may be the very fault.
     pub location: Option<Location>,
+    /// `None` for the vhost in which the case is published.
+    pub vhost: Option<VhostName>,
 }
 
 impl Blame {
+    pub fn in_vhost(self, scope: Scope, vhost: VhostId) -> Blame {
+        Blame {
+            vhost: scope.vhost_name(vhost),
+            ..self
+        }
+    }
+
     pub fn binding(model: &Model, binding: BindingId) -> Blame {
         let declared = model.bindings[binding].declared;
         Blame {
             object: Some(ObjectKey::Binding(declared.key())),
             location: Some(declared.location.clone()),
+            vhost: None,
         }
     }
 
@@ -33,6 +45,7 @@ impl Blame {
         Blame {
             object: Some(ObjectKey::Queue(declared.name.clone())),
             location: Some(declared.location.clone()),
+            vhost: None,
         }
     }
 
@@ -44,6 +57,7 @@ impl Blame {
         Blame {
             object: Some(ObjectKey::Exchange(name.to_owned())),
             location: location.cloned(),
+            vhost: None,
         }
     }
 
@@ -52,6 +66,7 @@ impl Blame {
         Blame {
             object: Some(ObjectKey::Queue(name.to_owned())),
             location: None,
+            vhost: None,
         }
     }
 
@@ -74,6 +89,7 @@ impl Blame {
         Blame {
             object: Some(object),
             location: rule.location.clone(),
+            vhost: None,
         }
     }
 
@@ -83,6 +99,7 @@ impl Blame {
             Some((kind, policy)) => Blame {
                 object: Some(ObjectKey::Policy(kind, policy.name.clone())),
                 location: Some(policy.location.clone()),
+                vhost: None,
             },
             None => Blame::queue(model, queue),
         }
@@ -113,6 +130,7 @@ impl Blame {
         Blame {
             object,
             location: uncertainty.location.clone(),
+            vhost: None,
         }
     }
 }

@@ -1,11 +1,18 @@
 //! The entries of a route tree.
 
-use super::{BindingCondition, NearMiss, Outlook, Refusal, StepEffect, UnknownName};
+use super::{
+    BindingCondition, LinkMet, NearMiss, NoRoom, Outlook, PropertyEffect, Refusal, StepEffect,
+    UnknownName,
+};
 use crate::{
     analysis::departure::DeadLetterRoute,
-    model::Uncertainty,
+    model::{
+        Uncertainty,
+        links::{CrossingResult, LinkName},
+    },
     rabbitmq::{Action, settings::PolicyKind},
     source::Location,
+    topology::QueueName,
 };
 
 /// One entry of a tree that is stored as a list. Its parent is the last before it of lower depth.
@@ -22,7 +29,7 @@ pub enum EntryKind {
     /// A step of a case. The route that follows from it stands below.
     Step {
         action: Action,
-        queue: String,
+        queue: QueueName,
         effect: StepEffect,
     },
     /// The message comes to an exchange or a queue.
@@ -35,6 +42,7 @@ pub enum EntryKind {
     Unpredictable(Uncertainty),
     /// The tree has reached its size limit.
     RestLeftOut,
+    Property(PropertyEffect),
 
     // These stand below an exchange.
     /// The exchange is the default one, and the key names no queue.
@@ -48,6 +56,8 @@ pub enum EntryKind {
     NoBindings,
     NoBindingMatches,
     NearMiss(Box<NearMiss>),
+    /// The binding is one that a link makes.
+    NearMissOfLink(Box<NearMiss>, LinkName),
     NoSuchAlternate {
         exchange: String,
     },
@@ -73,14 +83,17 @@ pub enum EntryKind {
         policy: String,
         key: String,
     },
-    /// The queue has a length limit of 0, and refuses the message.
-    Nacks,
-    /// The message expires or overflows at once, since the TTL or the length limit is 0.
+    /// The queue refuses the message.
+    Nacks(NoRoom),
+    /// The message expires or overflows at once.
     LeavesOnArrival {
+        why: NoRoom,
         action: Action,
         route: Option<DeadLetterRoute>,
     },
     Outlook(Box<Outlook>),
+    /// A link consumes the queue. The route beyond it stands below.
+    Link(Box<LinkMet>, Box<CrossingResult>),
 }
 
 /// How a message comes to an exchange or a queue.
@@ -100,8 +113,16 @@ pub enum Way {
 #[derive(Clone, Debug)]
 pub enum Node {
     DefaultExchange,
-    Exchange { name: String, type_name: String },
-    Queue { name: String, type_name: String },
+    Exchange {
+        name: String,
+        type_name: String,
+    },
+    Queue {
+        name: String,
+        type_name: String,
+    },
+    /// A queue that a link declares for itself.
+    LinkQueue,
 }
 
 /// Whether the tree goes on below a node, and if not, why.

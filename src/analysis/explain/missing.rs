@@ -1,14 +1,18 @@
 //! Why a message did not reach a queue that a case expects.
 
 use super::{
-    BindingCondition, NearMiss, Reason, Refusal, StepEffect, UnknownName, blame::Blame, near_miss,
+    BindingCondition, LinkMet, NearMiss, NoRoom, Refusal, StepEffect, UnknownName, blame::Blame,
+    near_miss,
 };
 use crate::{
     analysis::departure::DepartureRule,
     model::{
         BindingId, DEFAULT_EXCHANGE, ExchangeId, Model, QueueId,
         journey::{Hop, Leg},
+        links::{CrossingResult, Unlinked},
     },
+    rabbitmq::Action,
+    topology::QueueName,
 };
 use std::collections::HashSet;
 
@@ -20,7 +24,7 @@ pub enum MissingCause {
     PublishRefused(Refusal),
     /// The step, which acts on `queue`, gives no exchange a message to route.
     StepSendsNothing {
-        queue: String,
+        queue: QueueName,
         effect: StepEffect,
     },
     NoSuchQueue(UnknownName),
@@ -28,8 +32,8 @@ pub enum MissingCause {
     PredictedButAbsent,
     /// The message returns to a queue that it has left, and was not rejected in between.
     DeadLetterCycle,
-    /// The message arrives, and the queue's TTL or length limit is 0.
-    NotKept,
+    /// The message arrives, and cannot stay.
+    NotKept(NoRoom),
     NotRouted,
     NoSuchDeadLetterExchange(UnknownName),
     /// The message goes to the default exchange with this key, which is not the queue's name.
@@ -49,6 +53,33 @@ pub enum MissingCause {
         start: String,
     },
     NoBinding,
+
+    // These arise only where links run.
+    NoSuchVhost,
+    NoLinkLeadsThere,
+    /// The queue's vhost seems to ask for a link, and has none.
+    Unlinked(Box<Unlinked>),
+    /// The message reaches the queue, which is the source of this link.
+    TakenByLink(Box<LinkMet>),
+    /// A link on the way to the queue does not pass the message on.
+    LinkStops {
+        link: Box<LinkMet>,
+        result: Box<CrossingResult>,
+    },
+    /// The message does not come to a link that leads to the queue. `source` is the link's queue,
+    /// unless it has one of its own.
+    LinkNotReached {
+        link: Box<LinkMet>,
+        source: Option<String>,
+        cause: Box<MissingCause>,
+    },
+    /// A link publishes the message in the queue's vhost, and there it misses the queue.
+    BeyondLink {
+        link: Box<LinkMet>,
+        exchange: String,
+        key: String,
+        cause: Box<MissingCause>,
+    },
 }
 
 /// What lies between a queue and the exchanges that a message visited.
@@ -60,47 +91,54 @@ struct WaysIn {
     unvisited: HashSet<ExchangeId>,
 }
 
-pub fn why_missing(model: &Model, hop: &Hop, name: &str) -> Reason {
-    let Some(queue) = model.queue(name) else {
-        let cause = MissingCause::NoSuchQueue(UnknownName::of_queue(model, name));
-        return Reason::missing(name, cause, Blame::queue_name(name));
-    };
-    if let Some(cause) = why_absent_though_reached(hop, queue) {
-        return Reason::missing(name, cause, Blame::queue(model, queue));
+pub fn no_such_queue(model: &Model, name: &str) -> (MissingCause, Blame) {
+    let cause = MissingCause::NoSuchQueue(UnknownName::of_queue(model, name));
+    (cause, Blame::queue_name(name))
+}
+
+/// Why `hop`, which stays within one vhost, leaves no copy in `queue`.
+pub fn why_missing(model: &Model, hop: &Hop, queue: QueueId) -> (MissingCause, Blame) {
+    if let Some(cause) = why_absent_though_reached(model, hop, queue) {
+        return (cause, Blame::queue(model, queue));
     }
     match hop.legs.last() {
         Some(leg) => why_not_reached(model, leg, queue),
-        None => Reason::missing(name, MissingCause::NotRouted, Blame::queue(model, queue)),
+        None => (MissingCause::NotRouted, Blame::queue(model, queue)),
     }
 }
 
 /// `None` if no leg of `hop` reaches the queue.
-fn why_absent_though_reached(hop: &Hop, queue: QueueId) -> Option<MissingCause> {
+fn why_absent_though_reached(model: &Model, hop: &Hop, queue: QueueId) -> Option<MissingCause> {
     if hop.copies.iter().any(|(holder, _)| *holder == queue) {
         return Some(MissingCause::PredictedButAbsent);
     }
     let reaches_queue = |leg: &&Leg| leg.route.queues.binary_search(&queue).is_ok();
     let leg = hop.legs.iter().find(reaches_queue)?;
     if leg.closes_a_cycle(queue) {
-        Some(MissingCause::DeadLetterCycle)
-    } else {
-        Some(MissingCause::NotKept)
+        return Some(MissingCause::DeadLetterCycle);
     }
+    let dropped = model.on_arrival_of(queue, &leg.envelope).ok()?.drops;
+    let action = dropped.map_or(Action::Overflow, |dropped| dropped.action);
+    Some(MissingCause::NotKept(NoRoom::of(
+        model,
+        queue,
+        &leg.envelope,
+        action,
+    )))
 }
 
-fn why_not_reached(model: &Model, leg: &Leg, queue: QueueId) -> Reason {
-    let name = model.queues[queue].name;
+fn why_not_reached(model: &Model, leg: &Leg, queue: QueueId) -> (MissingCause, Blame) {
     let envelope = &leg.envelope;
     match leg.route.exchanges.first() {
         None => {
             let unknown = UnknownName::of_exchange(model, envelope.exchange);
             let cause = MissingCause::NoSuchDeadLetterExchange(unknown);
-            Reason::missing(name, cause, blame_for_sending(model, leg))
+            (cause, blame_for_sending(model, leg))
         }
         Some(&DEFAULT_EXCHANGE) => {
             let key = envelope.routing_key().to_owned();
             let cause = MissingCause::KeyNamesAnotherQueue { key };
-            Reason::missing(name, cause, blame_for_sending(model, leg))
+            (cause, blame_for_sending(model, leg))
         }
         Some(_) => why_no_binding_delivers(model, leg, queue),
     }
@@ -116,29 +154,28 @@ fn blame_for_sending(model: &Model, leg: &Leg) -> Blame {
     Blame::departure(model, model.queues[queue].name, &rule)
 }
 
-fn why_no_binding_delivers(model: &Model, leg: &Leg, queue: QueueId) -> Reason {
-    let name = model.queues[queue].name;
+fn why_no_binding_delivers(model: &Model, leg: &Leg, queue: QueueId) -> (MissingCause, Blame) {
     let ways_in = WaysIn::of(model, leg, queue);
 
     if let Some(miss) = near_miss::nearest(model, &ways_in.unmatched, &leg.envelope, 1).pop() {
         let blame = miss.blame();
-        return Reason::missing(name, MissingCause::BindingDoesNotMatch(miss.into()), blame);
+        return (MissingCause::BindingDoesNotMatch(miss.into()), blame);
     }
     if let Some(binding) = binding_that_preempts_an_alternate(model, leg, &ways_in.unvisited) {
         let cause = MissingCause::AlternateNotUsed {
             exchange: model.bindings[binding].declared.source.clone(),
             condition: BindingCondition::of(model, binding),
         };
-        return Reason::missing(name, cause, Blame::binding(model, binding));
+        return (cause, Blame::binding(model, binding));
     }
     let Some(&binding) = model.queues[queue].incoming.first() else {
-        return Reason::missing(name, MissingCause::NoBinding, Blame::queue(model, queue));
+        return (MissingCause::NoBinding, Blame::queue(model, queue));
     };
     let cause = MissingCause::SourceNotReached {
         source: model.bindings[binding].declared.source.clone(),
         start: leg.envelope.exchange.to_owned(),
     };
-    Reason::missing(name, cause, Blame::binding(model, binding))
+    (cause, Blame::binding(model, binding))
 }
 
 /// A binding that matches on an exchange whose alternate is one of `wanted`.

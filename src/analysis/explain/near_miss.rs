@@ -132,6 +132,7 @@ impl NearMiss {
         Blame {
             object: Some(ObjectKey::Binding(self.binding.clone())),
             location: Some(self.location.clone()),
+            vhost: None,
         }
     }
 }

@@ -1,10 +1,14 @@
 //! What can happen next to a copy that rests in a queue.
 
-use crate::topology::QueueName;
 use crate::{
     analysis::departure::DepartureRule,
-    model::{Model, QueueId, Uncertainty, envelope::Envelope, journey::Hop},
+    model::{
+        QueueId, Uncertainty,
+        envelope::Envelope,
+        links::{LinkName, NetworkHop, Scope},
+    },
     rabbitmq::{Action, Fate},
+    topology::{QueueName, VhostId},
 };
 
 /// Where the copy ends up if any one of `actions` is taken on it.
@@ -15,6 +19,8 @@ pub struct Outlook {
     /// have this end.
     pub rule: DepartureRule,
     pub next_stop: NextStop,
+    /// The links that it meets on the way there.
+    pub links: Vec<LinkName>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,14 +35,14 @@ pub enum NextStop {
 }
 
 /// One outlook for each different end. An action that would not move the copy has none.
-pub fn outlooks(model: &Model, queue: QueueId, envelope: &Envelope) -> Vec<Outlook> {
+pub fn outlooks(scope: Scope, vhost: VhostId, queue: QueueId, envelope: &Envelope) -> Vec<Outlook> {
     let mut outlooks: Vec<Outlook> = Vec::new();
     for action in Action::ALL {
-        let hop = model.depart(queue, envelope, action, None);
+        let hop = scope.depart(vhost, queue, envelope, action);
         if hop.fate == Fate::Stayed {
             continue;
         }
-        let next_stop = NextStop::of(model, &hop);
+        let next_stop = NextStop::of(scope, &hop);
         match outlooks
             .iter_mut()
             .find(|known| known.next_stop == next_stop)
@@ -44,21 +50,40 @@ pub fn outlooks(model: &Model, queue: QueueId, envelope: &Envelope) -> Vec<Outlo
             Some(known) => known.actions.push(action),
             None => outlooks.push(Outlook {
                 actions: vec![action],
-                rule: DepartureRule::of(model, queue, action),
+                rule: DepartureRule::for_message(
+                    scope.model(vhost),
+                    queue,
+                    action,
+                    envelope.own_limits(),
+                ),
                 next_stop,
+                links: links_met(scope, &hop),
             }),
         }
     }
     outlooks
 }
 
+fn links_met(scope: Scope, hop: &NetworkHop) -> Vec<LinkName> {
+    let Some(network) = scope.network() else {
+        return Vec::new();
+    };
+    let links = hop
+        .crossings
+        .iter()
+        .map(|crossing| &network.plan.links[crossing.link]);
+    let mut names: Vec<_> = links.map(|link| link.name.clone()).collect();
+    names.dedup();
+    names
+}
+
 impl NextStop {
-    fn of(model: &Model, hop: &Hop) -> NextStop {
+    fn of(scope: Scope, hop: &NetworkHop) -> NextStop {
         if let Some(uncertainty) = hop.uncertainty_when_alone() {
             NextStop::Unpredictable(uncertainty.clone())
         } else if !hop.copies.is_empty() {
-            NextStop::Reaches(model.predicted_hop(hop).queues())
-        } else if hop.legs.is_empty() {
+            NextStop::Reaches(scope.predicted_hop(hop).queues())
+        } else if hop.routes_nothing() {
             NextStop::Discarded
         } else {
             NextStop::Unrouted

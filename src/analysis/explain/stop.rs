@@ -5,8 +5,13 @@ use super::blame::Blame;
 use crate::{
     analysis::departure::{DepartureKind, DepartureRule, EarlyDeletion},
     contract::{Message, Step},
-    model::{Model, journey::Hop},
-    rabbitmq::{Action, Fate, headers::EXTRA_KEY_HEADERS},
+    model::{
+        Model,
+        links::{NetworkHop, Scope},
+        refusal::{Admission, PublishRefusal},
+    },
+    rabbitmq::{Action, Fate},
+    topology::QueueName,
 };
 
 /// The name of an exchange or a queue that does not exist.
@@ -19,22 +24,17 @@ pub struct UnknownName {
 
 /// Why the broker closes the channel on a publish.
 #[derive(Clone, Debug)]
-pub enum Refusal {
-    NoSuchExchange(UnknownName),
-    InternalExchange {
-        exchange: String,
-    },
-    /// `CC` or `BCC` has a value of another type.
-    HeaderIsNotAnArray {
-        header: &'static str,
-    },
+pub struct Refusal {
+    pub cause: Box<PublishRefusal>,
+    /// The exchange that was probably meant, if the publish names one that does not exist.
+    pub similar: Option<String>,
 }
 
 /// A step of a case, and what the model says comes of it.
 #[derive(Clone, Debug)]
 pub struct StepTaken {
     pub action: Action,
-    pub queue: String,
+    pub queue: QueueName,
     pub effect: StepEffect,
     pub blame: Blame,
 }
@@ -69,53 +69,66 @@ impl UnknownName {
 impl Refusal {
     /// `None` if the broker takes the publish.
     pub fn of(model: &Model, message: &Message) -> Option<Refusal> {
-        let Some(exchange) = model.exchange(&message.exchange) else {
-            let unknown = UnknownName::of_exchange(model, &message.exchange);
-            return Some(Refusal::NoSuchExchange(unknown));
+        let Admission::Refused(cause) = model.admission(message) else {
+            return None;
         };
-        if model.exchanges[exchange].internal {
-            return Some(Refusal::InternalExchange {
-                exchange: message.exchange.clone(),
-            });
-        }
-        let is_malformed = |header: &&str| {
-            let value = message.headers.get(*header);
-            value.is_some_and(|value| !value.is_array())
+        let similar = match &cause {
+            PublishRefusal::NoSuchExchange(name) => model.similar_exchange(name),
+            _ => None,
         };
-        let header = EXTRA_KEY_HEADERS.into_iter().find(is_malformed)?;
-        Some(Refusal::HeaderIsNotAnArray { header })
+        Some(Refusal {
+            cause: cause.into(),
+            similar: similar.map(str::to_owned),
+        })
     }
 
     pub fn blame(&self, model: &Model) -> Blame {
-        match self {
-            Refusal::NoSuchExchange(unknown) => Blame::exchange(model, &unknown.name),
-            Refusal::InternalExchange { exchange } => Blame::exchange(model, exchange),
-            Refusal::HeaderIsNotAnArray { .. } => Blame::default(),
+        match &*self.cause {
+            PublishRefusal::NoSuchExchange(name) | PublishRefusal::InternalExchange(name) => {
+                Blame::exchange(model, name)
+            }
+            PublishRefusal::Denied(denial) => Blame {
+                object: Some(denial.object()),
+                location: denial.location.clone(),
+                vhost: None,
+            },
+            PublishRefusal::HeaderIsNotAnArray(_)
+            | PublishRefusal::TooLarge { .. }
+            | PublishRefusal::ExpirationTooLong(_) => Blame::default(),
         }
     }
 }
 
 impl StepTaken {
     /// `hop` is the one that `step` starts.
-    pub fn of(model: &Model, step: &Step, hop: &Hop) -> StepTaken {
+    pub fn of(scope: Scope, step: &Step, hop: &NetworkHop) -> StepTaken {
+        let name = &step.queue.name;
         let taken = |effect, blame| StepTaken {
             action: step.action,
-            queue: step.queue.name.clone(),
+            queue: step.queue.clone(),
             effect,
-            blame,
+            blame: Blame {
+                vhost: step.queue.vhost.as_deref().cloned(),
+                ..blame
+            },
         };
-        let Some(queue) = model.queue(&step.queue.name) else {
-            return taken(StepEffect::NoSuchQueue, Blame::queue_name(&step.queue.name));
+        let model = scope.vhost_of(&step.queue).map(|vhost| scope.model(vhost));
+        let (Some(model), Some(queue)) = (model, model.and_then(|model| model.queue(name))) else {
+            return taken(StepEffect::NoSuchQueue, Blame::queue_name(name));
         };
-        if hop.fate == Fate::NoCopy {
-            return taken(StepEffect::NoCopy, Blame::queue_name(&step.queue.name));
-        }
-        let rule = DepartureRule::of(model, queue, step.action);
+        let Some(passage) = hop
+            .passages
+            .first()
+            .filter(|first| first.hop.fate != Fate::NoCopy)
+        else {
+            return taken(StepEffect::NoCopy, Blame::queue_name(name));
+        };
+        let rule = DepartureRule::for_message(model, queue, step.action, passage.hop.own_limits);
         if let Some(deletion) = rule.early_deletion {
             let effect = StepEffect::DeletedWithQueue(deletion);
             return taken(effect, Blame::expires(model, queue));
         }
-        let blame = Blame::departure(model, &step.queue.name, &rule);
+        let blame = Blame::departure(model, name, &rule);
         taken(StepEffect::Departure(rule.kind), blame)
     }
 }

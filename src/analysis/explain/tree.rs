@@ -1,22 +1,26 @@
 //! Lays out a message's route as a tree of exchanges and queues, with what happens at each.
 
 use super::{
-    BindingCondition, Entry, EntryKind, Node, Refusal, StepTaken, UnknownName, Visit, Way,
-    near_miss, outlook,
+    BindingCondition, Entry, EntryKind, LinkMet, NoRoom, Node, Refusal, StepTaken, UnknownName,
+    Visit, Way, near_miss, outlook, properties,
 };
 use crate::{
+    contract::Message,
     model::{
         DEFAULT_EXCHANGE, ExchangeId, Model, QueueId, Target, Uncertainty,
         envelope::Envelope,
         journey::{Hop, Leg},
+        links::{LinkName, NetworkHop, Scope},
         policy::Selection,
+        refusal::Admission,
         route::{Edge, HeldBack, Via},
         settings::ImmediateDrop,
     },
-    rabbitmq::settings::PolicyKind,
+    rabbitmq::{Action, settings::PolicyKind},
     source::Location,
+    topology::VhostId,
 };
-use std::collections::HashSet;
+use std::{collections::HashSet, rc::Rc};
 
 const MAX_DEPTH: usize = 40;
 
@@ -29,15 +33,20 @@ pub enum Detail {
 }
 
 pub struct Tree<'m, 't> {
-    model: &'m Model<'t>,
+    scope: Scope<'m, 't>,
+    /// The vhost whose part of the route is being laid out.
+    vhost: VhostId,
+    message: &'m Message,
     detail: Detail,
     entries: Vec<Entry>,
 }
 
 /// The leg that is being laid out.
 struct Walk<'h, 'a> {
-    hop: &'h Hop<'a>,
-    /// The position of the leg in the hop.
+    whole: &'h NetworkHop<'a>,
+    /// The position of the passage in `whole`.
+    passage: usize,
+    /// The position of the leg in the passage.
     position: usize,
     /// The exchanges and queues of this leg that are in the tree already.
     seen: HashSet<Target>,
@@ -69,14 +78,30 @@ impl Detail {
 
 impl<'h, 'a> Walk<'h, 'a> {
     fn leg(&self) -> &'h Leg<'a> {
-        &self.hop.legs[self.position]
+        &self.hop().legs[self.position]
+    }
+
+    fn hop(&self) -> &'h Hop<'a> {
+        &self.whole.passages[self.passage].hop
+    }
+
+    /// A walk of the leg at `position`.
+    fn of(whole: &'h NetworkHop<'a>, passage: usize, position: usize) -> Self {
+        Walk {
+            whole,
+            passage,
+            position,
+            seen: HashSet::new(),
+        }
     }
 }
 
 impl<'m, 't> Tree<'m, 't> {
-    pub fn new(model: &'m Model<'t>, detail: Detail) -> Self {
+    pub fn new(scope: Scope<'m, 't>, message: &'m Message, detail: Detail) -> Self {
         Tree {
-            model,
+            scope,
+            vhost: scope.start(),
+            message,
             detail,
             entries: Vec::new(),
         }
@@ -86,24 +111,40 @@ impl<'m, 't> Tree<'m, 't> {
         self.entries
     }
 
-    pub fn add_refusal(&mut self, refusal: Refusal) {
-        let location = refusal.blame(self.model).location;
-        self.add(0, EntryKind::Refused(refusal), location.as_ref());
+    pub fn add_publish(&mut self, hop: &NetworkHop) {
+        let model = self.model();
+        if let Some(refusal) = Refusal::of(model, self.message) {
+            let location = refusal.blame(model).location;
+            self.add(0, EntryKind::Refused(refusal), location.as_ref());
+        } else if let Admission::Unknown(unknown) = model.admission(self.message) {
+            self.add_uncertainty(unknown.into(), 0);
+        }
+        self.add_passage(hop, 0, 0);
     }
 
-    pub fn add_step(&mut self, step: StepTaken) {
+    /// `hop` is the one that `step` starts.
+    pub fn add_step(&mut self, step: StepTaken, hop: &NetworkHop) {
         let kind = EntryKind::Step {
             action: step.action,
             queue: step.queue,
             effect: step.effect,
         };
         self.add(0, kind, step.blame.location.as_ref());
+        self.add_passage(hop, 0, 1);
     }
 
-    /// Adds the first leg. Each later leg stands below the queue that sends it.
-    pub fn add_hop(&mut self, hop: &Hop, depth: usize) {
-        if !hop.legs.is_empty() {
-            self.add_leg(hop, 0, depth);
+    fn model(&self) -> &'m Model<'t> {
+        self.scope.model(self.vhost)
+    }
+
+    /// Adds the first leg. Each later leg, and each later passage, stands below the queue that sends it.
+    fn add_passage(&mut self, hop: &NetworkHop, position: usize, depth: usize) {
+        if let Some(passage) = hop.passages.get(position)
+            && !passage.hop.legs.is_empty()
+        {
+            let outer = std::mem::replace(&mut self.vhost, passage.vhost);
+            self.add_leg(Walk::of(hop, position, 0), depth);
+            self.vhost = outer;
         }
     }
 
@@ -137,23 +178,18 @@ impl<'m, 't> Tree<'m, 't> {
         );
     }
 
-    fn add_leg(&mut self, hop: &Hop, position: usize, depth: usize) {
-        let leg = &hop.legs[position];
+    fn add_leg(&mut self, mut walk: Walk, depth: usize) {
+        let leg = walk.leg();
         let Some(&start) = leg.route.exchanges.first() else {
-            let unknown = UnknownName::of_exchange(self.model, leg.envelope.exchange);
+            let unknown = UnknownName::of_exchange(self.model(), leg.envelope.exchange);
             self.add(depth, EntryKind::NoSuchDeadLetterExchange(unknown), None);
             return;
-        };
-        let mut walk = Walk {
-            hop,
-            position,
-            seen: HashSet::new(),
         };
         self.add_node(&mut walk, Target::Exchange(start), Way::Sent, None, depth);
     }
 
     fn add_edge(&mut self, walk: &mut Walk, edge: &Edge, depth: usize) {
-        let model = self.model;
+        let model = self.model();
         match edge.via {
             Via::Binding(binding) => {
                 let way = Way::Binding(BindingCondition::of(model, binding));
@@ -189,8 +225,11 @@ impl<'m, 't> Tree<'m, 't> {
         } else {
             Visit::First
         };
-        let node = node_of(self.model, target);
-        let location = way_location.or(location_of(self.model, target));
+        let node = match target {
+            Target::Queue(queue) if self.scope.is_private(self.vhost, queue) => Node::LinkQueue,
+            _ => node_of(self.model(), target),
+        };
+        let location = way_location.or(location_of(self.model(), target));
         self.add(depth, EntryKind::Reached { way, node, visit }, location);
         if visit != Visit::First || self.is_cut_off() {
             return;
@@ -205,6 +244,10 @@ impl<'m, 't> Tree<'m, 't> {
         let Leg {
             envelope, route, ..
         } = walk.leg();
+        let own = &self.message.properties;
+        if let Some(effect) = properties::in_exchange(self.model(), exchange, envelope, own) {
+            self.add(depth, EntryKind::Property(effect), None);
+        }
         let held_back = route
             .held_back
             .iter()
@@ -232,7 +275,7 @@ impl<'m, 't> Tree<'m, 't> {
                 self.add(depth, EntryKind::AlternateGetsExtraCopy, None);
             }
         } else if routes_by_name && edges.is_empty() {
-            let unknown = UnknownName::of_queue(self.model, envelope.routing_key());
+            let unknown = UnknownName::of_queue(self.model(), envelope.routing_key());
             self.add(depth, EntryKind::NoSuchQueue(unknown), None);
         } else if edges.iter().all(|edge| edge.via == Via::Alternate) {
             self.add_near_misses(exchange, envelope, depth);
@@ -246,8 +289,8 @@ impl<'m, 't> Tree<'m, 't> {
     }
 
     fn uncertainty_at(&self, exchange: ExchangeId, envelope: &Envelope) -> Option<Uncertainty> {
-        let of_delay = self.model.held_back(exchange, &envelope.headers).err();
-        of_delay.or_else(|| self.model.exchange_uncertainty(exchange))
+        let of_delay = self.model().held_back(exchange, &envelope.headers).err();
+        of_delay.or_else(|| self.model().exchange_uncertainty(exchange))
     }
 
     /// Adds that the exchange holds the message back, and below that the leg that it then takes.
@@ -257,14 +300,14 @@ impl<'m, 't> Tree<'m, 't> {
         let follows = |next: &Leg| {
             next.parent == Some(walk.position) && next.delayed_in == Some(held_back.exchange)
         };
-        if let Some(next) = walk.hop.legs.iter().position(follows) {
-            self.add_leg(walk.hop, next, depth + 1);
+        if let Some(next) = walk.hop().legs.iter().position(follows) {
+            self.add_leg(Walk::of(walk.whole, walk.passage, next), depth + 1);
         }
     }
 
     /// For an exchange on which no binding matches.
     fn add_near_misses(&mut self, exchange: ExchangeId, envelope: &Envelope, depth: usize) {
-        let model = self.model;
+        let model = self.model();
         let bindings = &model.exchanges[exchange].outgoing;
         if bindings.is_empty() {
             self.add(depth, EntryKind::NoBindings, None);
@@ -274,12 +317,25 @@ impl<'m, 't> Tree<'m, 't> {
         let compared = &bindings[..bindings.len().min(self.detail.max_bindings_compared())];
         for miss in near_miss::nearest(model, compared, envelope, self.detail.max_near_misses()) {
             let location = miss.location.clone();
-            self.add(depth + 1, EntryKind::NearMiss(miss.into()), Some(&location));
+            let kind = match self.link_that_owns(&miss.binding.destination) {
+                Some(link) => EntryKind::NearMissOfLink(miss.into(), link),
+                None => EntryKind::NearMiss(miss.into()),
+            };
+            self.add(depth + 1, kind, Some(&location));
         }
     }
 
+    /// The link that declares the queue of this name for itself.
+    fn link_that_owns(&self, name: &str) -> Option<LinkName> {
+        let network = self.scope.network()?;
+        let queue = self.model().queue(name)?;
+        let &link = network.links_from(self.vhost, queue).first()?;
+        let is_its_own = network.is_private(self.vhost, queue);
+        is_its_own.then(|| network.plan.links[link].name.clone())
+    }
+
     fn add_why_no_alternate_is_taken(&mut self, exchange: ExchangeId, depth: usize) {
-        match self.model.alternate(exchange) {
+        match self.model().alternate(exchange) {
             Err(uncertainty) => self.add_uncertainty(uncertainty, depth),
             Ok(Some(alternate)) => {
                 let kind = EntryKind::NoSuchAlternate {
@@ -292,7 +348,7 @@ impl<'m, 't> Tree<'m, 't> {
     }
 
     fn add_below_queue(&mut self, walk: &Walk, queue: QueueId, depth: usize) {
-        let model = self.model;
+        let model = self.model();
         let envelope = &walk.leg().envelope;
         if walk.leg().closes_a_cycle(queue) {
             self.add(depth, EntryKind::DeadLetterCycle, None);
@@ -302,7 +358,7 @@ impl<'m, 't> Tree<'m, 't> {
         self.add_policies(PolicyKind::Regular, &settings.selection, depth);
         self.add_policies(PolicyKind::Operator, &settings.operator, depth);
 
-        let on_arrival = match model.on_arrival(queue) {
+        let on_arrival = match model.on_arrival_of(queue, envelope) {
             Ok(on_arrival) => on_arrival,
             Err(uncertainty) => {
                 self.add_uncertainty(uncertainty, depth);
@@ -310,16 +366,50 @@ impl<'m, 't> Tree<'m, 't> {
             }
         };
         if on_arrival.nacks {
-            self.add(depth, EntryKind::Nacks, None);
+            let why = NoRoom::of(model, queue, envelope, Action::Overflow);
+            self.add(depth, EntryKind::Nacks(why), None);
         }
         if let Some(dropped) = on_arrival.drops {
             self.add_immediate_drop(walk, queue, dropped, depth);
         }
-        if on_arrival.keeps() && self.detail == Detail::Full {
-            for outlook in outlook::outlooks(model, queue, envelope) {
-                let location = outlook.rule.location.clone();
-                self.add(depth, EntryKind::Outlook(outlook.into()), location.as_ref());
+        self.add_crossings(walk, queue, depth);
+        if self.detail == Detail::Full {
+            self.add_what_may_follow(walk, queue, depth);
+        }
+    }
+
+    fn add_crossings(&mut self, walk: &Walk, queue: QueueId, depth: usize) {
+        let Some(network) = self.scope.network() else {
+            return;
+        };
+        for crossing in &walk.whole.crossings {
+            if crossing.queue != queue || !Rc::ptr_eq(&crossing.envelope, &walk.leg().envelope) {
+                continue;
             }
+            let link = &network.plan.links[crossing.link];
+            let met = LinkMet::of(self.scope, link);
+            let kind = EntryKind::Link(met.into(), crossing.result.clone().into());
+            self.add(depth, kind, Some(&link.location));
+            if let Some(next) = crossing.next {
+                self.add_passage(walk.whole, next, depth + 1);
+            }
+        }
+    }
+
+    /// Adds nothing unless the copy rests in `queue`.
+    fn add_what_may_follow(&mut self, walk: &Walk, queue: QueueId, depth: usize) {
+        let envelope = &walk.leg().envelope;
+        let mut copies = walk.whole.copies.iter();
+        if !copies.any(|copy| copy.queue == queue && Rc::ptr_eq(&copy.envelope, envelope)) {
+            return;
+        }
+        for effect in properties::in_queue(self.model(), queue, envelope, &self.message.properties)
+        {
+            self.add(depth, EntryKind::Property(effect), None);
+        }
+        for outlook in outlook::outlooks(self.scope, self.vhost, queue, envelope) {
+            let location = outlook.rule.location.clone();
+            self.add(depth, EntryKind::Outlook(outlook.into()), location.as_ref());
         }
     }
 
@@ -365,6 +455,7 @@ impl<'m, 't> Tree<'m, 't> {
         depth: usize,
     ) {
         let kind = EntryKind::LeavesOnArrival {
+            why: NoRoom::of(self.model(), queue, &walk.leg().envelope, dropped.action),
             action: dropped.action,
             route: dropped.dead_letter.map(Into::into),
         };
@@ -374,8 +465,8 @@ impl<'m, 't> Tree<'m, 't> {
         let follows = |next: &Leg| {
             next.parent == Some(walk.position) && next.source == Some((queue, dropped.action))
         };
-        if let Some(next) = walk.hop.legs.iter().position(follows) {
-            self.add_leg(walk.hop, next, depth + 1);
+        if let Some(next) = walk.hop().legs.iter().position(follows) {
+            self.add_leg(Walk::of(walk.whole, walk.passage, next), depth + 1);
         }
     }
 }

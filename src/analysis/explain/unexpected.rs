@@ -1,9 +1,10 @@
 //! Why a message reached a queue that a case does not expect.
 
-use super::{BindingCondition, Reason, blame::Blame};
+use super::{BindingCondition, LinkMet, blame::Blame};
 use crate::model::{
     ExchangeId, Model, Target,
     journey::Hop,
+    links::CrossingResult,
     route::{Edge, Route, Via},
 };
 
@@ -20,6 +21,16 @@ pub enum UnexpectedCause {
         /// `None` if the message was sent straight to `exchange`.
         upstream: Option<Upstream>,
     },
+    /// The queue is the source of a link, and the copy is still there.
+    LeftByLink {
+        link: Box<LinkMet>,
+        result: Box<CrossingResult>,
+    },
+    /// A link publishes the message in the queue's vhost.
+    BeyondLink {
+        link: Box<LinkMet>,
+        cause: Box<UnexpectedCause>,
+    },
 }
 
 /// The exchange that passed the message on to another, and how.
@@ -30,7 +41,7 @@ pub enum Upstream {
     BoundTo(String),
 }
 
-pub fn why_reached(model: &Model, hop: &Hop, name: &str) -> Reason {
+pub fn why_reached(model: &Model, hop: &Hop, name: &str) -> (UnexpectedCause, Blame) {
     let arrival = model.queue(name).and_then(|queue| {
         hop.legs.iter().find_map(|leg| {
             let edge = first_edge_into(&leg.route, Target::Queue(queue))?;
@@ -38,17 +49,17 @@ pub fn why_reached(model: &Model, hop: &Hop, name: &str) -> Reason {
         })
     });
     let Some((route, edge)) = arrival else {
-        return Reason::unexpected(name, UnexpectedCause::NotPredicted, Blame::queue_name(name));
+        return (UnexpectedCause::NotPredicted, Blame::queue_name(name));
     };
     let Via::Binding(binding) = edge.via else {
-        return Reason::unexpected(name, UnexpectedCause::NamedByKey, Blame::queue_name(name));
+        return (UnexpectedCause::NamedByKey, Blame::queue_name(name));
     };
     let cause = UnexpectedCause::Bound {
         exchange: model.exchanges[edge.from].name.to_owned(),
         condition: BindingCondition::of(model, binding),
         upstream: upstream(model, route, edge.from),
     };
-    Reason::unexpected(name, cause, Blame::binding(model, binding))
+    (cause, Blame::binding(model, binding))
 }
 
 fn upstream(model: &Model, route: &Route, exchange: ExchangeId) -> Option<Upstream> {

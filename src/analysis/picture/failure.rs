@@ -1,7 +1,7 @@
 //! The picture of the cause of a failed case.
 
-use super::{Edge, EdgeKind, Focus, Graph, Limit, Mark, Node, NodeKey, Picture};
-use crate::topology::{Destination, ObjectKey};
+use super::{Edge, EdgeKind, Focus, Graph, Limit, Mark, Node, NodeKey, Picture, Place};
+use crate::topology::{Destination, ObjectKey, QueueName};
 
 /// How many of the missing queues are drawn, and how many of the unexpected.
 const MAX_QUEUES: usize = 3;
@@ -9,10 +9,12 @@ const MAX_QUEUES: usize = 3;
 /// A publish or a step that went wrong because of one object.
 pub struct FailedHop<'a> {
     pub blamed: &'a ObjectKey,
+    /// Of the blamed object.
+    pub place: Option<Place>,
     /// The exchange of the publish, or the queue of the step.
     pub start: NodeKey,
-    pub missing: &'a [String],
-    pub unexpected: &'a [String],
+    pub missing: &'a [QueueName],
+    pub unexpected: &'a [QueueName],
 }
 
 impl Graph {
@@ -31,19 +33,22 @@ impl Graph {
             .take(MAX_QUEUES)
             .chain(missing.clone())
         {
-            focus.push(Focus::on(ObjectKey::Queue(queue.clone())));
+            focus.push(Focus::on_node(&NodeKey::named(queue)));
         }
-        focus.push(Focus::broken(hop.blamed.clone()));
+        focus.push(Focus {
+            place: hop.place.clone(),
+            ..Focus::broken(hop.blamed.clone())
+        });
 
         let mut picture = self.around(&focus, Limit::SMALL);
         // In the focus, the start would bring in routes that have nothing to do with the failure.
         // So it is put there only if the neighbourhood lacks it.
         if !missing.is_empty() && picture.position(&hop.start).is_none() {
-            focus.insert(0, Focus::on(hop.start.object()));
+            focus.insert(0, Focus::on_node(&hop.start));
             picture = self.around(&focus, Limit::SMALL);
         }
         for queue in missing {
-            picture.add_expected(hop.start.clone(), NodeKey::queue(queue));
+            picture.add_expected(hop.start.clone(), NodeKey::named(queue));
         }
         picture
     }
@@ -51,13 +56,13 @@ impl Graph {
 
 impl FailedHop<'_> {
     /// Whether the blamed object is itself the edge from the start to `queue`.
-    fn blames_binding_to(&self, queue: &str) -> bool {
+    fn blames_binding_to(&self, queue: &QueueName) -> bool {
         let ObjectKey::Binding(binding) = self.blamed else {
             return false;
         };
         NodeKey::exchange(&binding.source) == self.start
             && binding.destination_type == Destination::Queue
-            && binding.destination == queue
+            && *queue == *binding.destination
     }
 }
 

@@ -1,8 +1,8 @@
 //! Everything that can be drawn of a topology, or of two versions of one.
 
-use super::{EdgeKind, Mark, Node, NodeKey};
+use super::{EdgeKind, Mark, Node, NodeKey, Place};
 use crate::{
-    model::{ExchangeId, ExchangeKind, Model, QueueId},
+    model::{ExchangeId, ExchangeKind, Model, QueueId, Target},
     topology::{Binding, Destination, ObjectKey, Table},
 };
 use serde_json::Value;
@@ -20,6 +20,8 @@ pub struct Graph {
     pub(super) routes: Vec<Route>,
     node_ids: HashMap<NodeKey, NodeId>,
     route_ids: HashMap<RouteKey, RouteId>,
+    /// Of the vhost that is being added.
+    pub(super) place: Option<Place>,
 }
 
 pub(super) struct GraphNode {
@@ -30,12 +32,14 @@ pub(super) struct GraphNode {
     pub incoming: Vec<RouteId>,
 }
 
-/// One binding, alternate or dead-letter route.
+/// One binding, alternate, dead-letter route or link.
 pub(super) struct Route {
     pub key: RouteKey,
     pub mark: Option<Mark>,
     /// The policy that sets it.
     pub policy: Option<String>,
+    /// The shovel or the upstream, for a link.
+    pub link: Option<ObjectKey>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -49,7 +53,7 @@ pub(super) struct RouteKey {
 
 /// What one version of a topology has.
 #[derive(Default)]
-struct Version {
+pub(super) struct Version {
     nodes: HashSet<NodeId>,
     routes: HashSet<RouteId>,
 }
@@ -57,15 +61,15 @@ struct Version {
 impl Graph {
     pub fn of(model: &Model) -> Graph {
         let mut graph = Graph::default();
-        graph.add(model);
+        graph.add(model, |_| false);
         graph
     }
 
     /// Both versions in one graph, with what only one of them has marked as added or removed.
     pub fn of_change(old: &Model, new: &Model) -> Graph {
         let mut graph = Graph::default();
-        let old = graph.add(old);
-        let new = graph.add(new);
+        let old = graph.add(old, |_| false);
+        let new = graph.add(new, |_| false);
         for &id in new.nodes.difference(&old.nodes) {
             graph.nodes[id].node.mark = Some(Mark::Added);
         }
@@ -87,20 +91,23 @@ impl Graph {
     }
 
     /// The node of an exchange or a queue.
-    pub(super) fn node_of(&self, object: &ObjectKey) -> Option<NodeId> {
+    pub(super) fn node_of(&self, object: &ObjectKey, place: &Option<Place>) -> Option<NodeId> {
         let key = match object {
             ObjectKey::Exchange(name) => NodeKey::exchange(name),
             ObjectKey::Queue(name) => NodeKey::queue(name),
             _ => return None,
         };
-        self.node_ids.get(&key).copied()
+        let place = place.clone();
+        self.node_ids.get(&NodeKey { place, ..key }).copied()
     }
 
-    /// The route of a binding, or those that a policy sets.
-    pub(super) fn routes_of(&self, object: &ObjectKey) -> Vec<RouteId> {
+    /// The route of a binding, or those that a policy, a shovel or an upstream makes.
+    pub(super) fn routes_of(&self, object: &ObjectKey, place: &Option<Place>) -> Vec<RouteId> {
         match object {
             ObjectKey::Binding(binding) => {
-                let Some(&source) = self.node_ids.get(&NodeKey::exchange(&binding.source)) else {
+                let Some(source) =
+                    self.node_of(&ObjectKey::Exchange(binding.source.clone()), place)
+                else {
                     return Vec::new();
                 };
                 let is_this_binding = |id: &RouteId| {
@@ -117,6 +124,9 @@ impl Graph {
             }
             ObjectKey::Policy(_, name) => (0..self.routes.len())
                 .filter(|&id| self.routes[id].policy.as_ref() == Some(name))
+                .collect(),
+            ObjectKey::Parameter { .. } => (0..self.routes.len())
+                .filter(|&id| self.routes[id].link.as_ref() == Some(object))
                 .collect(),
             _ => Vec::new(),
         }
@@ -138,14 +148,18 @@ impl Graph {
         }
     }
 
-    fn add(&mut self, model: &Model) -> Version {
+    /// `is_left_out` says which queues are not drawn, nor any route to or from them.
+    pub(super) fn add(&mut self, model: &Model, is_left_out: impl Fn(QueueId) -> bool) -> Version {
         let mut version = Version::default();
         for exchange in &model.exchanges {
             let id = self.declare(NodeKey::exchange(exchange.name), exchange.type_name);
             self.nodes[id].is_in_use |= exchange.is_in_use();
             version.nodes.insert(id);
         }
-        for queue in &model.queues {
+        let queues: Vec<_> = (0..model.queues.len())
+            .filter(|&queue| !is_left_out(queue))
+            .collect();
+        for queue in queues.iter().map(|&queue| &model.queues[queue]) {
             let type_name = model.topology.queue_type(queue.declared);
             let id = self.declare(NodeKey::queue(queue.name), type_name);
             self.nodes[id].is_in_use = true;
@@ -155,14 +169,15 @@ impl Graph {
         let mut routes = Vec::new();
         for binding in &model.topology.bindings {
             // The default exchange takes no bindings.
-            if !binding.source.is_empty() {
+            let queue = model.target(binding).and_then(Target::queue);
+            if !binding.source.is_empty() && !queue.is_some_and(&is_left_out) {
                 routes.push(self.binding(binding));
             }
         }
         for exchange in 0..model.exchanges.len() {
             routes.extend(self.alternates(model, exchange));
         }
-        for queue in 0..model.queues.len() {
+        for queue in queues {
             routes.extend(self.dead_letter_routes(model, queue));
         }
         for mut route in routes {
@@ -191,6 +206,7 @@ impl Graph {
             key,
             mark: None,
             policy: None,
+            link: None,
         }
     }
 
@@ -210,6 +226,7 @@ impl Graph {
                 key,
                 mark: is_uncertain.then_some(Mark::Uncertain),
                 policy: alternate.origin.policy_name(),
+                link: None,
             });
         }
         routes
@@ -239,12 +256,13 @@ impl Graph {
                 key,
                 mark: agreed.is_err().then_some(Mark::Uncertain),
                 policy: dead_letter.origin.policy_name(),
+                link: None,
             });
         }
         routes
     }
 
-    fn declare(&mut self, key: NodeKey, type_name: &str) -> NodeId {
+    pub(super) fn declare(&mut self, key: NodeKey, type_name: &str) -> NodeId {
         let id = self.refer_to(key);
         let node = &mut self.nodes[id].node;
         node.type_name = Some(type_name.to_owned());
@@ -253,7 +271,10 @@ impl Graph {
     }
 
     /// The node with this key. It counts as missing until it is declared.
-    fn refer_to(&mut self, key: NodeKey) -> NodeId {
+    pub(super) fn refer_to(&mut self, mut key: NodeKey) -> NodeId {
+        if key.place.is_none() {
+            key.place = self.place.clone();
+        }
         *self.node_ids.entry(key).or_insert_with_key(|key| {
             self.nodes.push(GraphNode {
                 node: Node::missing(key.clone()),
@@ -266,7 +287,7 @@ impl Graph {
     }
 
     /// A route that the graph has already is replaced, so that the newer version's mark stands.
-    fn add_route(&mut self, route: Route) -> RouteId {
+    pub(super) fn add_route(&mut self, route: Route) -> RouteId {
         if let Some(&id) = self.route_ids.get(&route.key) {
             self.routes[id] = route;
             return id;

@@ -6,12 +6,17 @@
 mod cut;
 mod failure;
 mod graph;
+mod links;
 mod neighbourhood;
 
 pub use failure::FailedHop;
 pub use graph::Graph;
+pub use links::NetworkView;
 
-use crate::topology::{Destination, ObjectKey};
+use crate::{
+    model::links::LinkKind,
+    topology::{Destination, ObjectKey, QueueName, Unresolved, VhostName},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Picture {
@@ -38,6 +43,16 @@ pub struct Node {
 pub struct NodeKey {
     pub kind: Destination,
     pub name: String,
+    /// `None` in the vhost that the picture is of.
+    pub place: Option<Place>,
+}
+
+/// Where an exchange or a queue is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Vhost(VhostName),
+    /// At an end of a link that leads to no known vhost.
+    Unresolved(Unresolved),
 }
 
 /// All the routes of one kind and mark from one node to another.
@@ -60,6 +75,7 @@ pub enum EdgeKind {
     Binding,
     Alternate,
     DeadLetter,
+    Link(LinkKind),
     /// A case expects a message to go this way, and it did not.
     Expected,
 }
@@ -70,7 +86,7 @@ pub enum Mark {
     Removed,
     /// It is blamed for a failure, or leads to something that does not exist.
     Broken,
-    /// It depends on which policy applies, and that cannot be predicted.
+    /// It depends on which policy applies or on where a link leads, and that cannot be predicted.
     Uncertain,
 }
 
@@ -78,6 +94,7 @@ pub enum Mark {
 #[derive(Clone, Debug)]
 pub struct Focus {
     pub object: ObjectKey,
+    pub place: Option<Place>,
     /// It replaces the mark that the object has in the graph.
     pub mark: Option<Mark>,
 }
@@ -99,12 +116,24 @@ impl Limit {
 
 impl Focus {
     pub fn on(object: ObjectKey) -> Focus {
-        Focus { object, mark: None }
+        Focus {
+            object,
+            place: None,
+            mark: None,
+        }
+    }
+
+    pub fn on_node(key: &NodeKey) -> Focus {
+        Focus {
+            place: key.place.clone(),
+            ..Focus::on(key.object())
+        }
     }
 
     pub fn broken(object: ObjectKey) -> Focus {
         Focus {
             object,
+            place: None,
             mark: Some(Mark::Broken),
         }
     }
@@ -115,6 +144,7 @@ impl NodeKey {
         NodeKey {
             kind: Destination::Exchange,
             name: name.to_owned(),
+            place: None,
         }
     }
 
@@ -122,6 +152,15 @@ impl NodeKey {
         NodeKey {
             kind: Destination::Queue,
             name: name.to_owned(),
+            place: None,
+        }
+    }
+
+    /// For a queue as a case names it.
+    pub fn named(queue: &QueueName) -> NodeKey {
+        NodeKey {
+            place: queue.vhost.as_deref().cloned().map(Place::Vhost),
+            ..NodeKey::queue(&queue.name)
         }
     }
 

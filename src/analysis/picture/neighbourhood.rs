@@ -59,15 +59,20 @@ impl Graph {
     pub fn around(&self, focus: &[Focus], limit: Limit) -> Picture {
         let mut selection = Selection::new(limit);
         let mut pending = VecDeque::new();
-        for Focus { object, mark } in focus {
-            if let Some(node) = self.node_of(object)
+        for Focus {
+            object,
+            place,
+            mark,
+        } in focus
+        {
+            if let Some(node) = self.node_of(object, place)
                 && selection.add_focus_node(node, *mark)
             {
                 pending.push_back(Visit::of_focus(node, Direction::Upstream));
                 pending.push_back(Visit::of_focus(node, Direction::Downstream));
             }
             // A policy can set hundreds of routes. Those from the focus so far are the ones meant.
-            let mut routes = self.routes_of(object);
+            let mut routes = self.routes_of(object, place);
             routes.sort_by_key(|&route| !selection.has(self.routes[route].key.from));
             for route in routes.into_iter().take(MAX_NEIGHBOURS) {
                 let key = &self.routes[route].key;

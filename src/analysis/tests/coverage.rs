@@ -16,7 +16,7 @@ fn unguarded_bindings(model: &Model, cases: &[Case]) -> Vec<BindingKey> {
     unguarded
         .filter_map(|unguarded| match unguarded.part {
             Part::Binding(binding) => Some(binding.key()),
-            Part::Alternate { .. } | Part::DeadLetterRoute { .. } => None,
+            Part::Alternate { .. } | Part::DeadLetterRoute { .. } | Part::Link(_) => None,
         })
         .collect()
 }

@@ -15,7 +15,7 @@ fn first_reason(topology: &Topology, failure: Failure) -> Reason {
 }
 
 fn why_missing(topology: &Topology, case: &Case, hop: usize, queue: &str) -> Reason {
-    let missing = &[queue.to_owned()];
+    let missing = &[queue.into()];
     first_reason(
         topology,
         Failure {

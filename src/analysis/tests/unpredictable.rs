@@ -78,7 +78,7 @@ impl Evident {
 #[test]
 fn ties_and_exchanges_that_pick_never_give_a_false_prediction_or_a_panic() {
     let mut random = fastrand::Rng::with_seed(3);
-    let queues = ["a", "b", "q", "r", "none"].map(String::from);
+    let queues = ["a", "b", "q", "r", "none"].map(Into::into);
     let mut kinds_checked = HashSet::new();
     for _ in 0..150 {
         // Cases are drafted for one topology and explained on another, so that they go wrong.

@@ -118,6 +118,13 @@ impl<'a> NetworkHop<'a> {
             .filter(|uncertainty| uncertainty.kind != UncertaintyKind::DependsOnOtherMessages)
     }
 
+    /// Whether no exchange is given a message, as after a refused publish or a step that discards.
+    pub fn routes_nothing(&self) -> bool {
+        self.passages
+            .first()
+            .is_none_or(|first| first.hop.legs.is_empty())
+    }
+
     /// The crossings that led to the passage at this position, the latest first.
     pub fn crossings_before(&self, passage: usize) -> impl Iterator<Item = &Crossing<'a>> {
         let before = |passage: usize| Some(&self.crossings[self.passages[passage].after?]);

@@ -13,6 +13,7 @@ mod journey;
 mod link;
 mod network;
 mod plan;
+mod scope;
 mod shovels;
 mod upstream_bindings;
 mod upstreams;
@@ -23,3 +24,4 @@ pub use journey::{NetworkHop, NetworkJourney, NetworkPart, Passage, RestingCopy,
 pub use link::*;
 pub use network::NetworkModel;
 pub use plan::LinkPlan;
+pub use scope::Scope;

@@ -2,15 +2,15 @@
 
 use crate::{
     analysis::caveat::CaveatCause,
-    report::phrases::{early_deletion, uncertainty_with_place, with_place},
+    report::phrases::{self, early_deletion, uncertainty_with_place, with_place},
     text::{count, queue_list, shown},
 };
 
 pub fn cause(cause: &CaveatCause) -> String {
     match cause {
-        CaveatCause::Chance(uncertainty) | CaveatCause::Race(uncertainty) => {
-            uncertainty_with_place(uncertainty)
-        }
+        CaveatCause::Chance(uncertainty)
+        | CaveatCause::Race(uncertainty)
+        | CaveatCause::Link(uncertainty) => uncertainty_with_place(uncertainty),
         CaveatCause::Choice(left) => {
             let text = uncertainty_with_place(&left.uncertainty);
             match &left.counterexample {
@@ -60,6 +60,24 @@ pub fn cause(cause: &CaveatCause) -> String {
                 count(*max_bytes as usize, "byte")
             );
             with_place(text, Some(location))
+        }
+        CaveatCause::LinkChangesRouting {
+            link,
+            location,
+            outcome,
+            queues,
+        } => {
+            let link = match link {
+                Some(link) => with_place(phrases::link(link), location.as_ref()),
+                None => "what a link declares".into(),
+            };
+            let outcome = outcome.map(|outcome| format!("be {} and to ", outcome.name()));
+            format!(
+                "{link} changes this route: while it runs, the message is predicted to {}reach {} \
+                 in this vhost. Add `links = true` to test that",
+                outcome.unwrap_or_default(),
+                queue_list(queues)
+            )
         }
         CaveatCause::Delayed {
             exchange,

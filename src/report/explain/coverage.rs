@@ -1,9 +1,21 @@
 //! Words for what a contract leaves unguarded.
 
-use crate::{analysis::coverage::Part, text::shown};
+use crate::{
+    analysis::coverage::Part,
+    report::phrases,
+    text::{count, shown},
+};
 
 pub const NO_NEGATIVE_CONTROL: &str = "The contract has no negative control: no case expects a \
     message to be returned or to miss every binding.";
+
+/// For a contract without any case that follows links.
+pub fn links_not_counted(links: usize) -> String {
+    format!(
+        "Coverage leaves out {}, since no case has `links = true`.",
+        count(links, "link")
+    )
+}
 
 /// `dead-letter route billing -> retry`
 pub fn part(part: &Part) -> String {
@@ -18,5 +30,6 @@ pub fn part(part: &Part) -> String {
         Part::DeadLetterRoute { queue, exchange } => {
             format!("dead-letter route {queue} -> {}", shown(exchange))
         }
+        Part::Link(link) => phrases::link(link),
     }
 }

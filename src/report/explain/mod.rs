@@ -2,6 +2,7 @@
 
 pub mod caveat;
 pub mod coverage;
+pub mod links;
 mod near_miss;
 pub mod reason;
 pub mod route;
@@ -10,9 +11,10 @@ mod tests;
 
 use super::phrases;
 use crate::{
-    analysis::explain::{Entry, ExplainedPublish},
+    analysis::explain::{Entry, ExplainedPublish, LinkMet},
     contract::Message,
     history::StoredMessage,
+    model::links::CrossingResult,
     rabbitmq::{Outcome, Series},
     source::Location,
     text::{markdown, printable, queue_list},
@@ -73,9 +75,23 @@ impl RouteView {
                 "line": place(entry).and_then(|place| place.line),
             })
         };
+        let crossing = |(link, result): &(LinkMet, CrossingResult)| {
+            json!({
+                "name": link.name.name,
+                "vhost": link.name.vhost,
+                "result": links::result_name(result),
+                "text": format!("{} {}", phrases::link(&link.name), links::result(link, result)),
+                "file": &*link.location.file,
+                "line": link.location.line,
+            })
+        };
+        let beyond = &self.explained.beyond;
         json!({
             "outcome": self.explained.outcome.map_or("unpredictable", Outcome::name),
             "queues": self.explained.queues,
+            "beyond": beyond.queues,
+            "at_rest": beyond.uncertainty.is_none().then_some(&beyond.at_rest),
+            "links": beyond.crossings.iter().map(crossing).collect::<Value>(),
             "predicted": true,
             "reason": self.uncertainty(),
             "rabbitmq": self.series.to_string(),
@@ -106,15 +122,60 @@ impl RouteView {
         let mut text = format!(
             "On RabbitMQ {series} this is predicted to be {} and to reach {}.",
             outcome.name(),
-            queue_list(&self.explained.queues)
+            self.queues_reached()
         );
+        if self.message.mqtt.is_some() {
+            text += mqtt_answer(outcome);
+        }
         if self.explained.is_returned_for_delay {
             text += " The return is no loss: a delayed message reaches its queues later.";
         }
         if let Some(uncertainty) = self.uncertainty() {
             text += &format!(" But {uncertainty}.");
         }
+        text + &self.beyond_links()
+    }
+
+    fn queues_reached(&self) -> String {
+        let explained = &self.explained;
+        if explained.queues.is_empty() && !explained.beyond.crossings.is_empty() {
+            return "only a link".into();
+        }
+        queue_list(&explained.queues)
+    }
+
+    /// Nothing if the message meets no link.
+    fn beyond_links(&self) -> String {
+        let beyond = &self.explained.beyond;
+        if let Some(uncertainty) = &beyond.uncertainty {
+            let why = phrases::uncertainty_with_place(uncertainty);
+            return format!(" Where it comes to rest is unpredictable: {why}.");
+        }
+        if beyond.crossings.is_empty() {
+            return String::new();
+        }
+        let mut text = format!(
+            " While the links run, it comes to rest in {}.",
+            queue_list(&beyond.at_rest)
+        );
+        for (link, result) in &beyond.crossings {
+            if matches!(result, CrossingResult::Lost(_)) {
+                text += &format!(" A copy is lost by {}.", links::placed(link));
+            }
+        }
         text
+    }
+}
+
+/// What a client of MQTT 5 sees of an outcome, at QoS 1.
+fn mqtt_answer(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Returned => {
+            " An MQTT 5 client gets the reason code 0x10, no matching subscribers."
+        }
+        Outcome::Nacked => " An MQTT 5 client gets the reason code 0x83.",
+        Outcome::ChannelError => " An MQTT client is disconnected.",
+        Outcome::Confirmed | Outcome::Unknown => "",
     }
 }
 

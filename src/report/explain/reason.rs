@@ -1,11 +1,12 @@
 //! Words for why a case failed.
 
-use super::near_miss;
+use super::{links, near_miss};
 use crate::{
     analysis::explain::{
-        MissingCause, NearMiss, ReasonKind, Refusal, StepEffect, UnexpectedCause, UnknownName,
-        Upstream,
+        LinkMet, MissingCause, NearMiss, NoRoom, ReasonKind, Refusal, StepEffect, UnexpectedCause,
+        UnknownName, Upstream,
     },
+    model::links::LinkKind,
     report::phrases,
     text::shown,
     topology::Destination,
@@ -22,24 +23,21 @@ pub fn reason(kind: &ReasonKind) -> String {
             format!("{queue} is unexpected: {}", why_unexpected(cause))
         }
         ReasonKind::Refused(cause) => refusal(cause),
-        ReasonKind::Nacked { queue } => format!("{queue} has a limit of 0 and nacks"),
+        ReasonKind::Nacked { queue, why } => match why {
+            NoRoom::TooLarge { .. } => format!("{queue} nacks, since {}", no_room(*why, "limit")),
+            NoRoom::LimitOfZero | NoRoom::ExpirationOfZero => {
+                format!("{queue} has a limit of 0 and nacks")
+            }
+        },
+        ReasonKind::Copies { queue, ways } => {
+            let ways: Vec<_> = ways.iter().map(|links| way_of_a_copy(links)).collect();
+            format!("{queue} gets one copy {}", ways.join(", and one "))
+        }
     }
 }
 
 pub(super) fn refusal(refusal: &Refusal) -> String {
-    match refusal {
-        Refusal::NoSuchExchange(unknown) => {
-            format!(
-                "there is no exchange {}{}",
-                unknown.name,
-                suggestion(unknown)
-            )
-        }
-        Refusal::InternalExchange { exchange } => {
-            format!("the exchange {exchange} is internal, so nobody may publish to it")
-        }
-        Refusal::HeaderIsNotAnArray { header } => format!("the header {header} must be an array"),
-    }
+    phrases::publish_refusal(&refusal.cause) + &phrases::did_you_mean(refusal.similar.as_deref())
 }
 
 /// Finishes the sentence "the queue ...".
@@ -71,7 +69,10 @@ fn why_missing(cause: &MissingCause) -> String {
         MissingCause::DeadLetterCycle => {
             "RabbitMQ drops a message that returns to a queue without having been rejected".into()
         }
-        MissingCause::NotKept => "the message reaches it, but its TTL or length limit is 0".into(),
+        MissingCause::NotKept(why) => format!(
+            "the message reaches it, but {}",
+            no_room(*why, "TTL or length limit")
+        ),
         MissingCause::NotRouted => "the message is not routed".into(),
         MissingCause::NoSuchDeadLetterExchange(unknown) => format!(
             "the dead-letter exchange {} does not exist{}",
@@ -96,6 +97,84 @@ fn why_missing(cause: &MissingCause) -> String {
             format!("it is bound to {source}, which this message does not reach from {start}")
         }
         MissingCause::NoBinding => "no binding leads to it".into(),
+        MissingCause::NoSuchVhost => "the sources have no such vhost".into(),
+        MissingCause::NoLinkLeadsThere => "no link takes the message to that vhost".into(),
+        MissingCause::Unlinked(unlinked) => {
+            format!(
+                "no link takes the message there: {}",
+                phrases::unlinked(unlinked)
+            )
+        }
+        MissingCause::TakenByLink(link) => {
+            format!(
+                "the message reaches it, and {} takes it away",
+                phrases::link(&link.name)
+            )
+        }
+        MissingCause::LinkStops { link, result } => {
+            format!(
+                "{} {}",
+                phrases::link(&link.name),
+                links::result(link, result)
+            )
+        }
+        MissingCause::LinkNotReached {
+            link,
+            source,
+            cause,
+        } => why_not_reached(link, source.as_deref(), cause),
+        MissingCause::BeyondLink {
+            link,
+            exchange,
+            key,
+            cause,
+        } => format!(
+            "{} publishes to {} with the key {}, and {}",
+            links::placed(link),
+            phrases::exchange_name(exchange),
+            shown(key),
+            why_missing(cause)
+        ),
+    }
+}
+
+fn why_not_reached(link: &LinkMet, source: Option<&str>, cause: &MissingCause) -> String {
+    let name = phrases::link(&link.name);
+    match (source, cause) {
+        (Some(queue), _) => {
+            format!(
+                "{name} takes from {}, which gets no copy: {}",
+                shown(queue),
+                why_missing(cause)
+            )
+        }
+        (None, MissingCause::NoBinding) if link.name.kind == LinkKind::ExchangeFederation => {
+            format!(
+                "{name} gets no copy: no binding downstream comes as far as this link, within its \
+             max-hops and those of the links after it"
+            )
+        }
+        (None, _) => format!("{name} gets no copy: {}", why_missing(cause)),
+    }
+}
+
+/// `over shovel a (file:3) and shovel b (file:9)`
+fn way_of_a_copy(crossed: &[LinkMet]) -> String {
+    if crossed.is_empty() {
+        return "without a link".into();
+    }
+    let names: Vec<_> = crossed.iter().map(links::placed).collect();
+    format!("over {}", names.join(" and then "))
+}
+
+/// `limit` is the setting of the queue that may be 0.
+pub(super) fn no_room(why: NoRoom, limit: &str) -> String {
+    match why {
+        NoRoom::LimitOfZero => format!("its {limit} is 0"),
+        NoRoom::ExpirationOfZero => "the message's expiration is 0".into(),
+        NoRoom::TooLarge { size, max_bytes } => {
+            format!("a body of {size} bytes is above its max-length-bytes of {max_bytes}")
+        }
     }
 }
 
@@ -131,6 +210,20 @@ fn why_unexpected(cause: &UnexpectedCause) -> String {
                 None => String::new(),
             };
             format!("it is bound to {exchange} with {condition}{way_there}")
+        }
+        UnexpectedCause::LeftByLink { link, result } => {
+            format!(
+                "{} {}",
+                phrases::link(&link.name),
+                links::result(link, result)
+            )
+        }
+        UnexpectedCause::BeyondLink { link, cause } => {
+            format!(
+                "{} brings the message, and {}",
+                phrases::link(&link.name),
+                why_unexpected(cause)
+            )
         }
     }
 }

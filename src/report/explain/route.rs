@@ -1,15 +1,15 @@
 //! Words for the entries of a route tree.
 
 use super::{
-    near_miss,
-    reason::{refusal, step_effect, suggestion},
+    links, near_miss,
+    reason::{no_room, refusal, step_effect, suggestion},
 };
 use crate::{
     analysis::{
         departure::DeadLetterRoute,
-        explain::{EntryKind, NextStop, Node, Outlook, Visit, Way},
+        explain::{EntryKind, NextStop, NoRoom, Node, Outlook, PropertyEffect, Visit, Way},
     },
-    rabbitmq::{Action, settings::PolicyKind},
+    rabbitmq::{Action, exchange_types::HashInput, settings::PolicyKind},
     report::phrases,
     text::{shown, some_of},
     topology::ObjectKey,
@@ -40,6 +40,7 @@ pub fn entry(kind: &EntryKind) -> String {
             format!("unpredictable: {}", phrases::uncertainty(uncertainty))
         }
         EntryKind::RestLeftOut => "(the rest of the route is left out)".into(),
+        EntryKind::Property(effect) => property(effect),
 
         EntryKind::NoSuchQueue(unknown) => {
             format!(
@@ -60,6 +61,12 @@ pub fn entry(kind: &EntryKind) -> String {
             "near: {} -> {}, {}",
             near_miss::condition(&miss.condition),
             miss.binding.destination,
+            near_miss::difference(&miss.difference)
+        ),
+        EntryKind::NearMissOfLink(miss, link) => format!(
+            "near: {} -> {}, {}",
+            near_miss::condition(&miss.condition),
+            phrases::link(link),
             near_miss::difference(&miss.difference)
         ),
         EntryKind::NoSuchAlternate { exchange } => {
@@ -95,9 +102,10 @@ pub fn entry(kind: &EntryKind) -> String {
             let policy = policy_title(*kind, policy);
             format!("{policy} is passed over: this type of queue has no {key}")
         }
-        EntryKind::Nacks => "refused: its length limit is 0".into(),
-        EntryKind::LeavesOnArrival { action, route } => leaves_on_arrival(*action, route.as_ref()),
+        EntryKind::Nacks(why) => format!("refused: {}", no_room(*why, "length limit")),
+        EntryKind::LeavesOnArrival { why, action, route } => leaves_on_arrival(*why, *action, route.as_ref()),
         EntryKind::Outlook(next) => outlook(next),
+        EntryKind::Link(link, result) => format!("{} {}", phrases::link(&link.name), links::result(link, result)),
     }
 }
 
@@ -114,6 +122,7 @@ fn reached(way: &Way, node: &Node, visit: Visit) -> String {
         Node::DefaultExchange => "the default exchange".into(),
         Node::Exchange { name, type_name } => format!("exchange {name} ({type_name})"),
         Node::Queue { name, type_name } => format!("queue {} ({type_name})", shown(name)),
+        Node::LinkQueue => "a link's own queue".into(),
     };
     let remark = match visit {
         Visit::First => "",
@@ -136,18 +145,19 @@ fn in_place_of(outranked: &[String]) -> String {
     }
 }
 
-fn leaves_on_arrival(action: Action, route: Option<&DeadLetterRoute>) -> String {
+fn leaves_on_arrival(why: NoRoom, action: Action, route: Option<&DeadLetterRoute>) -> String {
     let setting = if action == Action::Expire {
         "TTL"
     } else {
         "length limit"
     };
+    let why = no_room(why, setting);
     match route {
         Some(route) => {
             let route = phrases::dead_letter_route(route);
-            format!("its {setting} is 0: the message goes to {route}")
+            format!("{why}: the message goes to {route}")
         }
-        None => format!("its {setting} is 0: the message is lost"),
+        None => format!("{why}: the message is lost"),
     }
 }
 
@@ -166,5 +176,33 @@ fn outlook(outlook: &Outlook) -> String {
         NextStop::Unrouted => format!("lost; the queue {rule}, and no queue takes it there"),
         NextStop::Reaches(queues) => format!("goes to {}; the queue {rule}", some_of(queues)),
     };
-    format!("on {}: {result}", actions.join(" or "))
+    let mut text = format!("on {}: {result}", actions.join(" or "));
+    if !outlook.links.is_empty() {
+        let names: Vec<_> = outlook.links.iter().map(phrases::link).collect();
+        text += &format!("; on the way it meets {}", some_of(&names));
+    }
+    text
+}
+
+fn property(effect: &PropertyEffect) -> String {
+    let hashed = |input: &HashInput| match input {
+        HashInput::Header(name) => format!("it picks by the header {name}, and not by the key"),
+        HashInput::Property(name) => format!("it picks by the property {name}, and not by the key"),
+    };
+    match effect {
+        PropertyEffect::ExpiresAtHead(milliseconds) => format!(
+            "its expiration of {milliseconds} ms takes effect only at the head of the queue, so it \
+             waits behind any message that lives longer"
+        ),
+        PropertyEffect::StreamIgnoresExpiration => "a stream ignores its expiration".into(),
+        PropertyEffect::PriorityIgnored => "this queue ignores its priority".into(),
+        PropertyEffect::PriorityCounts(priority) => format!("its priority counts as {priority}"),
+        PropertyEffect::PriorityIsHigh => "its priority counts as high".into(),
+        PropertyEffect::PriorityIsNormal => "its priority counts as normal".into(),
+        PropertyEffect::Hashed(input) => hashed(input),
+        PropertyEffect::HashedButAbsent(input) => format!(
+            "{}; this message has none, and all such messages go to one destination",
+            hashed(input)
+        ),
+    }
 }

@@ -85,7 +85,9 @@ pub fn publish_refusal(refusal: &PublishRefusal) -> String {
             format!("the header {header} must be an array")
         }
         PublishRefusal::TooLarge { size, limit } => {
-            format!("a body of {size} bytes is above the default max_message_size of {limit} bytes")
+            format!(
+                "a message of {size} bytes is above the default max_message_size of {limit} bytes"
+            )
         }
         PublishRefusal::ExpirationTooLong(expiration) => {
             format!("an expiration of {expiration} ms is above the limit of {MAX_EXPIRATION_MS} ms")

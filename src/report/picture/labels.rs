@@ -1,13 +1,14 @@
 //! The words of a picture. Every line is printable, and each format escapes it in its own way.
 
 use crate::{
-    analysis::picture::{Edge, EdgeKind, Mark, Node, Picture},
+    analysis::picture::{Edge, EdgeKind, Mark, Node, Picture, Place},
+    model::links::LinkKind,
     rabbitmq::MAX_NAME,
     text::{count, printable, shown},
-    topology::Destination,
+    topology::{Destination, Unresolved},
 };
 
-/// The name, then what it is, then what is not drawn of it.
+/// The name, then what and where it is, then what is not drawn of it.
 pub fn of_node(node: &Node) -> Vec<String> {
     let kind = match node.key.kind {
         Destination::Exchange => "exchange",
@@ -20,10 +21,23 @@ pub fn of_node(node: &Node) -> Vec<String> {
         (Some(type_name), Some(mark)) => format!("{}: {type_name} {kind}", word(mark)),
     };
     let mut lines = vec![line(shown(&node.key.name)), line(&description)];
+    if let Some(place) = &node.key.place {
+        lines.push(line(&of_place(place)));
+    }
     if node.routes_left_out > 0 {
         lines.push(count(node.routes_left_out, "more route"));
     }
     lines
+}
+
+fn of_place(place: &Place) -> String {
+    match place {
+        Place::Vhost(vhost) => vhost.to_string(),
+        Place::Unresolved(Unresolved::UnmappedHost(host)) => format!("at {host}"),
+        Place::Unresolved(Unresolved::NoSuchVhost(vhost)) => format!("vhost {vhost}"),
+        Place::Unresolved(Unresolved::UnknownAddress) => "at an unknown address".into(),
+        Place::Unresolved(Unresolved::SeveralVhosts) => "in one of several vhosts".into(),
+    }
 }
 
 /// The mark and the kind, unless it is a plain binding, and then the keys. A mark is always spelled
@@ -33,6 +47,9 @@ pub fn of_edge(edge: &Edge) -> Vec<String> {
         EdgeKind::Binding => "binding",
         EdgeKind::Alternate => "alternate",
         EdgeKind::DeadLetter => "dead letter",
+        EdgeKind::Link(LinkKind::Shovel) => "shovel",
+        EdgeKind::Link(LinkKind::ExchangeFederation) => "federation",
+        EdgeKind::Link(LinkKind::QueueFederation) => "federation for consumers",
         EdgeKind::Expected => return vec!["expected, no copy".to_owned()],
     };
     let mut lines = Vec::new();

@@ -1,21 +1,20 @@
 //! Asks the model why cases failed. Its answers have no part in the verdict.
 
 use super::models::Models;
-use crate::topology::QueueName;
 use crate::{
     analysis::{
         explain::{ExplainedFailure, Failure, Reason, ReasonKind, explain_failure},
-        picture::{FailedHop, Graph, NodeKey},
+        picture::{FailedHop, Graph, NetworkView, NodeKey, Place},
     },
     contract::Case,
     exit::Status,
     history::{Cause, Explanation, Located, sha256},
     judge::{CaseVerdict, Verdict},
-    model::Model,
+    model::links::Scope,
     rabbitmq::Fate,
     report::picture::svg,
     source::Location,
-    topology::ObjectKey,
+    topology::{ObjectKey, QueueName, VhostName},
     workflow::annotations,
 };
 use std::collections::{HashMap, HashSet};
@@ -33,16 +32,18 @@ const ID_LENGTH: usize = 16;
 struct Blamed<'r> {
     object: &'r ObjectKey,
     location: Option<&'r Location>,
-    missing: Vec<String>,
-    unexpected: Vec<String>,
+    /// `None` for the vhost in which the case is published.
+    vhost: Option<&'r VhostName>,
+    missing: Vec<QueueName>,
+    unexpected: Vec<QueueName>,
 }
 
 /// Explains the hop at which `failed`, which is one of `contract_cases`, went wrong.
-pub fn explain(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> Explanation {
-    let explained = ask_the_model(model, contract_cases, failed);
+pub fn explain(scope: Scope, contract_cases: &[Case], failed: &CaseVerdict) -> Explanation {
+    let explained = ask_the_model(scope, contract_cases, failed);
     let causes = blamed_by(&explained.reasons)
         .iter()
-        .map(Blamed::stored)
+        .map(|blamed| blamed.stored(&contract_cases[failed.index]))
         .collect();
     annotations::explanation(failed.index, &explained, causes)
 }
@@ -50,18 +51,23 @@ pub fn explain(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> 
 /// Explains the first failed cases of `verdict`, and draws each cause with the first case that has it.
 pub fn explain_with_pictures(models: &Models, verdict: &Verdict) -> Vec<Explanation> {
     let contract_cases = &models.check.contract.cases;
+    let network = models.network();
     let mut graphs = HashMap::new();
     let mut drawn = HashSet::new();
     let mut explanations = Vec::new();
     for failed in verdict.cases_with(Status::Fail).take(MAX_EXPLAINED) {
         let vhost = models.check.vhost_of_case(failed.index);
-        let model = &models.vhosts[vhost];
-        let explained = ask_the_model(model, contract_cases, failed);
+        let case = &contract_cases[failed.index];
+        let explained = models.in_scope_of(&network, failed.index, |scope| {
+            ask_the_model(scope, contract_cases, failed)
+        });
         let mut causes = Vec::new();
         for blamed in blamed_by(&explained.reasons) {
-            let mut cause = blamed.stored();
-            if drawn.len() < MAX_PICTURES && drawn.insert((vhost, blamed.object.clone())) {
-                let graph = graphs.entry(vhost).or_insert_with(|| Graph::of(model));
+            let mut cause = blamed.stored(case);
+            if drawn.len() < MAX_PICTURES && drawn.insert(cause.id.clone()) {
+                let graph = graphs
+                    .entry((vhost, case.links))
+                    .or_insert_with(|| models.in_scope_of(&network, failed.index, graph_of));
                 cause.svg = blamed.draw(graph, failed);
             }
             causes.push(cause);
@@ -71,7 +77,18 @@ pub fn explain_with_pictures(models: &Models, verdict: &Verdict) -> Vec<Explanat
     explanations
 }
 
-fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -> ExplainedFailure {
+fn graph_of(scope: Scope) -> Graph {
+    match scope {
+        Scope::Vhost(model) => Graph::of(model),
+        Scope::Network { network, start } => Graph::of_network(NetworkView {
+            network,
+            vhosts: &Vec::from_iter(0..network.plan.network.vhosts.len()),
+            home: Some(start),
+        }),
+    }
+}
+
+fn ask_the_model(scope: Scope, contract_cases: &[Case], failed: &CaseVerdict) -> ExplainedFailure {
     let hop = failed.deciding_hop;
     let mut difference = failed.difference(hop);
     // A copy that did not move has reached no new queue.
@@ -81,10 +98,10 @@ fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -
     let failure = Failure {
         case: &contract_cases[failed.index],
         hop,
-        missing: &local_names(&difference.missing),
-        unexpected: &local_names(&difference.unexpected),
+        missing: &difference.missing,
+        unexpected: &difference.unexpected,
     };
-    let explained = explain_failure(model, failure);
+    let explained = explain_failure(scope, failure);
     for reason in &explained.reasons {
         if let Some(object) = &reason.blame.object {
             let case = failed.index;
@@ -92,11 +109,6 @@ fn ask_the_model(model: &Model, contract_cases: &[Case], failed: &CaseVerdict) -
         }
     }
     explained
-}
-
-fn local_names(queues: &[QueueName]) -> Vec<String> {
-    let local = queues.iter().filter_map(QueueName::local);
-    local.map(str::to_owned).collect()
 }
 
 /// Each object once. One at which the model loses track of the message is not known to be a cause.
@@ -109,10 +121,14 @@ fn blamed_by(reasons: &[Reason]) -> Vec<Blamed<'_>> {
         if matches!(reason.kind, ReasonKind::Unpredictable(_)) {
             continue;
         }
-        let known = all.iter().position(|blamed| blamed.object == object);
+        let vhost = reason.blame.vhost.as_ref();
+        let known = all
+            .iter()
+            .position(|blamed| blamed.object == object && blamed.vhost == vhost);
         let position = known.unwrap_or_else(|| {
             all.push(Blamed {
                 object,
+                vhost,
                 location: reason.blame.location.as_ref(),
                 missing: Vec::new(),
                 unexpected: Vec::new(),
@@ -129,20 +145,23 @@ fn blamed_by(reasons: &[Reason]) -> Vec<Blamed<'_>> {
 }
 
 impl Blamed<'_> {
-    fn stored(&self) -> Cause {
+    fn stored(&self, case: &Case) -> Cause {
         // The debug form has every field of the key, which the displayed one has not.
-        let mut id = sha256(format!("{:?}", self.object));
+        let mut key = format!("{:?}", self.object);
+        let mut shown = self.object.to_string();
+        if let Some(vhost) = self.vhost {
+            key += &vhost.to_string();
+            shown += &format!(" in {vhost}");
+        } else if let Some(vhost) = &case.vhost {
+            key += &format!("vhost {vhost}");
+        }
+        let mut id = sha256(key);
         id.truncate(ID_LENGTH);
         Cause {
             id,
-            object: Located::new(self.object.to_string(), self.location),
-            missing: self.missing.iter().cloned().map(QueueName::from).collect(),
-            unexpected: self
-                .unexpected
-                .iter()
-                .cloned()
-                .map(QueueName::from)
-                .collect(),
+            object: Located::new(shown, self.location),
+            missing: self.missing.clone(),
+            unexpected: self.unexpected.clone(),
             svg: None,
         }
     }
@@ -150,11 +169,12 @@ impl Blamed<'_> {
     /// `None` if there is nothing to draw.
     fn draw(&self, graph: &Graph, failed: &CaseVerdict) -> Option<String> {
         let start = match failed.step(failed.deciding_hop) {
-            Some(step) => NodeKey::queue(&step.queue.name),
+            Some(step) => NodeKey::named(&step.queue),
             None => NodeKey::exchange(&failed.case.message.exchange),
         };
         let picture = graph.around_failure(&FailedHop {
             blamed: self.object,
+            place: self.vhost.cloned().map(Place::Vhost),
             start,
             missing: &self.missing,
             unexpected: &self.unexpected,

@@ -2,9 +2,15 @@
 
 use super::Check;
 use crate::{
-    analysis::lint::{refusals::refusals_in, syntax::misreadings},
+    analysis::{
+        coverage::{guardable_links, has_negative_control},
+        lint::{refusals::refusals_in, syntax::misreadings},
+    },
     history::{Coverage, ImportRefusals, Located, Record},
-    model::Model,
+    model::{
+        Model,
+        links::{LinkPlan, NetworkModel, Scope},
+    },
     progress::say,
     rabbitmq::Series,
     report,
@@ -16,9 +22,10 @@ const MAX_MISREADINGS_NOTED: usize = 20;
 
 pub struct Models<'c> {
     pub check: &'c Check,
-    /// One for each vhost of the definitions, in their order.
+    /// One for each vhost of the definitions, in their order. No link runs in these.
     pub vhosts: Vec<Model<'c>>,
     pub series: Series,
+    links: LinkPlan<'c>,
 }
 
 impl<'c> Models<'c> {
@@ -30,47 +37,94 @@ impl<'c> Models<'c> {
                 .map(|topology| Model::new(topology, series))
                 .collect(),
             series,
+            links: LinkPlan::new(&check.definitions, series),
         }
     }
 
-    /// The model of the vhost in which the case with this index is published.
-    pub fn of_case(&self, index: usize) -> &Model<'c> {
-        &self.vhosts[self.check.vhost_of_case(index)]
+    /// The models with links. Each is built when it is first needed.
+    pub fn network(&self) -> NetworkModel<'_> {
+        NetworkModel::new(&self.links)
     }
 
     /// What the whole contract guards, in the vhosts for which it has cases.
     pub fn coverage_records(&self) -> Vec<Record> {
+        let groups = &self.check.placement.groups;
+        let all_cases = &self.check.contract.cases;
+        let written: Vec<_> = groups
+            .iter()
+            .map(|group| group.written(all_cases))
+            .collect();
+        let vhosts: Vec<_> = groups.iter().map(|group| group.vhost).collect();
+        let by_vhost: Vec<_> = vhosts
+            .iter()
+            .copied()
+            .zip(written.iter().map(|cases| &**cases))
+            .collect();
+
         let mut coverage = Coverage {
             total: 0,
             unnoticed: Vec::new(),
-            minimum_percent: self.check.request.min_coverage,
+            minimum_percent: None,
         };
-        let mut has_negative_control = false;
-        for group in &self.check.placement.groups {
-            let model = &self.vhosts[group.vhost];
-            let cases = group.written(&self.check.contract.cases);
-            let measured = annotations::measure_coverage(model, &cases);
-            coverage.total += measured.total;
-            coverage.unnoticed.extend(measured.unnoticed);
-            has_negative_control |= crate::analysis::coverage::has_negative_control(model, &cases);
+        let mut notes = Vec::new();
+        if all_cases.iter().any(|case| case.links) {
+            coverage = annotations::measure_coverage_across_links(&self.network(), &by_vhost);
+        } else {
+            for &(vhost, cases) in &by_vhost {
+                let measured = annotations::measure_coverage(&self.vhosts[vhost], cases);
+                coverage.total += measured.total;
+                coverage.unnoticed.extend(measured.unnoticed);
+            }
+            let links = guardable_links(&self.network(), &vhosts).len();
+            if links > 0 {
+                let text = report::explain::coverage::links_not_counted(links);
+                say(&format!("warning: {text}"));
+                notes.push(text);
+            }
         }
-        let mut records = vec![Record::Coverage(coverage)];
-        if !has_negative_control {
+        coverage.minimum_percent = self.check.request.min_coverage;
+
+        let mut each = by_vhost.iter();
+        if !each.any(|&(vhost, cases)| has_negative_control(&self.vhosts[vhost], cases)) {
             let text = report::explain::coverage::NO_NEGATIVE_CONTROL;
             say(&format!("warning: {text}"));
-            records.push(Record::Note { text: text.into() });
+            notes.push(text.into());
+        }
+        let mut records = vec![Record::Coverage(coverage)];
+        records.extend(notes.into_iter().map(|text| Record::Note { text }));
+        records
+    }
+
+    /// A caveat for each tested case whose result proves nothing, and the notes on links.
+    pub fn caveat_records(&self) -> Vec<Record> {
+        let network = self.network();
+        let mut records = Vec::new();
+        for group in &self.check.placement.groups {
+            let tested = group.tested(&self.check.contract.cases);
+            let plain = &self.vhosts[group.vhost];
+            records.extend(annotations::caveats_and_notes(
+                &network,
+                group.vhost,
+                plain,
+                &tested,
+            ));
         }
         records
     }
 
-    /// A caveat for each tested case whose result is a matter of chance.
-    pub fn caveat_records(&self) -> Vec<Record> {
-        let mut records = Vec::new();
-        for group in &self.check.placement.groups {
-            let tested = group.tested(&self.check.contract.cases);
-            records.extend(annotations::caveats(&self.vhosts[group.vhost], &tested));
+    /// Gives `ask` the scope of the case with this index. `network` is that of [`Models::network`].
+    pub fn in_scope_of<T>(
+        &self,
+        network: &NetworkModel,
+        index: usize,
+        ask: impl FnOnce(Scope) -> T,
+    ) -> T {
+        let start = self.check.vhost_of_case(index);
+        if self.check.contract.cases[index].links {
+            ask(Scope::Network { network, start })
+        } else {
+            ask(Scope::Vhost(&self.vhosts[start]))
         }
-        records
     }
 
     /// Why RabbitMQ would refuse the definitions as they are written, and where it would read them

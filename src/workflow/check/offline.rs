@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        caveat::{CaveatCause, may_not_keep},
+        caveat::{CaveatCause, link_remarks, may_not_keep},
         lint::import_refusals,
         prediction::{first_left_to_choice, possible_journeys, predict},
     },
@@ -18,9 +18,14 @@ use crate::{
     model::{
         Model,
         journey::{PredictedHop, Prediction},
+        links::{NetworkJourney, NetworkModel, Scope},
     },
-    report::{Conclusion, explain::caveat, verdict::sentences},
-    workflow::inputs::series_to_predict,
+    report::{
+        Conclusion,
+        explain::{caveat, links},
+        verdict::sentences,
+    },
+    workflow::{annotations::stored_caveat, inputs::series_to_predict},
 };
 use anyhow::Result;
 use std::{borrow::Cow, thread};
@@ -31,6 +36,7 @@ impl Check {
         let cases = self.cases();
         let series = series_to_predict(self.series());
         let models = Models::new(self, series);
+        let network = models.network();
 
         let mut records = self.opening_records();
         let mut refusals = Vec::new();
@@ -45,7 +51,11 @@ impl Check {
             cases
                 .iter()
                 .map(|&(index, case)| {
-                    predicted_case(models.of_case(index), index, case, self.stored(case))
+                    let mut predicted = models.in_scope_of(&network, index, |scope| {
+                        predicted_case(scope, index, case, self.stored(case))
+                    });
+                    add_link_remarks(&models, &network, case, &mut predicted);
+                    predicted
                 })
                 .collect()
         });
@@ -55,7 +65,7 @@ impl Check {
         verdict.predicted_for = Some(series);
         verdict.cases = predicted;
         let mut verdict = verdict.conclude();
-        explain_failures(&models, &mut verdict);
+        explain_failures(&models, &network, &mut verdict);
 
         self.finish(&verdict, None, show)
     }
@@ -73,14 +83,15 @@ fn predicted_refusals(model: &Model) -> Vec<Record> {
 
 /// A case that is not judged yet, with what the model expects a broker to do.
 fn predicted_case<'a>(
-    model: &Model,
+    scope: Scope,
     index: usize,
     case: &Case,
     stored: StoredCase,
 ) -> CaseVerdict<'a> {
-    let prediction = predict(model, case);
+    let journeys = possible_journeys(scope, case);
+    let prediction = predict(scope, case, &journeys);
     let mut predicted = CaseVerdict::new(index, Cow::Owned(stored));
-    predicted.caveat = first_caveat(model, index, case, &prediction).map(Cow::Owned);
+    predicted.caveat = first_caveat(scope, index, case, &journeys, &prediction).map(Cow::Owned);
     // If not even the publish can be predicted, the outcome stays unknown.
     if !prediction.hops.is_empty() {
         predicted.outcome = prediction.outcome;
@@ -89,16 +100,39 @@ fn predicted_case<'a>(
     predicted
 }
 
+fn add_link_remarks(
+    models: &Models,
+    network: &NetworkModel,
+    case: &Case,
+    predicted: &mut CaseVerdict,
+) {
+    let vhost = models.check.vhost_of_case(predicted.index);
+    let remarks = link_remarks(network, vhost, &models.vhosts[vhost], predicted.index, case);
+    for note in &remarks.notes {
+        predicted.notes.push(links::note(note).into());
+    }
+    if let Some(caveat) = &remarks.caveat
+        && predicted
+            .caveat
+            .as_ref()
+            .is_none_or(|known| caveat.hop < known.hop)
+    {
+        predicted.caveat = Some(Cow::Owned(stored_caveat(caveat)));
+    }
+}
+
 fn first_caveat(
-    model: &Model,
+    scope: Scope,
     index: usize,
     case: &Case,
+    journeys: &[NetworkJourney],
     prediction: &Prediction,
 ) -> Option<Caveat> {
-    for (hop, predicted) in prediction.hops.iter().enumerate() {
+    let certain = journeys[0].hops.iter().take(prediction.hops.len());
+    for (hop, predicted) in certain.enumerate() {
         let mut copies = predicted.copies.iter();
-        if let Some(cause) =
-            copies.find_map(|copy| may_not_keep(model, model.queue(copy.queue.local()?)?))
+        if let Some(cause) = copies
+            .find_map(|copy| may_not_keep(scope.model(copy.vhost), copy.queue, &copy.envelope))
         {
             let reason = caveat::cause(&cause);
             return Some(Caveat {
@@ -110,7 +144,7 @@ fn first_caveat(
     }
     let uncertainty = prediction.uncertainty.as_ref()?;
     let hop = prediction.hops.len();
-    let reason = match first_left_to_choice(model, case, &possible_journeys(model, case)) {
+    let reason = match first_left_to_choice(scope, case, journeys) {
         Some(left) if left.hop == hop => {
             format!(
                 "unpredictable: {}",
@@ -138,14 +172,14 @@ fn predicted_hop<'a>(hop: PredictedHop) -> Hop<'a> {
     }
 }
 
-fn explain_failures(models: &Models, verdict: &mut Verdict) {
+fn explain_failures(models: &Models, network: &NetworkModel, verdict: &mut Verdict) {
     let cases = verdict.cases.iter_mut();
     let failed = cases.filter(|case| case.status == Status::Fail);
     for case in failed.take(MAX_EXPLAINED) {
-        case.explanation = Some(Cow::Owned(explain(
-            models.of_case(case.index),
-            &models.check.contract.cases,
-            case,
-        )));
+        let contract_cases = &models.check.contract.cases;
+        let explanation = models.in_scope_of(network, case.index, |scope| {
+            explain(scope, contract_cases, case)
+        });
+        case.explanation = Some(Cow::Owned(explanation));
     }
 }

@@ -202,7 +202,7 @@ impl Generator {
         chosen.join(".")
     }
 
-    fn chance(&mut self, percent: u8) -> bool {
+    pub fn chance(&mut self, percent: u8) -> bool {
         self.0.u8(..100) < percent
     }
 }

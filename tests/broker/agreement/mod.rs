@@ -4,7 +4,7 @@
 //! then pass on the broker. `ROUTEPROOF_TEST_SEEDS=FIRST..END` runs more topologies than the few
 //! that every run takes.
 
-mod generator;
+pub mod generator;
 
 use crate::support::*;
 use generator::Generator;
@@ -18,8 +18,9 @@ const MESSAGES_PER_TOPOLOGY: usize = 400;
 const LONGEST_JOURNEY: usize = 3;
 const JOURNEYS_OF_EACH_LENGTH: usize = 4;
 
-fn seeds() -> Vec<u64> {
-    let range = env::var("ROUTEPROOF_TEST_SEEDS").unwrap_or("0..8".into());
+/// `usual` is the range that every run takes.
+pub fn seeds(usual: &str) -> Vec<u64> {
+    let range = env::var("ROUTEPROOF_TEST_SEEDS").unwrap_or(usual.into());
     let (first, end) = range.split_once("..").unwrap();
     (first.parse().unwrap()..end.parse().unwrap()).collect()
 }
@@ -30,12 +31,13 @@ fn steps(case: &Value) -> &[Value] {
 }
 
 /// Makes `case` expect what the model has predicted for it. `None` if no contract can state that:
-/// there is no prediction, a step moves nothing, or one queue gets two copies.
+/// there is no prediction, a step moves nothing, or one queue gets two copies without links.
 fn expect_prediction(mut case: Value, predicted: &Value) -> Option<Value> {
+    let counts_copies = case["links"] == true;
     let statable_queues = |hop: &Value| {
         let sorted = hop["queues"].as_array()?;
         let has_two_copies = sorted.windows(2).any(|pair| pair[0] == pair[1]);
-        if has_two_copies {
+        if has_two_copies && !counts_copies {
             None
         } else {
             Some(json!(sorted))
@@ -87,10 +89,11 @@ fn with_another_step(generator: &mut Generator, mut case: Value) -> Option<Value
 }
 
 /// Plain cases and a few journeys of each length, which all expect what the model predicts.
-fn predicted_cases(generator: &mut Generator, definitions: &Value) -> Vec<Value> {
-    let messages = (0..MESSAGES_PER_TOPOLOGY)
-        .map(|number| generator.case(number))
-        .collect();
+pub fn predicted_cases(
+    generator: &mut Generator,
+    definitions: &Value,
+    messages: Vec<Value>,
+) -> Vec<Value> {
     let mut cases = expect_predictions(definitions, messages);
     let mut journeys = cases.clone();
     for _ in 0..LONGEST_JOURNEY {
@@ -105,7 +108,7 @@ fn predicted_cases(generator: &mut Generator, definitions: &Value) -> Vec<Value>
 }
 
 /// Asserts that the broker contradicts no case, and returns how many it has passed.
-fn assert_broker_agrees(seed: u64, definitions: &Value, cases: &[Value]) -> usize {
+pub fn assert_broker_agrees(seed: u64, definitions: &Value, cases: &[Value]) -> usize {
     let check = Workspace::with_contract(definitions, cases).run("check --timeout 60");
     let held: Vec<_> = check
         .stdout
@@ -131,13 +134,16 @@ fn assert_broker_agrees(seed: u64, definitions: &Value, cases: &[Value]) -> usiz
 
 #[test]
 fn the_broker_does_what_the_model_predicts() {
-    let seeds = seeds();
+    let seeds = seeds("0..8");
     let probe_count = AtomicUsize::new(0);
     let step_count = AtomicUsize::new(0);
     in_parallel(&seeds, |&seed| {
         let mut generator = Generator::new(seed);
         let definitions = generator.topology();
-        let cases = predicted_cases(&mut generator, &definitions);
+        let messages = (0..MESSAGES_PER_TOPOLOGY)
+            .map(|number| generator.case(number))
+            .collect();
+        let cases = predicted_cases(&mut generator, &definitions, messages);
         let passed = assert_broker_agrees(seed, &definitions, &cases);
         probe_count.fetch_add(passed, Ordering::SeqCst);
         step_count.fetch_add(cases.iter().flat_map(steps).count(), Ordering::SeqCst);

@@ -1,15 +1,25 @@
 //! Which results of a live run prove nothing: they are a matter of chance, or the clone cannot show
 //! what the real topology would do.
 
+mod links;
+
+pub use links::{LinkNote, LinkNoteKind, link_remarks};
+
 use super::{
     departure::{EarlyDeletion, where_expires_is_set},
     prediction::{LeftToChoice, first_left_to_choice, possible_journeys},
 };
 use crate::{
     contract::Case,
-    model::{ExchangeId, Model, QueueId, Uncertainty, UncertaintyKind, journey::Hop},
-    rabbitmq::{Action, values::TTL_THAT_CRASHES_MS},
+    model::{
+        ExchangeId, Model, QueueId, Uncertainty, UncertaintyCause, UncertaintyKind,
+        envelope::{Envelope, OwnLimits},
+        journey::Hop,
+        links::{CrossingResult, LinkName, NetworkHop, NetworkJourney, Scope},
+    },
+    rabbitmq::{Action, Outcome, values::TTL_THAT_CRASHES_MS},
     source::Location,
+    topology::{QueueName, VhostId},
 };
 use std::{
     cell::OnceCell,
@@ -59,13 +69,26 @@ pub enum CaveatCause {
     TtlCrashesQueue { queue: String, location: Location },
     /// A delayed-message exchange routes the message after the run has read the queues.
     Delayed { exchange: String, milliseconds: u32 },
+    /// The message comes to a link that a run cannot show as it really is, or that never lets it rest.
+    Link(Uncertainty),
+    /// No link runs for the case, and with what links declare the hop would reach `queues`. `outcome`
+    /// is given for the publish. `link` is `None` if the message only needs an object that one declares.
+    LinkChangesRouting {
+        link: Option<LinkName>,
+        location: Option<Location>,
+        outcome: Option<Outcome>,
+        queues: Vec<QueueName>,
+    },
 }
 
 /// The earliest caveat of each case that has one, in the order of the cases. `cases` are those that
 /// run together, each with its index.
-pub fn caveats(model: &Model, cases: &[(usize, &Case)]) -> Vec<Caveat> {
+pub fn caveats<'m, 't: 'm>(
+    scope: impl Into<Scope<'m, 't>>,
+    cases: &[(usize, &Case)],
+) -> Vec<Caveat> {
     let mut finder = Finder {
-        model,
+        scope: scope.into(),
         chance_anywhere: OnceCell::new(),
         caveats: Vec::new(),
         competitors: BTreeMap::new(),
@@ -82,75 +105,141 @@ pub fn caveats(model: &Model, cases: &[(usize, &Case)]) -> Vec<Caveat> {
 }
 
 struct Finder<'m, 't> {
-    model: &'m Model<'t>,
+    scope: Scope<'m, 't>,
     chance_anywhere: OnceCell<Option<Uncertainty>>,
     caveats: Vec<Caveat>,
     /// For each queue that overshoots, a caveat for each copy that may go to it.
-    competitors: BTreeMap<QueueId, Vec<Caveat>>,
+    competitors: BTreeMap<(VhostId, QueueId), Vec<Caveat>>,
 }
 
 impl Finder<'_, '_> {
     fn look_at(&mut self, index: usize, case: &Case) {
-        let model = self.model;
+        let scope = self.scope;
         let caveat = |hop, cause| Caveat {
             case: index,
             hop,
             cause,
         };
-        let journeys = possible_journeys(model, case);
-        if let Some(left) = first_left_to_choice(model, case, &journeys) {
+        let journeys = possible_journeys(scope, case);
+        if let Some(left) = first_left_to_choice(scope, case, &journeys) {
             self.caveats
                 .push(caveat(left.hop, CaveatCause::Choice(left)));
         }
-        // Only one of the journeys happens, so a copy that several have competes once.
-        let mut competing = BTreeSet::new();
         for journey in &journeys {
-            let mut copies_in = BTreeMap::<QueueId, usize>::new();
             for (position, hop) in journey.hops.iter().enumerate() {
                 if let Some(cause) = self.cause_in(hop) {
                     self.caveats.push(caveat(position, cause));
                 }
-                for &queue in &hop.overshooting {
-                    let copies = copies_in.entry(queue).or_default();
-                    *copies += 1;
-                    if competing.insert((queue, position, *copies)) {
-                        let race = caveat(position, CaveatCause::Race(model.overshoot(queue)));
-                        self.competitors.entry(queue).or_default().push(race);
+            }
+        }
+        self.add_competitors(index, &journeys);
+        // This needs no journey, so it holds also where the model has lost sight of the message.
+        for (position, step) in (1..).zip(&case.then) {
+            let passage = journeys[0]
+                .hops
+                .get(position)
+                .and_then(|hop| hop.passages.first());
+            let own = passage
+                .map(|passage| passage.hop.own_limits)
+                .unwrap_or_default();
+            if step.action == Action::Expire
+                && let Some(vhost) = scope.vhost_of(&step.queue)
+                && let Some(cause) = deleted_before_ttl(scope.model(vhost), &step.queue.name, own)
+            {
+                self.caveats.push(caveat(position, cause));
+            }
+        }
+    }
+
+    /// Only one of the journeys happens, so a copy that several have competes once.
+    fn add_competitors(&mut self, index: usize, journeys: &[NetworkJourney]) {
+        let mut competing = BTreeSet::new();
+        for journey in journeys {
+            let mut copies_in = BTreeMap::<_, usize>::new();
+            for (position, hop) in journey.hops.iter().enumerate() {
+                for passage in &hop.passages {
+                    for &queue in &passage.hop.overshooting {
+                        let place = (passage.vhost, queue);
+                        let copies = copies_in.entry(place).or_default();
+                        *copies += 1;
+                        if competing.insert((place, position, *copies)) {
+                            let overshoot = self.scope.model(passage.vhost).overshoot(queue);
+                            self.competitors.entry(place).or_default().push(Caveat {
+                                case: index,
+                                hop: position,
+                                cause: CaveatCause::Race(overshoot),
+                            });
+                        }
                     }
                 }
             }
         }
-        // This needs no journey, so it holds also where the model has lost sight of the message.
-        for (position, (action, queue)) in case.actions().enumerate() {
-            if action == Action::Expire
-                && let Some(cause) = deleted_before_ttl(model, queue)
-            {
-                self.caveats.push(caveat(position + 1, cause));
-            }
-        }
     }
 
-    fn cause_in(&self, hop: &Hop) -> Option<CaveatCause> {
-        let model = self.model;
-        let mut reached = hop.legs.iter().flat_map(|leg| &leg.route.queues);
-        self.chance_in(hop)
-            .or_else(|| delay_in(model, hop))
-            .or_else(|| reached.find_map(|&queue| may_not_keep(model, queue)))
+    fn cause_in(&self, hop: &NetworkHop) -> Option<CaveatCause> {
+        let in_passages = || {
+            hop.passages.iter().find_map(|passage| {
+                let model = self.scope.model(passage.vhost);
+                delay_in(model, &passage.hop).or_else(|| loss_on_arrival(model, &passage.hop))
+            })
+        };
+        link_doubt_in(hop)
+            .or_else(|| self.chance_in(hop))
+            .or_else(in_passages)
     }
 
-    fn chance_in(&self, hop: &Hop) -> Option<CaveatCause> {
+    fn chance_in(&self, hop: &NetworkHop) -> Option<CaveatCause> {
         let uncertainty = hop.uncertainty_when_alone()?.clone();
         if uncertainty.kind == UncertaintyKind::Chance {
             return Some(CaveatCause::Chance(uncertainty));
         }
-        let chance = self.chance_anywhere.get_or_init(|| {
-            uncertainties(self.model).find(|other| other.kind == UncertaintyKind::Chance)
-        });
+        let chance = self.chance_anywhere.get_or_init(|| any_chance(self.scope));
         Some(CaveatCause::ChanceMayFollow {
             unmodelled: uncertainty,
             chance: chance.clone()?.into(),
         })
     }
+}
+
+/// Something in the scope that would hold a case whose message came to it.
+fn any_chance(scope: Scope) -> Option<Uncertainty> {
+    for model in scope.models() {
+        let chance = uncertainties(model).find(|other| other.kind == UncertaintyKind::Chance);
+        if chance.is_some() {
+            return chance;
+        }
+    }
+    let links = scope.network()?.plan.links.iter();
+    let mut reachable = links.filter(|link| !link.intakes.is_empty());
+    reachable.find_map(|link| Some(link.uncertainty(link.doubt.clone()?)))
+}
+
+fn link_doubt_in(hop: &NetworkHop) -> Option<CaveatCause> {
+    let of_crossings = hop
+        .crossings
+        .iter()
+        .filter_map(|crossing| match &crossing.result {
+            CrossingResult::Unknown(uncertainty) => Some(uncertainty),
+            _ => None,
+        });
+    let doubt = hop
+        .uncertainty
+        .iter()
+        .chain(of_crossings)
+        .find(|uncertainty| {
+            matches!(
+                uncertainty.cause,
+                UncertaintyCause::Link { .. } | UncertaintyCause::TooManyCrossings
+            )
+        })?;
+    Some(CaveatCause::Link(doubt.clone()))
+}
+
+fn loss_on_arrival(model: &Model, hop: &Hop) -> Option<CaveatCause> {
+    hop.legs.iter().find_map(|leg| {
+        let mut reached = leg.route.queues.iter();
+        reached.find_map(|&queue| may_not_keep(model, queue, &leg.envelope))
+    })
 }
 
 fn delay_in(model: &Model, hop: &Hop) -> Option<CaveatCause> {
@@ -164,9 +253,12 @@ fn delay_in(model: &Model, hop: &Hop) -> Option<CaveatCause> {
     })
 }
 
-fn deleted_before_ttl(model: &Model, name: &str) -> Option<CaveatCause> {
+fn deleted_before_ttl(model: &Model, name: &str, own: OwnLimits) -> Option<CaveatCause> {
     let queue = model.queue(name)?;
-    let deletion = match model.settings(queue).agreed(name, EarlyDeletion::of) {
+    let settings = model.settings(queue);
+    let deletion = match settings.agreed(name, |settings| {
+        EarlyDeletion::of(&settings.for_message(own))
+    }) {
         Ok(None) => return None,
         Ok(deletion) => deletion,
         Err(_) => None,
@@ -179,7 +271,10 @@ fn deleted_before_ttl(model: &Model, name: &str) -> Option<CaveatCause> {
 }
 
 /// The caveat of a copy in `queue`, if the real queue may lose it as it arrives.
-pub fn may_not_keep(model: &Model, queue: QueueId) -> Option<CaveatCause> {
+pub fn may_not_keep(model: &Model, queue: QueueId, copy: &Envelope) -> Option<CaveatCause> {
+    if copy.size.is_some() {
+        return crashing_ttl(model, queue);
+    }
     no_room(model, queue).or_else(|| crashing_ttl(model, queue))
 }
 
@@ -195,8 +290,8 @@ fn crashing_ttl(model: &Model, queue: QueueId) -> Option<CaveatCause> {
     })
 }
 
-/// The caveat of a copy in `queue`, if its limit on bytes may be below the size of a probe. A case
-/// does not say how large its message is, so no prediction can be made either.
+/// The caveat of a copy in `queue`, if its limit on bytes may be below the size of a probe. For a
+/// case that does not state its `size`, no prediction can be made either.
 fn no_room(model: &Model, queue: QueueId) -> Option<CaveatCause> {
     let mut limits = model
         .settings(queue)
