@@ -78,13 +78,19 @@ fn a_client_with_a_fixed_login_finds_the_definitions_and_they_are_not_recorded()
     });
     workspace.write("exchanges.json", exchanges);
     workspace.write("queues.json", queues);
+    // If this were imported, the broker would refuse the client's own `mailer`.
+    let earlier = json!({
+        "queues": [{"vhost": "shop", "name": "mailer", "arguments": {"x-message-ttl": 1}}],
+        "routeproof": {"format_version": 1, "complete": true},
+    });
+    workspace.write("recording.json", earlier);
 
     let port = free_port();
     let summary = record(
         &workspace,
         &format!(
-            "--definitions exchanges.json --definitions queues.json --port {port} --format json \
-             -- node fixed_address.js {port}"
+            "--definitions exchanges.json --definitions queues.json --definitions recording.json \
+             --port {port} --format json -- node fixed_address.js {port}"
         ),
     )
     .exits(0)

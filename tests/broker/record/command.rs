@@ -48,15 +48,18 @@ fn a_partial_recording_says_why_and_never_replaces_a_whole_one() {
     // Letters beyond `f` are no hex, so none of these keys collapses.
     workspace.write(
         "run.sh",
-        "python send.py $(seq 10100 | tr 0-9 g-p)
-         python other_protocols.py
+        "python unrecordable.py
+         python send.py $(seq 10100 | tr 0-9 g-p)
          sleep 300 &
          exit 3",
     );
-    record(&workspace, "--timeout 5 -- sh run.sh")
+    let arguments = "--keep-header customer --keep-header region --timeout 5 -- sh run.sh";
+    record(&workspace, arguments)
         .exits(22)
         .prints("the command failed, with exit code 3")
         .prints("the command left sleep running")
+        .prints("The header customer had too many values")
+        .prints("broke off while it was sending")
         .prints("a client spoke TLS")
         .prints("a client spoke AMQP 1.0")
         .prints("the limit of 10000 distinct messages")
@@ -66,6 +69,8 @@ fn a_partial_recording_says_why_and_never_replaces_a_whole_one() {
     let partial = workspace.read_json("recording.json.partial");
     assert_eq!(partial["routeproof"]["complete"], false);
     assert!(sent(&partial).len() >= 10_000);
+    let text = workspace.read("recording.json.partial");
+    assert!(text.contains(r#""many.values", "headers": {"customer":null,"region":"eu"}"#));
 }
 
 #[test]
