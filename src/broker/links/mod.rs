@@ -6,11 +6,12 @@
 mod parameter;
 mod status;
 
-pub use parameter::{KnownSettings, LinkParameter, SetMember};
+pub use parameter::{KnownSettings, LinkParameter};
 pub use status::{LinkId, LinkStatus};
 
 use super::{
     api::{Api, segment},
+    users::Login,
     vhost,
 };
 use crate::{
@@ -35,9 +36,13 @@ pub struct LinkSandbox {
     vhost: String,
 }
 
-/// The URI of a sandbox, for a connection inside the node. It has no host and no password.
-#[derive(Clone, PartialEq, Eq)]
-pub struct SandboxUri(String);
+/// The URI of a sandbox, for a connection inside the node. It has no host. Its `Display` leaves
+/// out the password, which is one that this run made up.
+#[derive(Clone)]
+pub struct SandboxUri {
+    text: String,
+    shown: String,
+}
 
 /// An exchange as the broker lists it.
 #[derive(Deserialize)]
@@ -66,13 +71,22 @@ impl LinkSandbox {
         &self.vhost
     }
 
-    /// A link that connects as `user` has that user's rights. Without one it has every right.
-    pub fn uri(&self, user: Option<&str>) -> SandboxUri {
+    /// A link that connects with a `login` has that user's rights. Without one it has every right.
+    pub fn uri(&self, login: Option<&Login>) -> SandboxUri {
         let vhost = &self.vhost;
-        SandboxUri(match user {
-            Some(user) => format!("amqp://{}@/{vhost}", segment(user)),
-            None => format!("amqp:///{vhost}"),
-        })
+        let Some(login) = login else {
+            let text = format!("amqp:///{vhost}");
+            return SandboxUri {
+                shown: text.clone(),
+                text,
+            };
+        };
+        // A shovel would connect without the password, and a federation link would not.
+        let user = segment(login.name());
+        SandboxUri {
+            text: format!("amqp://{user}:{}@/{vhost}", segment(login.password())),
+            shown: format!("amqp://{user}@/{vhost}"),
+        }
     }
 
     /// Of two such requests at once a node may lose one, since it keeps one list of traced vhosts.
@@ -131,6 +145,6 @@ pub(super) fn is_link_object(name: &str) -> bool {
 
 impl fmt::Display for SandboxUri {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.shown)
     }
 }

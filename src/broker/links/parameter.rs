@@ -45,13 +45,6 @@ pub struct LinkParameter {
     value: Value,
 }
 
-pub struct SetMember<'a> {
-    pub upstream: &'a str,
-    /// `None` takes the upstream's own.
-    pub uri: Option<SandboxUri>,
-    pub settings: KnownSettings,
-}
-
 impl KnownSettings {
     /// The error is the first key that is not known.
     pub fn of_shovel(settings: &Table) -> Result<KnownSettings, String> {
@@ -94,8 +87,8 @@ impl LinkParameter {
         settings: KnownSettings,
     ) -> LinkParameter {
         let settings = settings
-            .with("src-uri", &source.0)
-            .with("dest-uri", &destination.0);
+            .with("src-uri", &source.text)
+            .with("dest-uri", &destination.text);
         LinkParameter {
             component: SHOVEL,
             name: name.to_owned(),
@@ -107,17 +100,14 @@ impl LinkParameter {
         LinkParameter {
             component: UPSTREAM,
             name: name.to_owned(),
-            value: settings.with("uri", &uri.0).0.into(),
+            value: settings.with("uri", &uri.text).0.into(),
         }
     }
 
-    pub fn upstream_set(name: &str, members: Vec<SetMember>) -> LinkParameter {
-        let entry = |member: SetMember| {
-            let mut settings = member.settings.with("upstream", member.upstream);
-            if let Some(uri) = member.uri {
-                settings = settings.with("uri", &uri.0);
-            }
-            Value::Object(settings.0)
+    /// Each member is the name of an upstream, with settings that take the place of its own.
+    pub fn upstream_set(name: &str, members: Vec<(&str, KnownSettings)>) -> LinkParameter {
+        let entry = |(upstream, settings): (&str, KnownSettings)| {
+            Value::Object(settings.with("upstream", upstream).0)
         };
         LinkParameter {
             component: UPSTREAM_SET,

@@ -139,6 +139,15 @@ impl TestUsers {
         self.logins.borrow().get(user).cloned()
     }
 
+    /// `text` from the broker, which may quote a link's URI, without the password of any user.
+    pub fn without_passwords(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for login in self.logins.borrow().values() {
+            text = text.replace(&login.password, "***");
+        }
+        text
+    }
+
     /// Deletes the users, and releases the lock. It gives a warning if they may be left.
     pub async fn remove(&self) -> Vec<String> {
         self.logins.borrow_mut().clear();
@@ -201,6 +210,10 @@ impl Login {
     /// Its name on the node.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub(super) fn password(&self) -> &str {
+        &self.password
     }
 
     /// The same listener and vhost as `address`, for this user.

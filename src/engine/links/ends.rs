@@ -81,7 +81,7 @@ impl Ends<'_> {
             Some(user) => {
                 let login = self.session.users.login(user);
                 let login = login.ok_or_else(|| format!("user {user} could not be created"))?;
-                sandbox.uri(Some(login.name()))
+                sandbox.uri(Some(&login))
             }
         };
         let uris = end.addresses.iter().filter_map(LinkAddress::uri);

@@ -10,12 +10,12 @@ use super::{
     scope::{Edge, WrittenEnd},
 };
 use crate::{
-    broker::links::{self, FEDERATION_PREFIX, KnownSettings, LinkId, LinkParameter},
+    broker::links::{FEDERATION_PREFIX, KnownSettings, LinkId, LinkParameter},
     rabbitmq::{PolicyPattern, QueueType, policy_targets::PolicyTarget},
     text::shown,
     topology::{
         LinkAddress, Network, Policy, Queue, Table, Topology, VhostId,
-        links::{SetMember, Upstream},
+        links::{SetMember, Upstream, UpstreamSet},
     },
 };
 use anyhow::Result;
@@ -35,6 +35,7 @@ struct Chosen<'a> {
     upstream: &'a Upstream,
     /// The entry of a set, whose settings take the place of the upstream's own.
     member: Option<&'a SetMember>,
+    set: Option<&'a UpstreamSet>,
 }
 
 /// One link that the broker would make if it had every upstream.
@@ -142,6 +143,7 @@ impl<'a> Downstream<'a> {
                 Some(Chosen {
                     upstream: by_name.get(member.upstream.as_str())?,
                     member: Some(member),
+                    set,
                 })
             };
             let members = set.into_iter().flat_map(|set| &set.members);
@@ -154,8 +156,11 @@ impl<'a> Downstream<'a> {
                 .as_ref()
                 .is_some_and(|pattern| pattern.matches(name).unwrap_or(true));
             if is_matched || setting(BY_SET) == Some(ALL) || setting(BY_NAME) == Some(name) {
-                let member = None;
-                chosen.push(Chosen { upstream, member });
+                chosen.push(Chosen {
+                    upstream,
+                    member: None,
+                    set: None,
+                });
             }
         }
         chosen
@@ -169,14 +174,11 @@ impl<'a> Downstream<'a> {
             let upstream_exchange = chosen.text("exchange").unwrap_or(exchange);
             for source in self.possible_sources(*chosen, upstream_exchange == exchange) {
                 let course = self.rewrite(*chosen).and_then(|end| {
-                    let parameter = match parameters.get(&upstream.name) {
-                        Some(&known) => known,
-                        None => {
-                            let value = self.upstream_parameter(upstream, &end, wanted)?;
-                            plan.add_parameter(self.position, value)
-                        }
-                    };
-                    parameters.insert(&upstream.name, parameter);
+                    let settings = known_settings(&upstream.settings)?;
+                    let parameter = *parameters.entry(&upstream.name).or_insert_with(|| {
+                        let value = LinkParameter::upstream(&upstream.name, &end.uri, settings);
+                        plan.add_parameter(self.position, value)
+                    });
                     Ok(Course {
                         id: LinkId::Federation {
                             exchange: exchange.clone(),
@@ -217,50 +219,18 @@ impl<'a> Downstream<'a> {
     }
 
     fn rewrite(&self, chosen: Chosen) -> Result<End, String> {
-        if let Some(member) = chosen.member {
-            known_settings(&member.settings)?;
+        if let Some(set) = chosen.set {
+            members_of(set)?;
         }
         self.ends.rewrite(self.end(chosen.addresses()))
     }
 
-    /// An upstream must have a URI even if only members of sets are used that have their own. It
-    /// then gets that of such a member, which is `used_end`.
-    fn upstream_parameter(
-        &self,
-        upstream: &Upstream,
-        used_end: &End,
-        wanted: &[Wanted],
-    ) -> Result<LinkParameter, String> {
-        let needs_own_uri = wanted.iter().any(|wanted| {
-            wanted.chosen.upstream.name == upstream.name && wanted.chosen.own_addresses().is_none()
-        });
-        let uri = match self.ends.rewrite(self.end(&upstream.addresses)) {
-            Ok(end) => end.uri,
-            Err(why) if needs_own_uri => return Err(why),
-            Err(_) => used_end.uri.clone(),
-        };
-        let settings = known_settings(&upstream.settings)?;
-        Ok(LinkParameter::upstream(&upstream.name, &uri, settings))
-    }
-
-    /// A member that must not run is left out. So, to the broker, is one whose upstream is missing.
+    /// The broker passes over a member whose upstream was not created.
     fn add_upstream_sets(&self, plan: &mut LinkPlan) {
         let sets = self.topology.links.upstream_sets.iter();
         let by_name: BTreeMap<_, _> = sets.map(|set| (&set.name, set)).collect();
         for (name, set) in by_name {
-            let rewritten = |member: &'a SetMember| {
-                let mut uri = None;
-                if !member.addresses.is_empty() {
-                    uri = Some(self.ends.rewrite(self.end(&member.addresses)).ok()?.uri);
-                }
-                Some(links::SetMember {
-                    upstream: &member.upstream,
-                    uri,
-                    settings: known_settings(&member.settings).ok()?,
-                })
-            };
-            let members: Vec<_> = set.members.iter().filter_map(rewritten).collect();
-            if !members.is_empty() {
+            if let Ok(members) = members_of(set) {
                 let value = LinkParameter::upstream_set(name, members);
                 plan.upstream_sets
                     .push(Parameter::new(self.position, value));
@@ -327,13 +297,10 @@ impl<'a> Downstream<'a> {
 
 impl<'a> Chosen<'a> {
     fn addresses(&self) -> &'a [LinkAddress] {
-        self.own_addresses().unwrap_or(&self.upstream.addresses)
-    }
-
-    /// Those of a member of a set, if it has any.
-    fn own_addresses(&self) -> Option<&'a [LinkAddress]> {
-        let addresses = self.member?.addresses.as_slice();
-        (!addresses.is_empty()).then_some(addresses)
+        match self.member {
+            Some(member) if !member.addresses.is_empty() => &member.addresses,
+            _ => &self.upstream.addresses,
+        }
     }
 
     fn text(&self, key: &str) -> Option<&'a str> {
@@ -353,6 +320,22 @@ fn written_end<'a>(
         addresses,
         default_vhost: network.vhosts[declared_in].name(),
     }
+}
+
+/// The error says why the set must not be created.
+fn members_of(set: &UpstreamSet) -> Result<Vec<(&str, KnownSettings)>, String> {
+    let mut members = Vec::new();
+    for member in &set.members {
+        if !member.addresses.is_empty() {
+            return Err(format!(
+                "RabbitMQ refuses the set {} ({}), since a member of a set cannot have a uri",
+                shown(&set.name),
+                set.location
+            ));
+        }
+        members.push((member.upstream.as_str(), known_settings(&member.settings)?));
+    }
+    Ok(members)
 }
 
 fn known_settings(settings: &Table) -> Result<KnownSettings, String> {

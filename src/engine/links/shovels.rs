@@ -59,6 +59,14 @@ pub fn ends<'a>(network: &'a Network<'a>) -> impl Iterator<Item = WrittenEnd<'a>
     shovels.flat_map(|declared| [declared.source(), declared.destination()])
 }
 
+/// Whether a queue may get arguments from the shovel that declares it.
+pub fn any_declares_arguments(network: &Network) -> bool {
+    all(network).iter().any(|declared| {
+        let settings = &declared.shovel.settings;
+        settings.contains_key("src-queue-args") || settings.contains_key("dest-queue-args")
+    })
+}
+
 /// A shovel from a vhost that no message can reach is not run. These are the queues that such
 /// shovels would have declared in the vhost at `position`.
 pub fn queues_declared_from_outside(scope: &Scope, position: Position) -> Vec<Queue> {

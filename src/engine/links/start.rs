@@ -107,13 +107,19 @@ impl<'a> StageLinks<'a> {
     }
 
     async fn start_watching(&mut self, vhosts: &[ClonedVhost<'_>]) -> Result<()> {
+        let shovels_declare_arguments = shovels::any_declares_arguments(self.scope.network);
         let mut objects = Vec::new();
         for (position, vhost) in vhosts.iter().enumerate() {
-            let links = self.plan.links.iter();
-            let link_queues: Vec<_> = links
-                .filter(|link| link.source == position)
-                .flat_map(|link| link.queues())
-                .collect();
+            // Dead-lettering leaves no record, so a dead letter shows only as its link takes it.
+            let mut link_queues = Vec::new();
+            if shovels_declare_arguments || watch::may_dead_letter(vhost.topology) {
+                let links = self
+                    .plan
+                    .links
+                    .iter()
+                    .filter(|link| link.source == position);
+                link_queues.extend(links.flat_map(|link| link.queues()));
+            }
             objects.push(watch::objects_for_tracing(vhost.topology, &link_queues));
         }
         let mut watched = self.add_copy_queues(&mut objects).await?;
@@ -294,8 +300,9 @@ impl<'a> StageLinks<'a> {
         Ok(())
     }
 
-    /// A reason of the broker on one line, with the user's names for the vhosts.
+    /// A reason of the broker on one line, with the user's names for the vhosts and no password.
     pub(super) fn readable(&self, reason: &str) -> String {
+        let reason = self.session.users.without_passwords(reason);
         let mut reason = Vec::from_iter(reason.split_whitespace()).join(" ");
         for (sandbox, &vhost) in self.sandboxes.iter().zip(&self.scope.vhosts) {
             reason = reason.replace(sandbox.name(), self.scope.network.vhosts[vhost].name());

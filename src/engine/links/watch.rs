@@ -117,7 +117,7 @@ pub fn trace_queue() -> String {
 
 /// A queue for the trace of `clone`, and policies that keep the user's away from our queues.
 ///
-/// The trace has no record of dead-lettering, so deliveries from `link_queues` are traced too.
+/// It takes the record of every publish, and of each delivery from `link_queues`.
 pub fn objects_for_tracing(clone: &Topology, link_queues: &[&str]) -> Topology {
     let trace_queue = trace_queue();
     let mut keys = vec!["publish.#".to_owned()];
@@ -132,6 +132,13 @@ pub fn objects_for_tracing(clone: &Topology, link_queues: &[&str]) -> Topology {
         operator_policies: Vec::from_iter(policy_above(&clone.operator_policies)),
         ..Topology::default()
     }
+}
+
+pub fn may_dead_letter(clone: &Topology) -> bool {
+    let mut queues = clone.queues.iter();
+    let mut policies = clone.all_policies();
+    queues.any(|queue| queue.arguments.contains_key("x-dead-letter-exchange"))
+        || policies.any(|policy| policy.definition.contains_key("dead-letter-exchange"))
 }
 
 /// A policy for our queues that outranks all of `others`, and has no effect.

@@ -29,7 +29,8 @@ impl Listener {
 fn with_every_kind_of_uri(listener: &Listener) -> Workspace {
     let to_b = listener.uri("b");
     let to_a = listener.uri("a");
-    let member = json!({"upstream": "up", "uri": [to_a, to_a], "exchange": "x"});
+    let member = json!({"upstream": "up", "exchange": "x"});
+    let member_with_uri = json!({"upstream": "up", "uri": [to_a, to_a], "exchange": "x"});
     let vhosts = Vhosts::two()
         .exchange("b", "x", "topic")
         .exchange("b", "by-set", "topic")
@@ -46,10 +47,23 @@ fn with_every_kind_of_uri(listener: &Listener) -> Workspace {
             json!({"uri": to_a, "url": to_a}),
         )
         .parameter("b", "federation-upstream-set", "set", json!([member]))
+        .parameter(
+            "b",
+            "federation-upstream-set",
+            "refused",
+            json!([member_with_uri]),
+        )
+        .exchange("b", "by-refused-set", "topic")
+        .bind("b", "by-refused-set", "africa.*", "inbox")
+        .policy(
+            "b",
+            "^by-refused-set$",
+            json!({"federation-upstream-set": "refused"}),
+        )
         .policy("b", "^x$", json!({"federation-upstream": "up"}))
         .policy("b", "^by-set$", json!({"federation-upstream-set": "set"}));
     let mut cases = vec![bystander()];
-    for key in ["eu.new", "us.new", "asia.new"] {
+    for key in ["eu.new", "us.new", "asia.new", "africa.new"] {
         cases.push(linked(key, json!([in_b("inbox")])));
     }
     vhosts.with_cases(&cases)
@@ -59,7 +73,7 @@ fn with_every_kind_of_uri(listener: &Listener) -> Workspace {
 fn no_address_from_a_file_is_dialled_whether_it_is_mapped_or_not() {
     let listener = Listener::new();
     let unmapped = with_every_kind_of_uri(&listener);
-    check(&unmapped, 22, &["pass", "hold", "hold", "hold"]).never_prints(PASSWORD);
+    check(&unmapped, 22, &["pass", "hold", "hold", "hold", "hold"]).never_prints(PASSWORD);
     assert_eq!(
         observed_holds(&unmapped)
             .matches("does not map 127.0.0.1")
@@ -73,11 +87,16 @@ fn no_address_from_a_file_is_dialled_whether_it_is_mapped_or_not() {
         "routes.toml",
         format!("{contract}\n[hosts]\n\"127.0.0.1\" = \"self\"\n"),
     );
-    check(&mapped, 0, &["pass"; 4]).never_prints(PASSWORD);
+    check(&mapped, 22, &["pass", "pass", "pass", "pass", "hold"])
+        .prints("a member of a set cannot have a uri")
+        .never_prints(PASSWORD);
 
     assert!(!listener.was_dialled());
     for workspace in [unmapped, mapped] {
-        assert!(!workspace.all_evidence().contains(PASSWORD));
+        let evidence = workspace.all_evidence();
+        assert!(!evidence.contains(PASSWORD));
+        // Nor the password that the run made up for the user.
+        assert!(!evidence.contains("mover:"));
     }
     let _control = std::net::TcpStream::connect(listener.0.local_addr().unwrap()).unwrap();
     eventually("the listener notices a connection", || {
@@ -136,11 +155,9 @@ fn sweep_removes_the_links_of_a_killed_run() {
     let node = KeptNode::start(&workspace);
     let run = workspace.spawn("check");
     eventually("the stage with steps has a shovel", || {
-        let has_begun =
-            workspace.path("artifacts").exists() && !items(&node.broker.get("shovels")).is_empty();
-        has_begun
-            && workspace.sandboxes().len() == 4
-            && !items(&node.broker.get("shovels")).is_empty()
+        let has_shovel = || !items(&node.broker.get("shovels")).is_empty();
+        // The first shovel shows that the run's folder is there.
+        has_shovel() && workspace.sandboxes().len() == 4 && has_shovel()
     });
     kill(run);
     assert_eq!(items(&node.broker.get("parameters")).len(), 1);
