@@ -13,7 +13,7 @@ use crate::{
     model::Model,
     progress::spinner,
     rabbitmq::Series,
-    topology::Topology,
+    topology::{Definitions, Topology, VhostId},
 };
 use anyhow::Result;
 use std::time::Duration;
@@ -36,31 +36,38 @@ pub async fn run(
     let series = chosen_series
         .or(Series::of_version(&version))
         .unwrap_or(Series::DEFAULT);
-    let topologies = read_topologies(&api, reader.vhost.as_deref()).await?;
+    let wanted = reader.vhost.as_deref();
+    let definitions = live::definitions(&api, wanted).await?;
+    let chosen = choose_vhosts(&definitions, wanted)?;
+    let topologies: Vec<_> = chosen.iter().map(|&id| &definitions.vhosts[id]).collect();
 
-    let mut findings = lint_each(&topologies, series)?;
+    let mut findings = lint_each(&definitions, &chosen, series)?;
     if statistics::are_collected(&api).await? {
         let broker_series = Series::of_version(&version).unwrap_or(series);
         findings.extend(watch_counters(&api, &topologies, series, broker_series, window).await?);
     } else {
-        findings.extend(topologies.iter().flat_map(audit::without_statistics));
+        findings.extend(
+            topologies
+                .iter()
+                .copied()
+                .flat_map(audit::without_statistics),
+        );
     }
     Ok(apply_levels(findings, levels, &topologies, series))
 }
 
 /// The `wanted` vhost, or all. Unlike in `lint`, empty vhosts count: one that has lost all its
 /// queues and bindings drops the most messages.
-async fn read_topologies(api: &Api, wanted: Option<&str>) -> Result<Vec<Topology>> {
-    let definitions = live::definitions(api, wanted).await?;
+fn choose_vhosts(definitions: &Definitions, wanted: Option<&str>) -> Result<Vec<VhostId>> {
     match wanted {
-        Some(_) => definitions.select_all(wanted),
-        None => Ok(definitions.vhosts),
+        Some(_) => definitions.choose_all(wanted),
+        None => Ok((0..definitions.vhosts.len()).collect()),
     }
 }
 
 async fn watch_counters(
     api: &Api,
-    topologies: &[Topology],
+    topologies: &[&Topology],
     series: Series,
     broker_series: Series,
     window: Duration,

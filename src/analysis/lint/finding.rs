@@ -7,7 +7,7 @@ use crate::{
     rabbitmq::Action,
     source::Location,
     text::shown,
-    topology::{Object, ObjectKey},
+    topology::{Object, ObjectKey, VhostName},
 };
 
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub enum About {
 /// A message, and what must then happen to it, that shows a finding.
 #[derive(Clone, Debug)]
 pub struct Example {
+    /// Where it is published, if that is not the vhost of the finding.
+    pub vhost: Option<VhostName>,
     pub message: Message,
     /// Each action, with the queue in which it is taken.
     pub steps: Vec<(Action, String)>,
@@ -86,6 +88,7 @@ impl Finding {
     pub fn severity(&self) -> Severity {
         match &self.problem {
             Problem::Recording(problem) => problem.severity(),
+            Problem::Link(problem) => problem.severity(),
             _ => self.code.severity(),
         }
     }
@@ -107,6 +110,7 @@ impl Example {
     /// An example that needs no step after the publish.
     pub(super) fn publish(message: Message) -> Example {
         Example {
+            vhost: None,
             message,
             steps: Vec::new(),
         }

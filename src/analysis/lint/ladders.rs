@@ -206,6 +206,7 @@ impl<'a, 't> Endpoints<'a, 't> {
         let last_queue = self.ladder.levels.last()?.queue?;
         let entry = model.exchanges[self.ladder.entry()].name;
         Some(Example {
+            vhost: None,
             message: Message::new(entry, &self.ladder.key(1, address)),
             steps: vec![(Action::Expire, model.queues[last_queue].name.to_owned())],
         })

@@ -15,7 +15,9 @@ pub mod grouping;
 pub mod import;
 pub mod ladders;
 pub mod lifetimes;
+pub mod links;
 mod naming;
+pub mod permissions;
 pub mod policies;
 pub mod queues;
 pub mod recordings;
@@ -29,10 +31,16 @@ pub use code::{Code, Severity};
 pub use finding::{About, Example, Finding};
 
 use crate::{
-    model::{Model, search::Search},
+    model::{
+        Model,
+        links::{LinkPlan, NetworkModel},
+        search::Search,
+    },
     rabbitmq::Series,
-    topology::Topology,
+    topology::{Definitions, Topology, VhostId},
 };
+use links::Linked;
+use recordings::Carried;
 use roles::Roles;
 
 /// Routing one message costs one unit of the search's budget for this many edges that it takes.
@@ -54,6 +62,8 @@ pub enum Problem {
     DeadLetter(dead_letters::DeadLetterProblem),
     Ladder(ladders::LadderProblem),
     Recording(recordings::RecordingProblem),
+    Permission(permissions::PermissionProblem),
+    Link(links::LinkProblem),
     Audit(audit::AuditProblem),
 }
 
@@ -73,6 +83,8 @@ impl Problem {
             Problem::DeadLetter(problem) => problem.code(),
             Problem::Ladder(problem) => problem.code(),
             Problem::Recording(problem) => problem.code(),
+            Problem::Permission(problem) => problem.code(),
+            Problem::Link(problem) => problem.code(),
             Problem::Audit(problem) => problem.code(),
         }
     }
@@ -87,13 +99,44 @@ impl Problem {
     }
 }
 
-/// Everything that is found in one vhost.
-///
-/// Findings of one severity on one line are listed in the order in which the checks run here.
+/// Everything that is found in the `chosen` vhosts, and along the links that they declare.
+pub fn lint_vhosts(definitions: &Definitions, chosen: &[VhostId], series: Series) -> Vec<Finding> {
+    let plan = LinkPlan::new(definitions, series);
+    let network = NetworkModel::new(&plan);
+    let carried = recordings::carry(&network);
+    let mut findings = Vec::new();
+    for &vhost in chosen {
+        let topology = &definitions.vhosts[vhost];
+        let Some(linked) = Linked::of(&network, vhost) else {
+            findings.extend(lint(topology, series));
+            continue;
+        };
+        let alone = &Model::new(topology, series);
+        let mut found = check_routes(alone, &Roles::of(alone));
+        let model = network.model(vhost);
+        let roles = &Roles::of(model);
+        linked.excuse(model, roles, &mut found);
+        let arriving: Vec<_> = carried.iter().filter(|own| own.vhost == vhost).collect();
+        findings.extend(with_use_checked(model, roles, &linked, &arriving, found));
+    }
+    recordings::check_carried(&network, &carried, chosen, &mut findings);
+    links::check(&network, chosen, &mut findings);
+    findings
+}
+
+/// Everything that is found in one vhost that no link touches.
 pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     let model = &Model::new(topology, series);
-    let search = &Search::new(&[model]);
     let roles = &Roles::of(model);
+    let findings = check_routes(model, roles);
+    with_use_checked(model, roles, &Linked::default(), &[], findings)
+}
+
+/// The problems of a vhost's objects, and of the routes between them.
+///
+/// Findings of one severity on one line are listed in the order in which the checks run here.
+fn check_routes(model: &Model, roles: &Roles) -> Vec<Finding> {
+    let search = &Search::new(&[model]);
     let mut findings = Vec::new();
 
     import::check(model, &mut findings);
@@ -113,9 +156,24 @@ pub fn lint(topology: &Topology, series: Series) -> Vec<Finding> {
     lifetimes::check_exchanges(model, &mut findings);
     policies::check_patterns(model, &mut findings);
     ladders::check(model, roles, search, &mut findings);
-    // This is the last to use the search, since it also reports whether that ran out of budget.
+    // This comes last, since it also reports whether the search ran out of budget.
     dead_letters::check(model, search, &mut findings);
-    recordings::check(model, roles, &mut findings);
+    findings
+}
+
+/// Adds what users and recorded applications can and cannot do in the vhost. `arriving` has the
+/// recorded messages that links bring there.
+fn with_use_checked(
+    model: &Model,
+    roles: &Roles,
+    linked: &Linked,
+    arriving: &[&Carried],
+    mut findings: Vec<Finding>,
+) -> Vec<Finding> {
+    let topology = model.topology;
+    permissions::check_declarations(topology, &mut findings);
+    permissions::check_access(model, linked, &mut findings);
+    recordings::check(model, roles, linked, arriving, &mut findings);
 
     recordings::excuse_expected(model, &mut findings);
     temporary::drop_findings(topology, &mut findings);

@@ -1,6 +1,6 @@
 //! Why the sources could not be deployed as they are written.
 
-use super::{Code, Finding, import, in_vhost_of, remarks, syntax, temporary};
+use super::{Code, Finding, import, in_vhost_of, permissions, remarks, syntax, temporary};
 use crate::{model::Model, rabbitmq::Series, topology::Definitions};
 
 /// Every reason, in any vhost, for which importing or declaring `definitions` ends in an error.
@@ -25,6 +25,7 @@ pub fn vhost_refusals(model: &Model) -> Vec<Finding> {
     let mut findings = Vec::new();
     import::check(model, &mut findings);
     syntax::check_fields(model, &mut findings);
+    permissions::check_declarations(model.topology, &mut findings);
     temporary::drop_findings(model.topology, &mut findings);
     in_vhost_of(model.topology, only_refusals(findings))
 }

@@ -12,6 +12,7 @@ use crate::{
         BindingId, ExchangeId, ExchangeKind, Model, QueueId, Target, Uncertainty, UncertaintyCause,
         envelope::Envelope,
         graph::add_reachable,
+        refusal::{Admission, PublishRefusal},
         route::{Edge, Via},
     },
     topology::{BindingKey, DeclaredBy, Topology, recorded::RecordedPublish},
@@ -37,20 +38,11 @@ pub struct RecordedRoute {
     /// What it may take once queues have dead-lettered it.
     pub later: Reach,
     pub unknowns: Vec<Unknown>,
-    /// Whether a temporary queue that the model lacks may get it. The model has no queue that the
-    /// broker named.
+    /// Whether a temporary queue that the model lacks may get it. From 4.3 it has no transient
+    /// queue, though the broker still allows an exclusive one.
     pub reaches_temporary_queue: bool,
     /// The exchange whose alternate takes it, if it reaches a queue in no other way.
     pub alternate: Option<ExchangeId>,
-}
-
-/// Why the broker closes the publisher's channel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PublishRefusal {
-    ExchangeMissing,
-    ExchangeInternal,
-    /// Its `CC` or `BCC` header is no list.
-    ExtraKeysNoList,
 }
 
 #[derive(Clone, Default)]
@@ -125,19 +117,18 @@ impl<'m, 't> Router<'m, 't> {
     }
 
     pub fn route(&self, publish: &RecordedPublish) -> RecordedRoute {
-        let refused = |refusal| RecordedRoute {
-            refusal: Some(refusal),
-            ..RecordedRoute::default()
-        };
-        let Some(start) = self.model.exchange(&publish.exchange) else {
-            return refused(PublishRefusal::ExchangeMissing);
-        };
-        if self.model.exchanges[start].internal {
-            return refused(PublishRefusal::ExchangeInternal);
-        }
         let message = stand_in(publish);
-        let Some(envelope) = Envelope::published(&message) else {
-            return refused(PublishRefusal::ExtraKeysNoList);
+        if let Admission::Refused(refusal) = self.model.admission(&message) {
+            return RecordedRoute {
+                refusal: Some(refusal),
+                ..RecordedRoute::default()
+            };
+        }
+        let (Some(start), Some(envelope)) = (
+            self.model.exchange(&publish.exchange),
+            Envelope::published(&message),
+        ) else {
+            return RecordedRoute::default();
         };
         let mut route = self.pass(start, &envelope, publish);
         route.later = self.after_dead_lettering(&route.possible, envelope, publish);

@@ -115,7 +115,7 @@ fn why_refused(reason: &Reason) -> Wording {
 }
 
 /// What follows for whoever made a declaration that the broker has refused.
-fn after_refusal(by: DeclaredBy) -> &'static str {
+pub(super) fn after_refusal(by: DeclaredBy) -> &'static str {
     match by {
         DeclaredBy::Operator => "the Operator keeps trying, and the resource never becomes Ready",
         DeclaredBy::Terraform => "`terraform apply` fails",

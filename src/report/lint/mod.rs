@@ -13,7 +13,9 @@ mod import;
 mod kubernetes;
 mod ladders;
 mod lifetimes;
+mod links;
 mod listing;
+mod permissions;
 mod policies;
 mod queues;
 pub mod recorded;
@@ -48,6 +50,8 @@ fn wording(finding: &Finding) -> Wording {
         Problem::DeadLetter(problem) => dead_letters::wording(subject, problem),
         Problem::Ladder(problem) => ladders::wording(subject, problem),
         Problem::Recording(problem) => recorded::wording(subject, problem),
+        Problem::Permission(problem) => permissions::wording(subject, problem),
+        Problem::Link(problem) => links::wording(subject, problem),
         Problem::Audit(problem) => audit::wording(subject, problem),
     }
 }

@@ -6,7 +6,7 @@ use crate::{
         lint::recordings::{RecordingProblem, Sent, Unroutable, Use},
         recorded::{Cause, Way},
     },
-    model::{Uncertainty, UncertaintyKind},
+    model::{Uncertainty, UncertaintyKind, refusal::PublishRefusal},
     report::phrases::{self, did_you_mean, exchange_name},
     text::shown,
     topology::{BindingKey, Table},
@@ -83,22 +83,25 @@ pub(super) fn wording(subject: Subject, problem: &RecordingProblem) -> Wording {
 
 /// Each message finishes the sentence "orders.json sends order.placed to orders, ...".
 fn unroutable(sent: &Sent, why: &Unroutable) -> Wording {
-    const CLOSES: &str = "so the broker closes the publisher's channel";
     match why {
         Unroutable::ExchangeMissing { similar } => Wording::new(
             format!(
-                "which no source declares{}, {CLOSES}",
+                "which no source declares{}, so the broker closes the publisher's channel",
                 did_you_mean(similar.as_deref())
             ),
             "correct the name, declare the exchange, or add the source that declares it",
         ),
-        Unroutable::ExchangeInternal => Wording::new(
-            format!("which is internal, {CLOSES}"),
-            "publish to an exchange that is bound to it, or do not make it internal",
-        ),
-        Unroutable::ExtraKeysNoList => Wording::new(
-            format!("with a CC or BCC header that is no list, {CLOSES}"),
-            "send the header as a list of keys",
+        Unroutable::Refused(refusal) => Wording::new(
+            format!(
+                "and the broker closes its channel: {}",
+                phrases::publish_refusal(refusal)
+            ),
+            match refusal {
+                PublishRefusal::InternalExchange(_) => {
+                    "publish to an exchange that is bound to it, or do not make it internal"
+                }
+                _ => "correct the publisher",
+            },
         ),
         Unroutable::QueueMissing { similar } => Wording::new(
             format!(
@@ -176,7 +179,14 @@ fn binds(binding: &BindingKey) -> String {
 fn sends(sent: &Sent) -> String {
     let path = &*sent.location.file;
     let file = path.rsplit('/').next().unwrap_or(path);
-    format!("{file} sends {}", selector(&sent.key, &sent.headers))
+    let selector = selector(&sent.key, &sent.headers);
+    match &sent.link {
+        Some(link) => format!(
+            "{} passes on a message of {file} as {selector}",
+            phrases::link(link)
+        ),
+        None => format!("{file} sends {selector}"),
+    }
 }
 
 /// `orders.json sends order.placed to orders`

@@ -60,7 +60,7 @@ impl Levels {
 
     /// A subject such as `jobs.*` is a glob only if nothing has that very name. Otherwise allowing
     /// one queue would hide the findings of others.
-    pub(super) fn prefer_exact_names(&mut self, topologies: &[Topology], findings: &[Finding]) {
+    pub(super) fn prefer_exact_names(&mut self, topologies: &[&Topology], findings: &[Finding]) {
         for allowance in &mut self.allowances {
             let Subjects::Matching(glob) = &allowance.subjects else {
                 continue;

@@ -8,7 +8,8 @@ pub use levels::{Allowance, Denial, Levels};
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{
     analysis::lint::{
-        Finding, Severity, lint, recordings::lint_partial, remarks::lint_remarks, syntax::lint_text,
+        Finding, Severity, lint_vhosts, recordings::lint_partial, remarks::lint_remarks,
+        syntax::lint_text,
     },
     contract::Contract,
     error,
@@ -17,7 +18,7 @@ use crate::{
     progress::say,
     rabbitmq::Series,
     report::lint::{Baselined, Listed, Listing},
-    topology::Topology,
+    topology::{Definitions, Topology, VhostId},
 };
 use anyhow::Result;
 use baseline::Baseline;
@@ -56,8 +57,12 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
     let mut findings = lint_text(&opened.definitions, series);
     findings.extend(lint_remarks(&opened.definitions, opened.vhost.as_deref()));
     findings.extend(lint_partial(&opened.definitions));
-    let topologies = opened.definitions.select_all(opened.vhost.as_deref())?;
-    findings.extend(lint_each(&topologies, series)?);
+    let chosen = choose_vhosts(&opened.definitions, opened.vhost.as_deref())?;
+    findings.extend(lint_each(&opened.definitions, &chosen, series)?);
+    let topologies: Vec<_> = chosen
+        .iter()
+        .map(|&id| &opened.definitions.vhosts[id])
+        .collect();
     levels.prefer_exact_names(&topologies, &findings);
 
     // A file that names no vhost is linted whole, whichever vhost was chosen.
@@ -78,22 +83,39 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
     ))
 }
 
-/// The findings of each topology.
-pub(super) fn lint_each(topologies: &[Topology], series: Series) -> Result<Vec<Finding>> {
-    for topology in topologies {
-        require_few_policy_pairs(topology)?;
+/// The `wanted` vhost, or else all that are in use. One that has only permissions counts too, since
+/// the broker may refuse those.
+fn choose_vhosts(definitions: &Definitions, wanted: Option<&str>) -> Result<Vec<VhostId>> {
+    let mut chosen = definitions.choose_all(wanted)?;
+    if wanted.is_none() {
+        for (id, topology) in definitions.vhosts.iter().enumerate() {
+            if !topology.permissions.is_empty() || !topology.topic_permissions.is_empty() {
+                chosen.push(id);
+            }
+        }
+        chosen.sort_unstable();
+        chosen.dedup();
     }
-    let findings = topologies
-        .iter()
-        .flat_map(|topology| lint(topology, series));
-    Ok(findings.collect())
+    Ok(chosen)
+}
+
+/// The findings of the `chosen` vhosts.
+pub(super) fn lint_each(
+    definitions: &Definitions,
+    chosen: &[VhostId],
+    series: Series,
+) -> Result<Vec<Finding>> {
+    for &id in chosen {
+        require_few_policy_pairs(&definitions.vhosts[id])?;
+    }
+    Ok(lint_vhosts(definitions, chosen, series))
 }
 
 /// Decides on findings for which there is no baseline.
 pub(super) fn apply_levels(
     findings: Vec<Finding>,
     mut levels: Levels,
-    topologies: &[Topology],
+    topologies: &[&Topology],
     series: Series,
 ) -> Linted {
     levels.prefer_exact_names(topologies, &findings);

@@ -4,35 +4,38 @@ mod dead_letters;
 mod keys;
 mod ladders;
 mod lifetimes;
+mod linted;
 mod settings;
+
+pub use linted::Linted;
 
 use crate::support::*;
 use serde_json::{Value, json};
 
 /// Builds definitions. Everything is durable unless a test changes that.
 #[derive(Clone)]
-struct Vhost(Value);
+pub struct Vhost(pub Value);
 
 impl Vhost {
-    fn new() -> Vhost {
+    pub fn new() -> Vhost {
         Vhost(json!({
             "exchanges": [], "queues": [], "bindings": [], "policies": [], "parameters": [],
         }))
     }
 
-    fn add(mut self, section: &str, object: Value) -> Vhost {
+    pub fn add(mut self, section: &str, object: Value) -> Vhost {
         push(&mut self.0[section], object);
         self
     }
 
     /// Sets a field of the object that was last added to `section`.
-    fn with(mut self, section: &str, field: &str, value: Value) -> Vhost {
+    pub fn with(mut self, section: &str, field: &str, value: Value) -> Vhost {
         let objects = self.0[section].as_array_mut().unwrap();
         objects.last_mut().unwrap()[field] = value;
         self
     }
 
-    fn exchange(self, name: &str, exchange_type: &str) -> Vhost {
+    pub fn exchange(self, name: &str, exchange_type: &str) -> Vhost {
         let exchange = json!({
             "name": name, "type": exchange_type, "durable": true, "auto_delete": false,
             "internal": false, "arguments": {},
@@ -40,27 +43,27 @@ impl Vhost {
         self.add("exchanges", exchange)
     }
 
-    fn queue(self, name: &str, arguments: Value) -> Vhost {
+    pub fn queue(self, name: &str, arguments: Value) -> Vhost {
         let queue =
             json!({"name": name, "durable": true, "auto_delete": false, "arguments": arguments});
         self.add("queues", queue)
     }
 
-    fn bind(self, exchange: &str, queue: &str, key: &str) -> Vhost {
+    pub fn bind(self, exchange: &str, queue: &str, key: &str) -> Vhost {
         self.add("bindings", binding(exchange, queue, key))
     }
 
     /// A queue without arguments, and its binding.
-    fn subscriber(self, exchange: &str, queue: &str, key: &str) -> Vhost {
+    pub fn subscriber(self, exchange: &str, queue: &str, key: &str) -> Vhost {
         self.queue(queue, json!({})).bind(exchange, queue, key)
     }
 
-    fn bind_exchange(self, source: &str, destination: &str, key: &str) -> Vhost {
+    pub fn bind_exchange(self, source: &str, destination: &str, key: &str) -> Vhost {
         self.bind(source, destination, key)
             .with("bindings", "destination_type", json!("exchange"))
     }
 
-    fn policy(self, name: &str, pattern: &str, definition: Value) -> Vhost {
+    pub fn policy(self, name: &str, pattern: &str, definition: Value) -> Vhost {
         let policy = json!({
             "name": name, "pattern": pattern, "apply-to": "queues", "priority": 0,
             "definition": definition,
@@ -77,6 +80,18 @@ impl Vhost {
             "parameters",
             json!({"component": "operator_policy", "name": name, "value": value}),
         )
+    }
+
+    /// The definitions of a whole broker, which has this as its vhost `name`.
+    pub fn named(&self, name: &str) -> Value {
+        let mut definitions = self.0.clone();
+        for objects in definitions.as_object_mut().unwrap().values_mut() {
+            for object in objects.as_array_mut().unwrap() {
+                object["vhost"] = name.into();
+            }
+        }
+        definitions["vhosts"] = json!([{"name": name}]);
+        definitions
     }
 
     /// What `lint` finds, but for the notes that nearly every small topology gets.
@@ -116,12 +131,12 @@ impl Vhost {
 }
 
 /// The arguments of a queue that dead-letters to `exchange` with `key`.
-fn dead_letter_to(exchange: &str, key: &str) -> Value {
+pub fn dead_letter_to(exchange: &str, key: &str) -> Value {
     json!({"x-dead-letter-exchange": exchange, "x-dead-letter-routing-key": key})
 }
 
 /// The same for a queue in which messages wait for three seconds.
-fn wait_then(exchange: &str, key: &str) -> Value {
+pub fn wait_then(exchange: &str, key: &str) -> Value {
     let mut arguments = dead_letter_to(exchange, key);
     arguments["x-message-ttl"] = json!(3000);
     arguments

@@ -139,6 +139,7 @@ fn check_replays(model: &Model, search: &Search, findings: &mut Vec<Finding>) {
                 && is_unroutable(model, search, exchange, name)
             {
                 let example = Example {
+                    vhost: None,
                     message: Message::new("", name),
                     steps: vec![(Action::Reject, name.to_owned())],
                 };

@@ -152,7 +152,11 @@ impl<'t> DeadLetters<'_, 't> {
             .into_iter()
             .map(|(action, queue)| (action, queue.to_owned()))
             .collect();
-        Example { message, steps }
+        Example {
+            vhost: None,
+            message,
+            steps,
+        }
     }
 
     fn lost(&self) -> Option<Found> {

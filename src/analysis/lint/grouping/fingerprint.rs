@@ -15,12 +15,15 @@ use crate::{
         import::{Ignored, ImportProblem, Refusal},
         ladders::LadderProblem,
         lifetimes::LifetimeProblem,
+        links::LinkProblem,
+        permissions::PermissionProblem,
         policies::PolicyProblem,
         queues::{Limit, QueueProblem},
         recordings::{RecordingProblem, Sent},
         syntax::SyntaxProblem,
     },
     analysis::recorded::Cause,
+    model::links::{LinkDoubt, LinkName, UnlinkedCause},
     rabbitmq::settings::PolicyKind,
     topology::{Destination, Form, ObjectKey},
 };
@@ -110,6 +113,10 @@ fn detail(problem: &Problem) -> Vec<String> {
         Problem::Argument(ArgumentProblem::Unknown { keys, .. }) => list("unknown-arguments", keys),
         Problem::Lifetime(LifetimeProblem::ExpiresWhileMessagesWait(_)) => words!["while-waiting"],
         Problem::Recording(problem) => of_recording(problem),
+        Problem::Permission(PermissionProblem::Malformed { right, pattern, .. }) => {
+            words!["pattern", right, pattern]
+        }
+        Problem::Link(problem) => of_link(problem),
         Problem::Ladder(problem) => of_ladder(problem),
         Problem::Policy(problem) => of_policy(problem),
         Problem::DeadLetter(DeadLetterProblem::Route { route, problem }) => {
@@ -299,6 +306,9 @@ fn of_policy(problem: &PolicyProblem) -> Vec<String> {
 fn of_recording(problem: &RecordingProblem) -> Vec<String> {
     let message = |sent: &Sent| {
         let mut words = words!["sends", sent.key];
+        if let Some(link) = &sent.link {
+            words.extend(words!["by-link", link.name]);
+        }
         if !sent.headers.is_empty() {
             words.push(Value::Object(sent.headers.clone()).to_string());
         }
@@ -324,6 +334,49 @@ fn of_recording(problem: &RecordingProblem) -> Vec<String> {
         RecordingProblem::Unconsumed { .. }
         | RecordingProblem::NeedUnmet { .. }
         | RecordingProblem::Partial => Vec::new(),
+    }
+}
+
+/// The key of a lost message is an example, and which is found depends on the order of the file.
+fn of_link(problem: &LinkProblem) -> Vec<String> {
+    // An upstream has a link for each exchange or queue that it federates.
+    let federated = |link: &LinkName| Vec::from_iter(link.federated.clone());
+    match problem {
+        LinkProblem::CannotStart { .. } => words!["cannot-start"],
+        LinkProblem::Undelivered { link, .. } => {
+            [federated(link), words![problem.severity().name()]].concat()
+        }
+        LinkProblem::Loop { links } => list(
+            "through",
+            &Vec::from_iter(links.iter().map(|link| link.name.clone())),
+        ),
+        LinkProblem::Doubles { queue, .. } | LinkProblem::LostOnDeparture { queue, .. } => {
+            let mut words = Vec::from_iter(queue.vhost.iter().map(|own| own.vhost.clone()));
+            words.push(queue.name.clone());
+            words
+        }
+        LinkProblem::Unlinked(cause) => match cause {
+            UnlinkedCause::NoSuchUpstream { name, .. } => words!["no-upstream", name],
+            UnlinkedCause::NoSuchSet { name, .. } => words!["no-set", name],
+            UnlinkedCause::NoUpstreamChosen => words!["none-chosen"],
+            UnlinkedCause::Outranked { object: key, .. } => object(&About::Object(key.clone())),
+            UnlinkedCause::InternalExchange(name) => words!["internal", name],
+            UnlinkedCause::MatchesNothing => words!["matches-nothing"],
+            UnlinkedCause::UpstreamUnused => Vec::new(),
+        },
+        LinkProblem::VhostMissing { vhost, .. } => words!["no-vhost", vhost],
+        LinkProblem::TypesDiffer { link, .. } | LinkProblem::QueueFederation { link } => {
+            federated(link)
+        }
+        LinkProblem::Unchecked { doubt, .. } => match doubt {
+            LinkDoubt::Source(_) => words!["source"],
+            LinkDoubt::Destination(_) => words!["destination"],
+            _ => Vec::new(),
+        },
+        LinkProblem::Placeholder { .. } => words!["placeholder"],
+        LinkProblem::DeclaresQueue { queue, .. } => words![queue],
+        LinkProblem::Unread | LinkProblem::SearchIncomplete => words!["links"],
+        LinkProblem::EmptySourceKey { .. } | LinkProblem::BindingNeedsLink { .. } => Vec::new(),
     }
 }
 

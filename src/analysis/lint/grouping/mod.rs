@@ -17,6 +17,8 @@ use super::{
     import::{ImportProblem, Refusal},
     ladders::LadderProblem,
     lifetimes::LifetimeProblem,
+    links::LinkProblem,
+    permissions::PermissionProblem,
     policies::PolicyProblem,
     queues::QueueProblem,
     recordings::{RecordingProblem, Unroutable},
@@ -68,6 +70,8 @@ enum Variant {
     Lifetime(Discriminant<LifetimeProblem>),
     Ladder(Discriminant<LadderProblem>),
     Unroutable(Discriminant<Unroutable>),
+    Permission(Discriminant<PermissionProblem>),
+    Link(Discriminant<LinkProblem>),
     Route(Discriminant<RouteProblem>),
     /// The topic and the code say enough.
     Topic(Discriminant<Problem>),
@@ -164,6 +168,8 @@ fn kind(finding: &Finding) -> Kind {
         Problem::Recording(RecordingProblem::Unroutable { why, .. }) => {
             Variant::Unroutable(discriminant(why))
         }
+        Problem::Permission(problem) => Variant::Permission(discriminant(problem)),
+        Problem::Link(problem) => Variant::Link(discriminant(problem)),
         problem => Variant::Topic(discriminant(problem)),
     };
     Kind {
@@ -209,7 +215,7 @@ fn shared_cause(finding: &Finding) -> Option<Cause<'_>> {
 fn cause_in_recording(problem: &RecordingProblem) -> Option<Cause<'_>> {
     match problem {
         RecordingProblem::Unroutable { sent, why, .. } => match why {
-            Unroutable::ExchangeMissing { .. } | Unroutable::ExchangeInternal => {
+            Unroutable::ExchangeMissing { .. } | Unroutable::Refused(_) => {
                 Some(Cause::Exchange(&sent.exchange))
             }
             Unroutable::NothingBound { exchange } => Some(Cause::Exchange(exchange)),

@@ -1,9 +1,14 @@
 //! Consumed queues that recorded messages miss, and queues that get them and are not consumed.
 
-use super::{RecordingProblem, Routed, nearest, selector};
+use super::{
+    RecordingProblem, Routed,
+    nearest::{self, Candidates},
+};
 use crate::{
     analysis::lint::{
-        Finding, Problem, naming,
+        Finding, Problem,
+        links::Linked,
+        naming,
         roles::{Roles, behind},
     },
     model::{
@@ -17,18 +22,26 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 /// The recorded messages that pass each exchange as they are published.
 type ByExchange<'a, 'p> = HashMap<ExchangeId, Vec<&'a Routed<'p>>>;
 
-pub fn check(model: &Model, roles: &Roles, messages: &[Routed], findings: &mut Vec<Finding>) {
+pub fn check(
+    model: &Model,
+    roles: &Roles,
+    linked: &Linked,
+    messages: &[Routed],
+    findings: &mut Vec<Finding>,
+) {
     let consumed = model.topology.recorded.consumed.iter();
-    let consumed: BTreeSet<_> = consumed
+    let mut consumed: BTreeSet<_> = consumed
         .filter_map(|consumed| model.queue(&consumed.queue))
         .collect();
-    check_starved(model, roles, &consumed, messages, findings);
+    check_starved(model, roles, linked, &consumed, messages, findings);
+    consumed.extend(&linked.emptied);
     check_unconsumed(model, roles, &consumed, messages, findings);
 }
 
 fn check_starved(
     model: &Model,
     roles: &Roles,
+    linked: &Linked,
     consumed: &BTreeSet<QueueId>,
     messages: &[Routed],
     findings: &mut Vec<Finding>,
@@ -45,8 +58,14 @@ fn check_starved(
     }
     fed.extend(fed_by_unrecorded_dead_letters(model, roles, &by_exchange));
     let alternates = (0..model.exchanges.len()).flat_map(|id| model.alternate_targets(id));
-    let exempt = behind(model, alternates);
+    // A link that brings no recorded message may bring any.
+    let carried = messages.iter().filter(|message| message.link.is_some());
+    let entered = carried.filter_map(|message| model.exchange(&message.publish.exchange));
+    let entered: HashSet<_> = entered.map(Target::Exchange).collect();
+    let fed_by_links = linked.fed.difference(&entered).copied();
+    let exempt = behind(model, alternates.chain(fed_by_links));
 
+    let mut sorted = HashMap::new();
     for &queue in consumed {
         for &id in &model.queues[queue].incoming {
             let edge = &model.bindings[id];
@@ -54,12 +73,14 @@ fn check_starved(
                 continue;
             }
             let binding = edge.declared;
-            let sent = by_exchange.get(&edge.from).into_iter().flatten();
-            let wanted = selector(&binding.routing_key, &binding.arguments);
-            let found = nearest(&wanted, sent, |message| {
-                selector(&message.publish.key, &message.publish.headers)
+            let Some(sent) = by_exchange.get(&edge.from) else {
+                continue;
+            };
+            let candidates = sorted.entry(edge.from).or_insert_with(|| {
+                Candidates::new(sent.iter().map(|&message| (message.text(), message)))
             });
-            if let Some(message) = found {
+            let wanted = nearest::text(&binding.routing_key, &binding.arguments);
+            if let Some((_, message)) = candidates.near(&wanted).min_by_key(|(edits, _)| *edits) {
                 let problem = Problem::Recording(RecordingProblem::Starved {
                     binding: binding.key(),
                     nearest: message.sent(),

@@ -1,15 +1,18 @@
 //! Holds what recorded applications send, consume and expect against the topology.
 
+mod carried;
 mod consumers;
+mod nearest;
 mod needs;
 mod publishes;
 
+pub(super) use carried::{Carried, carry, check_carried};
 pub(super) use needs::excuse_expected;
 
-use super::{About, Code, Finding, Problem, Severity, roles::Roles};
+use super::{About, Code, Finding, Problem, Severity, links::Linked, roles::Roles};
 use crate::{
     analysis::recorded::{Cause, RecordedRoute, Router},
-    model::Model,
+    model::{Model, links::LinkName, refusal::PublishRefusal},
     source::Location,
     topology::{BindingKey, Definitions, Table, recorded::RecordedPublish},
 };
@@ -44,6 +47,8 @@ pub struct Sent {
     /// Those whose values were kept.
     pub headers: Table,
     pub location: Location,
+    /// The link that publishes it again, with this exchange and key. `None` as the application sends it.
+    pub link: Option<Box<LinkName>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,8 +56,8 @@ pub enum Unroutable {
     ExchangeMissing {
         similar: Option<String>,
     },
-    ExchangeInternal,
-    ExtraKeysNoList,
+    /// The broker closes the publisher's channel for another reason.
+    Refused(PublishRefusal),
     /// It is sent to the default exchange, and no queue has its key as a name.
     QueueMissing {
         similar: Option<String>,
@@ -107,43 +112,60 @@ impl RecordingProblem {
     }
 }
 
-impl Sent {
-    fn of(publish: &RecordedPublish) -> Sent {
+/// A recorded message, and where it goes.
+struct Routed<'p> {
+    publish: &'p RecordedPublish,
+    /// The link that has brought it to this vhost.
+    link: Option<&'p LinkName>,
+    route: RecordedRoute,
+}
+
+impl<'p> Routed<'p> {
+    fn carried(router: &Router, carried: &'p Carried) -> Routed<'p> {
+        Routed {
+            publish: &carried.publish,
+            link: Some(carried.link),
+            route: router.route(&carried.publish),
+        }
+    }
+
+    fn text(&self) -> String {
+        nearest::text(&self.publish.key, &self.publish.headers)
+    }
+
+    fn sent(&self) -> Sent {
         Sent {
-            exchange: publish.exchange.clone(),
-            key: publish.key.clone(),
-            headers: publish.headers.clone(),
-            location: publish.location.clone(),
+            exchange: self.publish.exchange.clone(),
+            key: self.publish.key.clone(),
+            headers: self.publish.headers.clone(),
+            location: self.publish.location.clone(),
+            link: self.link.cloned().map(Box::new),
         }
     }
 }
 
-/// A recorded message, and where it goes.
-struct Routed<'p> {
-    publish: &'p RecordedPublish,
-    route: RecordedRoute,
-}
-
-impl Routed<'_> {
-    fn sent(&self) -> Sent {
-        Sent::of(self.publish)
-    }
-}
-
-pub(super) fn check(model: &Model, roles: &Roles, findings: &mut Vec<Finding>) {
+pub(super) fn check(
+    model: &Model,
+    roles: &Roles,
+    linked: &Linked,
+    arriving: &[&Carried],
+    findings: &mut Vec<Finding>,
+) {
     let recorded = &model.topology.recorded;
-    if recorded.recordings.is_empty() {
+    if recorded.recordings.is_empty() && arriving.is_empty() {
         return;
     }
     let router = Router::new(model);
     let routed = |publish| Routed {
         publish,
+        link: None,
         route: router.route(publish),
     };
-    let messages: Vec<_> = recorded.publishes.iter().map(routed).collect();
+    let mut messages: Vec<_> = recorded.publishes.iter().map(routed).collect();
     needs::check(model, findings);
-    publishes::check(model, &messages, findings);
-    consumers::check(model, roles, &messages, findings);
+    publishes::check(model, linked, &messages, findings);
+    messages.extend(arriving.iter().map(|own| Routed::carried(&router, own)));
+    consumers::check(model, roles, linked, &messages, findings);
 }
 
 /// A finding for each recording that may lack something, whichever vhosts it has.
@@ -156,29 +178,4 @@ pub fn lint_partial(definitions: &Definitions) -> Vec<Finding> {
         Finding::new(About::Source, place.clone(), problem)
     };
     places.into_iter().map(finding).collect()
-}
-
-/// How many texts are compared with another, to find the nearest.
-const MAX_COMPARED: usize = 1_000;
-
-/// The candidate whose text is most like `wanted`. Of several it is the first.
-fn nearest<T>(
-    wanted: &str,
-    candidates: impl Iterator<Item = T>,
-    text: impl Fn(&T) -> String,
-) -> Option<T> {
-    let cut = |text: &str| String::from_iter(text.chars().take(crate::rabbitmq::MAX_NAME));
-    let wanted = cut(wanted);
-    candidates
-        .take(MAX_COMPARED)
-        .min_by_key(|candidate| strsim::levenshtein(&wanted, &cut(&text(candidate))))
-}
-
-/// What a binding and a message are compared by: the key, and the headers if there are any.
-fn selector(key: &str, headers: &Table) -> String {
-    let mut text = key.to_owned();
-    for (name, value) in headers.iter().filter(|(name, _)| *name != "x-match") {
-        text += &format!(" {name}={value}");
-    }
-    text
 }

@@ -1,18 +1,35 @@
 //! Recorded messages that reach no queue, or whose route is not known.
 
-use super::{RecordingProblem, Routed, Unroutable, nearest, selector};
+use super::{
+    RecordingProblem, Routed, Unroutable,
+    nearest::{self, Candidates},
+};
 use crate::{
     analysis::{
-        lint::{About, Example, Finding, Problem},
-        recorded::{self, Cause, PublishRefusal},
+        lint::{About, Example, Finding, Problem, links::Linked},
+        recorded::{self, Cause},
     },
-    model::{ExchangeId, Model, Target},
+    model::{BindingId, ExchangeId, Model, Target, refusal::PublishRefusal},
     topology::ObjectKey,
 };
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-pub fn check(model: &Model, messages: &[Routed], findings: &mut Vec<Finding>) {
-    let temporary = recorded::temporary_queues(model.topology);
+/// The bindings that stand for subscribers. One of a temporary queue or of a link's own queue does
+/// not show that the subscribers are among the sources, and is not named to people.
+struct LastingBindings<'m, 't> {
+    model: &'m Model<'t>,
+    passing_queues: HashSet<&'t str>,
+    by_exchange: HashMap<ExchangeId, Candidates<BindingId>>,
+}
+
+pub fn check(model: &Model, linked: &Linked, messages: &[Routed], findings: &mut Vec<Finding>) {
+    let mut passing_queues = recorded::temporary_queues(model.topology);
+    passing_queues.extend(linked.private.iter().map(|&queue| model.queues[queue].name));
+    let mut bindings = LastingBindings {
+        model,
+        passing_queues,
+        by_exchange: HashMap::new(),
+    };
     let may_be_incomplete = model.topology.recorded.partial().next().is_some();
     for message in messages {
         for cause in causes_of_doubt(model, message) {
@@ -22,7 +39,7 @@ pub fn check(model: &Model, messages: &[Routed], findings: &mut Vec<Finding>) {
                 RecordingProblem::RouteUnknown { sent, cause },
             ));
         }
-        if let Some(why) = why_unroutable(model, &temporary, message) {
+        if let Some(why) = why_unroutable(model, &mut bindings, message) {
             let problem = RecordingProblem::Unroutable {
                 sent: message.sent(),
                 why,
@@ -65,17 +82,16 @@ fn causes_of_doubt(model: &Model, message: &Routed) -> Vec<Cause> {
 
 fn why_unroutable(
     model: &Model,
-    temporary: &HashSet<&str>,
+    bindings: &mut LastingBindings,
     message: &Routed,
 ) -> Option<Unroutable> {
     let Routed { publish, route, .. } = message;
-    match route.refusal {
-        Some(PublishRefusal::ExchangeMissing) => {
-            let similar = model.similar_exchange(&publish.exchange).map(str::to_owned);
+    match &route.refusal {
+        Some(PublishRefusal::NoSuchExchange(name)) => {
+            let similar = model.similar_exchange(name).map(str::to_owned);
             return Some(Unroutable::ExchangeMissing { similar });
         }
-        Some(PublishRefusal::ExchangeInternal) => return Some(Unroutable::ExchangeInternal),
-        Some(PublishRefusal::ExtraKeysNoList) => return Some(Unroutable::ExtraKeysNoList),
+        Some(refusal) => return Some(Unroutable::Refused(refusal.clone())),
         None => {}
     }
     if !route.unknowns.is_empty() || route.reaches_temporary_queue {
@@ -93,37 +109,43 @@ fn why_unroutable(
         let similar = model.similar_queue(&publish.key).map(str::to_owned);
         return Some(Unroutable::QueueMissing { similar });
     }
-    let lasting_bindings = |exchange: ExchangeId| {
-        let ids = model.exchanges[exchange].outgoing.iter();
-        ids.filter(|&&id| match model.bindings[id].to {
-            Target::Queue(queue) => !temporary.contains(model.queues[queue].name),
-            Target::Exchange(_) => true,
-        })
-    };
-    let passed = || route.certain.exchanges.iter().copied();
     // An alternate without a queue does not excuse the exchange that sent the message there.
     let is_subscribed_to = |exchange: ExchangeId| {
         let mut incoming = model.exchanges[exchange].incoming.iter();
         model.exchanges[exchange].name == publish.exchange
             || incoming.any(|id| route.certain.bindings.contains(id))
     };
-    let is_unbound = |&exchange: &ExchangeId| {
-        is_subscribed_to(exchange) && lasting_bindings(exchange).next().is_none()
-    };
-    if let Some(exchange) = passed().find(is_unbound) {
-        let exchange = name(exchange);
-        return Some(Unroutable::NothingBound { exchange });
+    let wanted = message.text();
+    let mut missed = Vec::new();
+    for &exchange in &route.certain.exchanges {
+        let near: Vec<_> = bindings.of(exchange).near(&wanted).collect();
+        if near.is_empty() && is_subscribed_to(exchange) {
+            let exchange = name(exchange);
+            return Some(Unroutable::NothingBound { exchange });
+        }
+        missed.extend(near);
     }
-    let missed = passed()
-        .flat_map(lasting_bindings)
-        .filter(|id| !route.certain.bindings.contains(id))
-        .map(|&id| model.bindings[id].declared);
-    let nearest = nearest(
-        &selector(&publish.key, &publish.headers),
-        missed,
-        |binding| selector(&binding.routing_key, &binding.arguments),
-    );
+    missed.retain(|(_, id)| !route.certain.bindings.contains(id));
+    let nearest = missed.into_iter().min();
     Some(Unroutable::NoBindingMatches {
-        nearest: nearest.map(|binding| binding.key()),
+        nearest: nearest.map(|(_, id)| model.bindings[id].declared.key()),
     })
+}
+
+impl LastingBindings<'_, '_> {
+    fn of(&mut self, exchange: ExchangeId) -> &Candidates<BindingId> {
+        let model = self.model;
+        let is_lasting = |&id: &BindingId| match model.bindings[id].to {
+            Target::Queue(queue) => !self.passing_queues.contains(model.queues[queue].name),
+            Target::Exchange(_) => true,
+        };
+        let with_text = |id: BindingId| {
+            let binding = model.bindings[id].declared;
+            (nearest::text(&binding.routing_key, &binding.arguments), id)
+        };
+        self.by_exchange.entry(exchange).or_insert_with(|| {
+            let all = model.exchanges[exchange].outgoing.iter().copied();
+            Candidates::new(all.filter(is_lasting).map(with_text))
+        })
+    }
 }

@@ -4,6 +4,7 @@ use super::Listed;
 use crate::{
     analysis::lint::{Example, Finding, Problem, grouping::Group, recordings::RecordingProblem},
     text::{shown, some_of},
+    topology::VhostName,
 };
 use std::collections::HashSet;
 
@@ -44,8 +45,18 @@ impl<'l> Entry<'l> {
 
     /// `orders <- order.any.created, then reject billing`
     pub fn example(&self) -> Option<String> {
-        let Example { message, steps } = self.first.finding.example.as_ref()?;
+        let Example {
+            vhost,
+            message,
+            steps,
+        } = self.first.finding.example.as_ref()?;
         let mut text = message.to_string();
+        if let Some(VhostName { host, vhost }) = vhost {
+            text += &format!(" in vhost {vhost}");
+            if let Some(host) = host {
+                text += &format!(" on {host}");
+            }
+        }
         for (action, queue) in steps {
             text += &format!(", then {} {queue}", action.name());
         }

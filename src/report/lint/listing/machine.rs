@@ -47,17 +47,28 @@ fn finding_json(Listed { finding, severity }: &Listed) -> Value {
     })
 }
 
-fn example_json(Example { message, steps }: &Example) -> Value {
+fn example_json(
+    Example {
+        vhost,
+        message,
+        steps,
+    }: &Example,
+) -> Value {
     let then: Vec<_> = steps
         .iter()
         .map(|(action, queue)| json!({action.name(): queue}))
         .collect();
-    json!({
+    let mut example = json!({
         "exchange": message.exchange,
         "key": message.key,
         "headers": message.headers,
         "then": then,
-    })
+    });
+    if let Some(elsewhere) = vhost {
+        example["vhost"] = json!(elsewhere.vhost);
+        example["host"] = json!(elsewhere.host);
+    }
+    example
 }
 
 fn annotation(entry: &Entry) -> Annotation {
