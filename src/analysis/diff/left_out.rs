@@ -97,7 +97,7 @@ pub enum LinkGap {
     /// The message takes another way to or across the link, and cannot be followed to its end.
     NotFollowed {
         link: LinkName,
-        message: Message,
+        message: Box<Message>,
         uncertainty: Uncertainty,
     },
     OutOfBudget,

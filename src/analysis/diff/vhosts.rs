@@ -97,7 +97,7 @@ impl Diff {
         let mut vhosts: Vec<_> = (pairs.into_iter())
             .map(|ids| ComparedVhost::new(&definitions, ids, series, unrecorded))
             .collect();
-        not_compared.extend(links::add_to(&mut vhosts, &definitions, series));
+        not_compared.extend(links::add_to(&mut vhosts, &definitions, series, unrecorded));
         if let Some(first) = vhosts.first_mut() {
             let omission = permissions::unread_and_removed(first.topologies());
             first.comparison.left_out.extend(omission);

@@ -195,3 +195,20 @@ fn an_export_keeps_the_links_that_have_no_login() {
             .never_prints("is an export");
     }
 }
+
+#[test]
+fn a_renamed_key_starves_a_queue_beyond_a_link() {
+    let sending = |key: &str| {
+        let publish = json!({"vhost": "shop", "exchange": "events", "key": key});
+        json!({"routeproof": {"format_version": 1, "complete": true, "publishes": [publish]}})
+    };
+    let folder = repository(&[
+        ("infra.json", &federated().to_string()),
+        ("orders.json", &sending("order.created").to_string()),
+    ]);
+    folder.write("orders.json", sending("order.placed"));
+    folder.run("diff --base main .").exits(0);
+    folder.write("orders.json", sending("orders.created"));
+    let report = folder.run("diff --base main . --format json").exits(26);
+    assert_eq!(report.json()["starved"], json!(["inbox"]));
+}

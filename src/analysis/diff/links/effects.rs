@@ -179,7 +179,7 @@ impl<'a> Follower<'_, 'a> {
         {
             let gap = LinkGap::NotFollowed {
                 link: link.name.clone(),
-                message: probe.message.clone(),
+                message: Box::new(probe.message.clone()),
                 uncertainty: uncertainty.clone(),
             };
             self.gaps.push((position, gap));

@@ -1,13 +1,14 @@
 //! What a change does beyond shovels and federation links.
 //!
 //! `effects` follows example messages across the links of both sides. `opaque` compares, by their
-//! settings, the links that no message can be followed across.
+//! settings, the links that no message can be followed across. `starved` follows recorded messages.
 
 mod causes;
 mod declared;
 mod effects;
 mod opaque;
 mod probes;
+mod starved;
 
 use super::{
     comparable::NotCompared,
@@ -30,10 +31,12 @@ struct Networks<'a> {
 }
 
 /// Adds each finding to one of `vhosts`. Gives the links beyond which nothing was compared.
+/// `unrecorded` is a side that says nothing of what applications send.
 pub fn add_to(
     vhosts: &mut [ComparedVhost],
     definitions: &Sides<Definitions>,
     series: Series,
+    unrecorded: Option<Side>,
 ) -> Option<NotCompared> {
     if !definitions.iter().any(|side| Network::of(side).has_links()) {
         return None;
@@ -43,6 +46,9 @@ pub fn add_to(
     let networks = Networks::new(models.as_ref(), vhosts);
     let unchanged = opaque::add_to(vhosts, &networks);
     effects::add_to(vhosts, &networks);
+    if unrecorded.is_none() {
+        starved::add_to(vhosts, &networks);
+    }
     (!unchanged.is_empty()).then_some(NotCompared::BeyondLinks(unchanged))
 }
 
