@@ -3,6 +3,7 @@
 mod deployment;
 mod folders;
 mod recordings;
+mod terraform;
 
 use serde_json::{Value, json};
 
