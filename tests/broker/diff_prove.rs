@@ -1,6 +1,6 @@
 //! `diff --prove`, which publishes each example against both topologies.
 
-use crate::{permissions::on_kept_node, support::*};
+use crate::support::*;
 use serde_json::{Value, json};
 
 #[test]
@@ -89,7 +89,7 @@ fn a_lost_right_to_publish_is_proved_on_a_private_node_and_the_rest_is_named() {
         let diff = workspace.run("diff old.json new.json --prove --format json");
         diff.exits(26).json()
     };
-    let report = prove(on_kept_node(&json!({}), &[]));
+    let report = prove(Workspace::on_kept_node());
     assert_eq!(report["proof"], "pass");
     let unreadable = &report["findings"][1];
     assert_eq!(unreadable["kind"], "cannot-read");
@@ -98,4 +98,32 @@ fn a_lost_right_to_publish_is_proved_on_a_private_node_and_the_rest_is_named() {
     let on_named_broker = prove(Workspace::on(shared_broker()));
     assert_eq!(on_named_broker["proof"], Value::Null);
     assert_eq!(items(&on_named_broker["not_proved"]).len(), 2);
+}
+
+#[test]
+fn a_loss_beyond_a_shovel_is_proved_with_the_shovel_running() {
+    let with_key = |key: &str| {
+        let mut bound = binding("amq.direct", "inbox", "orders");
+        bound["vhost"] = json!("dr");
+        json!({
+            "vhosts": [{"name": "shop"}, {"name": "dr"}],
+            "queues": [
+                {"vhost": "shop", "name": "outbox", "durable": true},
+                {"vhost": "dr", "name": "inbox", "durable": true},
+            ],
+            "bindings": [bound],
+            "parameters": [{"vhost": "shop", "component": "shovel", "name": "move", "value": {
+                "src-uri": "amqp:///shop", "src-queue": "outbox",
+                "dest-uri": "amqp:///dr", "dest-exchange": "amq.direct", "dest-exchange-key": key,
+            }}],
+        })
+    };
+    let workspace = Workspace::on_kept_node();
+    workspace.write("old.json", with_key("orders"));
+    workspace.write("new.json", with_key("order"));
+    let diff = workspace.run("diff old.json new.json --prove --format json");
+    let report = diff.exits(26).json();
+    assert_eq!(report["findings"][0]["kind"], "beyond-link");
+    assert_eq!(report["proof"], "pass");
+    assert_eq!(report["not_proved"], json!([]));
 }

@@ -1,7 +1,7 @@
 //! `diff --prove`: publishes each example against both topologies on a real broker.
 
 use crate::{
-    analysis::diff::{Change, ChangeKind, ComparedVhost, Diff, Example, Side, Sides},
+    analysis::diff::{Cause, Change, ChangeKind, ComparedVhost, Diff, Example, Side, Sides},
     broker::{Access, plugins_for_check},
     contract::Case,
     engine::{IndexedCase, Session, gate::Plan},
@@ -9,7 +9,7 @@ use crate::{
     exit::Exit,
     history::{Command, Record, Run},
     judge::judge,
-    model::Model,
+    model::{Model, links::Obstacle},
     rabbitmq::{Fate, Series},
     report::verdict::Sealed,
     topology::{DeclaredBy, InNetwork, Network, Topology, VhostId},
@@ -124,7 +124,9 @@ fn can_be_tried(change: &Change, vhost: &ComparedVhost, access: &Access) -> bool
     }
     match &change.kind {
         ChangeKind::Routing => true,
-        ChangeKind::BeyondLink(_) => access.named.is_none(),
+        ChangeKind::BeyondLink(_) => {
+            access.named.is_none() && !change.causes.iter().any(|cause| stalls_a_link(&cause.what))
+        }
         ChangeKind::CannotPublish { user, .. } => {
             let is_known = |topology: &&Topology| {
                 topology.users.named(user).is_some() && topology.users.unread.is_empty()
@@ -134,6 +136,15 @@ fn can_be_tried(change: &Change, vhost: &ComparedVhost, access: &Access) -> bool
                 && topologies.iter().all(is_known)
                 && change.examples.iter().all(is_followed)
         }
+        _ => false,
+    }
+}
+
+/// A run cannot tell when such a link has forwarded all that it will, and so gives no verdict.
+fn stalls_a_link(cause: &Cause) -> bool {
+    match cause {
+        Cause::LinkFault { .. } => true,
+        Cause::LinkObstacle { obstacle, .. } => !matches!(**obstacle, Obstacle::Unroutable { .. }),
         _ => false,
     }
 }
