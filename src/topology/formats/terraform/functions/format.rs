@@ -7,7 +7,7 @@ use super::{
 };
 use crate::topology::formats::terraform::{
     limits::{Limit, MAX_TEXT_BYTES, MAX_VALUE_SIZE},
-    value::{Cause, Outcome, Stop, Value, append, json},
+    value::{Cause, Number, Outcome, Stop, Value, append, json},
 };
 
 /// More digits after the point than this would show where an `f64` differs from Terraform's numbers.
@@ -116,10 +116,7 @@ impl<'s> Verb<'s> {
         match self.letter {
             'v' => match value {
                 Value::Text(text) if !self.flags.contains('#') => Ok(text.to_string()),
-                // Terraform writes a large or a small number with an exponent here.
-                Value::Number(number) if !is_written_plainly(number.as_f64()) => {
-                    Err(Cause::Unsupported("`%v` of a very large or small number").into())
-                }
+                Value::Number(number) if !self.flags.contains('#') => Ok(shortest(*number)),
                 _ => json::encode(value),
             },
             't' => Ok(value.to_bool()?.to_string()),
@@ -190,8 +187,17 @@ impl<'s> Verb<'s> {
     }
 }
 
-fn is_written_plainly(number: f64) -> bool {
-    number == 0.0 || (1e-4..1e21).contains(&number.abs())
+/// `%v` writes a large or a small number with an exponent, as in `8.64e+07`.
+fn shortest(number: Number) -> String {
+    let scientific = match number.as_whole() {
+        Some(whole) => format!("{whole:e}"),
+        None => format!("{:e}", number.as_f64()),
+    };
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse::<i32>().unwrap_or(0) {
+        -4..6 => number.to_string(),
+        exponent => format!("{digits}e{exponent:+03}"),
+    }
 }
 
 fn invalid_verb() -> Stop {

@@ -170,7 +170,7 @@ impl<'j> Reader<'j> {
             // the broker, and the data sources that have been read.
             let stays = match changes.get(address) {
                 Some(change) => change.actions == ["forget"],
-                None => instance.header.mode() == Mode::Data || plan.configuration.is_some(),
+                None => instance.header.mode() == Mode::Data || configured.get(address).is_some(),
             };
             if stays && !planned.contains(address) {
                 self.add_shown(instance, configuration(instance), &Json::Null);

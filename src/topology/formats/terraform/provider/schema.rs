@@ -231,6 +231,9 @@ impl Completion<'_> {
             Shape::Bool => Type::Bool.convert(value),
             Shape::Number => Type::Number.convert(value),
             Shape::TextList => Type::List(Box::new(Type::Text)).convert(value),
+            Shape::TextMap if matches!(value, Value::Sequence(_)) => Err(Stop::invalid(
+                "it must be a map after `=`, and not a block or a list",
+            )),
             Shape::TextMap => {
                 self.note_sent_as_text(value);
                 Type::Map(Box::new(Type::Text)).convert(value)

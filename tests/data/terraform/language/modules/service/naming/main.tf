@@ -1,0 +1,3 @@
+variable "name" {}
+
+output "name" { value = "${path.module}:${var.name}" }

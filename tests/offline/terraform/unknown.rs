@@ -1,0 +1,154 @@
+//! What cannot be read is refused if it could affect routing, and is silent if it could not.
+
+use super::{module, queue, queues};
+use serde_json::json;
+
+const SECRET: &str = "variable \"secret\" {\n default = \"hunter2\"\n sensitive = true\n}\n";
+
+fn remote(source: &str, more: &str) -> String {
+    format!("module \"m\" {{\n source = \"{source}\"\n {more}\n}}\n") + &queue("q", "\"work\"")
+}
+
+#[test]
+fn an_unknown_name_is_refused_with_its_cause_and_a_way_out() {
+    let declared = "variable \"env\" {}\nresource \"random_id\" \"r\" {}\n";
+    for (name, cause) in [
+        ("\"q-${var.env}\"", "--var env=VALUE"),
+        (
+            "try(var.env, \"fallback\")",
+            "the variable `env` has no value (main.tf:7)",
+        ),
+        ("try(uuid(), \"fallback\")", "the function `uuid`"),
+        (
+            "random_id.r.hex",
+            "`random_id.r` gets its value from a provider",
+        ),
+        ("terraform.workspace", "--var terraform.workspace=NAME"),
+        ("local.typo", "`local.typo` is not declared"),
+        ("\"q\"\n  for_each = toset([var.env])", "the variable `env`"),
+        (
+            "\"q\"\n  count = var.env == \"\" ? 0 : 1",
+            "the variable `env`",
+        ),
+    ] {
+        let finished = module(&(queue("q", name) + declared))
+            .run("lint .")
+            .exits(2);
+        finished
+            .prints("main.tf:1")
+            .prints(cause)
+            .prints("terraform show -json");
+    }
+}
+
+#[test]
+fn an_unknown_value_beside_a_known_one_does_no_harm() {
+    let name = "merge({ name = \"work\" }, { password = var.none, other = uuid() }).name";
+    let text = queue("q", name)
+        + "variable \"none\" {}\n\
+           resource \"aws_instance\" \"a\" { for_each = var.none }\n\
+           resource \"rabbitmq_user\" \"u\" {\n name = var.none\n password = var.none\n}\n";
+    assert_eq!(queues(module(&text).run("export .")), ["work"]);
+}
+
+#[test]
+fn a_module_that_cannot_be_read_is_refused_unless_it_is_for_another_provider() {
+    for text in [
+        remote("git::https://me:hunter2@git.example/queues.git", ""),
+        remote("acme/queues/rabbitmq", ""),
+        remote("acme/service/aws", "vhost = \"shop\""),
+        remote("acme/service/aws", "providers = { rabbitmq = rabbitmq }"),
+        remote("./missing", ""),
+    ] {
+        let finished = module(&text).run("lint .").exits(2);
+        finished
+            .prints("main.tf:1: module.m")
+            .never_prints("hunter2");
+    }
+    for text in [
+        remote("terraform-aws-modules/vpc/aws", ""),
+        remote(
+            "git::https://git.example/network.git",
+            "providers = { aws = aws }",
+        ),
+        remote("acme/queues/rabbitmq", "count = 0"),
+    ] {
+        module(&text)
+            .run("lint . --notes")
+            .exits(0)
+            .never_prints("module.m");
+    }
+    let assumed = module(&remote("acme/service/aws", "")).run("lint . --notes");
+    assumed.exits(0).prints("module.m is remote");
+}
+
+#[test]
+fn overrides_and_the_json_syntax_are_refused_only_where_they_matter() {
+    let text = queue("q", "var.name") + "variable \"name\" { default = \"work\" }\n";
+    let with = |file: &str, contents: String| {
+        let folder = module(&text);
+        folder.write(file, contents);
+        folder.run("lint .")
+    };
+    let json_resource = |of: &str| json!({"resource": {of: {"more": {"name": "x"}}}}).to_string();
+    let variable = |name: &str| format!("variable \"{name}\" {{ default = \"x\" }}");
+    with("a_override.tf", variable("name"))
+        .exits(2)
+        .prints("a_override.tf:1");
+    with("override.tf", queue("q", "\"x\""))
+        .exits(2)
+        .prints("override.tf:1");
+    with("more.tf.json", json_resource("rabbitmq_queue"))
+        .exits(2)
+        .prints("more.tf.json");
+    with("a_override.tf", variable("region")).exits(0);
+    with("more.tf.json", json_resource("aws_sqs_queue")).exits(0);
+}
+
+#[test]
+fn no_message_shows_a_sensitive_value_or_a_line_with_a_password() {
+    for name in [
+        "var.secret",
+        "upper(\"q-${var.secret}\")",
+        "[for c in split(\",\", var.secret) : c][0]",
+        "{ a = 1 }[var.secret]",
+        "tonumber(var.secret)",
+        "file(var.secret)",
+        "jsondecode(jsonencode({ a = var.secret })).a",
+        "\"hunter2\" \"oops\"",
+    ] {
+        let finished = module(&(queue("q", name) + SECRET))
+            .run("export .")
+            .exits(2);
+        finished.never_prints("hunter2").never_prints("HUNTER2");
+    }
+    let unmarked = module(&(queue("q", "nonsensitive(upper(var.secret))") + SECRET));
+    assert_eq!(queues(unmarked.run("export .")), ["HUNTER2"]);
+}
+
+#[test]
+fn a_uri_whose_login_is_unknown_or_secret_still_gives_its_host() {
+    let shovel = |uri: &str| {
+        let text = format!(
+            "resource \"rabbitmq_shovel\" \"s\" {{\n name = \"s\"\n vhost = \"/\"\n info {{\n \
+             source_uri = \"amqp://\"\n source_queue = \"work\"\n destination_uri = {uri}\n \
+             destination_queue = \"inbox\"\n }}\n}}\nvariable \"none\" {{}}\n"
+        );
+        module(&(text + &queue("q", "\"work\"") + SECRET)).run("lint . --notes")
+    };
+    for uri in [
+        "\"amqp://app:${var.none}@far.example/dr\"",
+        "format(\"amqp://%s:%s@%s/dr\", var.none, urlencode(var.secret), \"far.example\")",
+        "sensitive(\"amqp://app:hunter2@far.example/dr\")",
+    ] {
+        shovel(uri)
+            .exits(0)
+            .prints("far.example")
+            .never_prints("hunter2");
+    }
+    let hidden = shovel("\"amqp://app:hunter2@${var.none}.far.example/dr\"");
+    hidden
+        .exits(0)
+        .never_prints("far.example")
+        .never_prints("hunter2");
+}
