@@ -104,3 +104,12 @@ fn cycles_are_refused() {
     let text = queue("q", "1") + "module \"again\" { source = \"./\" }\n";
     module(&text).run("lint .").exits(2).prints("32 calls");
 }
+
+#[test]
+fn endless_work_is_refused() {
+    let work = "[for n in range(1000) : length(format(\"%9000000d\", n))]";
+    module(&queue("q", &format!("sum({work})")))
+        .run("lint .")
+        .exits(2)
+        .prints("20000000 steps");
+}

@@ -36,8 +36,8 @@ fn diff_compares_the_two_sides_of_a_plan() {
     let mut first = plan();
     first.as_object_mut().unwrap().remove("prior_state");
     run_with_stdin("diff -", first)
-        .prints("audit")
-        .never_prints("error");
+        .prints("audit gains")
+        .prints("0 with a loss");
     run("diff terraform/terraform.tfstate")
         .exits(2)
         .prints("no plan");

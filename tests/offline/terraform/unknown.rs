@@ -1,6 +1,7 @@
 //! What cannot be read is refused if it could affect routing, and is silent if it could not.
 
 use super::{module, queue, queues};
+use crate::support::Folder;
 use serde_json::json;
 
 const SECRET: &str = "variable \"secret\" {\n default = \"hunter2\"\n sensitive = true\n}\n";
@@ -134,21 +135,20 @@ fn a_uri_whose_login_is_unknown_or_secret_still_gives_its_host() {
              source_uri = \"amqp://\"\n source_queue = \"work\"\n destination_uri = {uri}\n \
              destination_queue = \"inbox\"\n }}\n}}\nvariable \"none\" {{}}\n"
         );
-        module(&(text + &queue("q", "\"work\"") + SECRET)).run("lint . --notes")
+        text + &queue("q", "\"work\"") + SECRET
+    };
+    let compared_with_plain = |uri: &str| {
+        let folder = Folder::empty();
+        folder.write("old/main.tf", shovel("\"amqp://app:plain@far.example/dr\""));
+        folder.write("new/main.tf", shovel(uri));
+        folder.run("diff old new").never_prints("hunter2")
     };
     for uri in [
         "\"amqp://app:${var.none}@far.example/dr\"",
-        "format(\"amqp://%s:%s@%s/dr\", var.none, urlencode(var.secret), \"far.example\")",
+        "format(\"amqp://app:%s@%s/dr\", urlencode(var.secret), \"far.example\")",
         "sensitive(\"amqp://app:hunter2@far.example/dr\")",
     ] {
-        shovel(uri)
-            .exits(0)
-            .prints("far.example")
-            .never_prints("hunter2");
+        compared_with_plain(uri).exits(0).prints("No change");
     }
-    let hidden = shovel("\"amqp://app:hunter2@${var.none}.far.example/dr\"");
-    hidden
-        .exits(0)
-        .never_prints("far.example")
-        .never_prints("hunter2");
+    compared_with_plain("\"amqp://app:hunter2@${var.none}/dr\"").exits(22);
 }

@@ -54,7 +54,7 @@ pub fn read(
         source.push('.');
     }
     let parts = walk.parts.finish(&source, &names);
-    parts.map_err(|problems| problems.into_error(USE_A_PLAN))
+    parts.map_err(|problems| problems.into_error(Some(USE_A_PLAN)))
 }
 
 /// Which of the modules under a root may declare a topology. It is found without evaluating any.

@@ -114,7 +114,7 @@ impl Problems {
     }
 
     /// `advice` is the last line.
-    pub fn into_error(self, advice: &str) -> anyhow::Error {
+    pub fn into_error(self, advice: Option<&str>) -> anyhow::Error {
         let mut lines = Vec::new();
         for problem in self.all.iter().take(MAX_SHOWN) {
             let mut line = text::printable(&problem.message).into_owned();
@@ -126,7 +126,7 @@ impl Problems {
         if self.all.len() > MAX_SHOWN {
             lines.push(format!("and {} more", self.all.len() - MAX_SHOWN));
         }
-        lines.push(advice.to_owned());
+        lines.extend(advice.map(str::to_owned));
         error::bad_input(lines.join("\n"))
     }
 }
@@ -136,6 +136,9 @@ fn advice(cause: &Cause) -> Option<String> {
         Cause::NoValue(name) => Some(format!(
             "Pass --var {name}=VALUE, or set it in terraform.tfvars or as TF_VAR_{name}"
         )),
+        Cause::AfterApply => Some(
+            "Apply what gives it with `terraform apply -target=...`, and plan again".to_owned(),
+        ),
         Cause::Workspace => Some("Pass --var terraform.workspace=NAME".to_owned()),
         Cause::RemoteModule(_) => Some(
             "If it declares nothing on the broker, give its call a `providers` argument without \

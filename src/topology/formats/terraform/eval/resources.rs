@@ -17,6 +17,9 @@ use std::{collections::BTreeMap, rc::Rc};
 const META_ARGUMENTS: [&str; 4] = ["count", "for_each", "provider", "depends_on"];
 const META_BLOCKS: [&str; 4] = ["lifecycle", "provisioner", "connection", "timeouts"];
 
+/// What a block that `dynamic` makes counts for. Each takes about as much memory as this many values.
+const STEPS_PER_BLOCK: usize = 40;
+
 impl<'a> Evaluator<'a> {
     /// A tuple of objects, in the order of [`Evaluator::repetitions`].
     pub fn resource_instances(&self, instance: &Rc<Instance<'a>>, position: usize) -> Value {
@@ -181,6 +184,3 @@ impl<'a> Evaluator<'a> {
         Ok(name)
     }
 }
-
-/// What a block that `dynamic` makes counts for. Each takes about as much memory as this many values.
-const STEPS_PER_BLOCK: usize = 40;

@@ -19,6 +19,9 @@ use std::{collections::HashMap, ops::RangeInclusive, sync::LazyLock};
 /// The most arguments of a function that takes any number.
 const MANY: usize = usize::MAX;
 
+/// A string of this size is found in a list in no time to speak of.
+const MAX_SIZE_OF_A_NAME: usize = 16;
+
 pub struct Function {
     name: &'static str,
     /// `run` may index its arguments within this.
@@ -95,7 +98,9 @@ impl Function {
     /// The number of values that a call with these arguments has to look at.
     pub fn effort(&self, arguments: &[Value]) -> usize {
         let is_quick = match (self.name, arguments) {
-            ("contains" | "index", [list, Value::Text(_)]) => list.is_wholly_known(),
+            ("contains" | "index", [list, wanted @ Value::Text(_)]) => {
+                list.is_wholly_known() && wanted.size() <= MAX_SIZE_OF_A_NAME
+            }
             ("length", [Value::Text(_)]) => false,
             _ => self.reads == Reads::OneElement,
         };

@@ -10,6 +10,7 @@ use crate::topology::formats::terraform::{
     paths,
     value::{Outcome, Value, append},
 };
+use std::collections::HashSet;
 
 pub const FUNCTIONS: &[Function] = &[
     function("basename", 1..=1, Everything, |a| edit(a, paths::basename)),
@@ -38,7 +39,10 @@ pub const FUNCTIONS: &[Function] = &[
     function("substr", 3..=3, Everything, substr),
     function("title", 1..=1, Everything, |a| edit(a, title)),
     function("trim", 2..=2, Everything, |a| {
-        cut(a, |text, set| text.trim_matches(|c| set.contains(c)))
+        cut(a, |text, signs| {
+            let signs: HashSet<char> = signs.chars().collect();
+            text.trim_matches(|c: char| signs.contains(&c))
+        })
     }),
     function("trimprefix", 2..=2, Everything, |a| {
         cut(a, |text, start| text.strip_prefix(start).unwrap_or(text))

@@ -29,9 +29,6 @@ use std::collections::{HashMap, HashSet};
 
 const RAW_STATE_VERSION: u64 = 4;
 
-const WHEN_NOT_KNOWN: &str = "If a value is known only after the apply, apply what gives it with \
-     `terraform apply -target=...`, and plan again";
-
 pub fn read(name: &str, bytes: Vec<u8>, moment: Moment) -> Result<Vec<Definitions>> {
     let file = Location::of_file(name);
     let text = source::decode(bytes).map_err(|why| error::bad_input(format!("{file}: {why}")))?;
@@ -59,7 +56,7 @@ pub fn read(name: &str, bytes: Vec<u8>, moment: Moment) -> Result<Vec<Definition
         }
     }
     let parts = reader.parts.finish(name, &[name.to_owned()]);
-    parts.map_err(|problems| problems.into_error(WHEN_NOT_KNOWN))
+    parts.map_err(|problems| problems.into_error(None))
 }
 
 struct Reader<'j> {

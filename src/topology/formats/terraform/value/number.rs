@@ -4,6 +4,9 @@
 use super::{Cause, Mistake, Outcome, Stop};
 use std::{cmp::Ordering, fmt};
 
+/// It keeps the reading of a number quick.
+const MAX_DIGITS: usize = 1000;
+
 /// In lowest terms, with a positive denominator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Number {
@@ -43,6 +46,9 @@ impl Number {
                 found: "a string that is none",
             })
         };
+        if text.len() > MAX_DIGITS {
+            return Err(Cause::Unsupported("a very long string as a number").into());
+        }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let exponent: i32 = exponent.parse().map_err(|_| no_number())?;
         let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
