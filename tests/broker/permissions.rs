@@ -224,6 +224,21 @@ fn a_name_that_the_node_has_already_is_left_alone_and_keeps_its_meaning() {
 }
 
 #[test]
+fn a_variable_is_escaped_alike_whoever_fills_it_in() {
+    // The broker fills in the user's name, and routeproof the vhost's.
+    let mut definitions = shop("a.b", ".*");
+    let pattern = "^(user-{username}|vhost-{vhost})$";
+    definitions["topic_permissions"] = json!([topic_permission("a.b", pattern)]);
+    let renamed = definitions.to_string().replace(r#""shop""#, r#""a.b""#);
+    let cases = ["vhost-a.b", "user-aXb", "vhost-aXb"].map(|key| allowed("a.b", key));
+    let workspace = on_kept_node(&serde_json::from_str(&renamed).unwrap(), &cases);
+    let report = workspace.run("check --format json").json();
+    let outcome = |case: usize| &report["cases"][case]["outcome"];
+    assert_eq!(outcome(0), "confirmed");
+    assert_eq!(outcome(1), outcome(2));
+}
+
+#[test]
 fn only_an_impersonator_may_set_the_user_id_of_another() {
     let mut forged = allowed("app", "k");
     forged["properties"] = json!({"user_id": "somebody-else"});
