@@ -23,6 +23,9 @@ pub struct Args {
     /// Add cases to an existing contract, for the routes that no case covers
     #[arg(long)]
     append: bool,
+    /// Take the keys for the cases from this AsyncAPI document, of version 2 or 3. It can be repeated
+    #[arg(long, value_name = "FILE")]
+    asyncapi: Vec<PathBuf>,
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
@@ -30,6 +33,7 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
         topology: args.topology,
         output: args.output,
         series: options.rabbitmq,
+        asyncapi: args.asyncapi,
     };
     let reader = options.topology_reader();
     let answer = if args.append {

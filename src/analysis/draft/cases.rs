@@ -3,7 +3,7 @@
 //! A part is a binding, an alternate exchange or a dead-letter route. A case *takes* a part if its
 //! message passes through it, and *guards* it if the case would go differently without it.
 
-use super::{DraftedCase, Purpose, choices::case_for_all};
+use super::{DraftedCase, Ending, Obstacle, Purpose, choices::case_for_all, known::KnownMessage};
 use crate::{
     analysis::coverage::add_guarded_parts,
     contract::{Case, Message},
@@ -115,6 +115,32 @@ impl<'m, 't> Cases<'m, 't> {
         let drafted = DraftedCase::new(self.model, case, &journeys, purpose);
         self.drafted.push(drafted);
         true
+    }
+
+    /// Adds the case for a known message, or for a journey that starts with it. Says whether it did.
+    pub fn add_known(
+        &mut self,
+        known: &KnownMessage,
+        steps: &[Step<'t>],
+        purpose: Purpose,
+    ) -> bool {
+        let is_added = match &known.doubt {
+            None => self.try_add(&known.message, steps, purpose, Requirement::None),
+            Some(cause) => {
+                // It will be a comment, and so guards nothing.
+                let Candidate { case, journeys } = self.candidate(&known.message, steps);
+                self.drafted.push(DraftedCase {
+                    obstacle: Some(Obstacle::NotRecorded(cause.clone())),
+                    ending: Ending::Unpredictable,
+                    ..DraftedCase::new(self.model, case, &journeys, purpose)
+                });
+                true
+            }
+        };
+        if is_added && let Some(drafted) = self.drafted.last_mut() {
+            drafted.origin = Some(known.origin.clone());
+        }
+        is_added
     }
 
     /// A live run holds an expiry in a queue that is deleted before its messages can expire.

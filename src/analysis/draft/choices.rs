@@ -27,6 +27,11 @@ pub fn case_for_all(
         .iter()
         .map(|journey| model.case_for(message, steps, journey))
         .collect();
+    merge(&cases)
+}
+
+/// The same for `cases` that have one message and the same steps.
+pub fn merge(cases: &[Case]) -> Option<Case> {
     let mut merged = cases.first()?.clone();
     if cases.iter().any(|case| case.outcome != merged.outcome) {
         return None;

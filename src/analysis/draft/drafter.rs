@@ -3,6 +3,7 @@
 use super::{
     DraftedCase, Purpose,
     cases::{CaseKey, Cases, Requirement, Step, ends_at_a_choice},
+    known::KnownMessage,
 };
 use crate::{
     contract::Message,
@@ -42,8 +43,9 @@ struct Drafter<'m, 't> {
     poor_starts: HashMap<CaseKey<'t>, bool>,
 }
 
-/// Journeys come before plain routes, since a journey's publish guards bindings too.
-pub fn find_cases(model: &Model, search: &Search) -> Vec<DraftedCase> {
+/// Messages are made up only for what the `known` ones leave unguarded. Journeys come before plain
+/// routes, since a journey's publish guards bindings too.
+pub fn find_cases(model: &Model, search: &Search, known: &[KnownMessage]) -> Vec<DraftedCase> {
     let ladders = model.ladders();
     let mut drafter = Drafter {
         model,
@@ -52,6 +54,9 @@ pub fn find_cases(model: &Model, search: &Search) -> Vec<DraftedCase> {
         cases: Cases::new(model, search),
         poor_starts: HashMap::new(),
     };
+    for message in known {
+        drafter.add_known(message);
+    }
     let publisher_exchanges = model.publisher_exchanges();
     for &exchange in &publisher_exchanges {
         drafter.add_negative_control(exchange);
@@ -82,6 +87,33 @@ pub fn find_cases(model: &Model, search: &Search) -> Vec<DraftedCase> {
 }
 
 impl<'m, 't> Drafter<'m, 't> {
+    /// Adds the message's own case, and a journey out of each queue that it is the first to reach.
+    fn add_known(&mut self, known: &KnownMessage) {
+        let model = self.model;
+        if !self.cases.add_known(known, &[], Purpose::Known) || known.doubt.is_some() {
+            return;
+        }
+        let reached = self
+            .cases
+            .drafted
+            .last()
+            .map(|drafted| &drafted.case.queues);
+        let reached = reached.into_iter().flatten();
+        let reached: Vec<_> = reached
+            .filter_map(|queue| model.queue(&queue.name))
+            .collect();
+        for queue in reached {
+            if !self.cases.taken.contains(&RoutePart::DeadLetter(queue))
+                && let Some(&(_, settings)) = model.dead_letters(queue).first()
+                && !self.is_a_poor_start(&known.message)
+            {
+                let mut steps = model.contract_steps(&[(queue, settings.usual_action())]);
+                self.extend_by_expiries(&known.message, &mut steps);
+                self.cases.add_known(known, &steps, Purpose::Journey);
+            }
+        }
+    }
+
     /// Reaches a queue without bindings by its name. A queue that passes messages on at once needs no
     /// case if one passes through it already.
     fn add_case_if_unbound(&mut self, queue: QueueId) {

@@ -1,18 +1,20 @@
 //! A drafted contract, as TOML that a person would want to edit.
 
+mod heading;
+pub mod notes;
 mod summary;
 mod title;
 mod toml;
 
+pub use heading::{Heading, HostSetting};
 pub use summary::{Change, Summary};
 
-use super::phrases;
 use crate::{
-    analysis::draft::{Draft, DraftedCase, Obstacle, Purpose},
-    contract::{ATTEMPT_HEADER, Case, Message},
-    rabbitmq::{Outcome, Series},
+    analysis::draft::{Draft, DraftedCase, Purpose},
+    contract::{ATTEMPT_HEADER, Case, Message, QueueRules},
+    rabbitmq::Outcome,
     text::printable,
-    topology::Vars,
+    topology::QueueName,
 };
 
 const PREAMBLE: &str = "\
@@ -24,26 +26,8 @@ const INCOMPLETE: &str = "\
     # The topology has too many overlapping patterns to search in full, so some bindings have no \
     case.\n";
 
-const NO_DEFINITIONS: &str = "\
-    # Name the topology here, or pass --definitions to check.\n\
-    # definitions = \"definitions.json\"\n";
-
-const LOST: &str = "# REVIEW: the message is lost, and no publisher is told.\n";
-
-const NEEDS_DELAY_PLUGIN: &str = "\
-    # A live check holds this case unless the broker has the plugin for x-delayed-message.\n";
-
 const APPENDED: &str = "\
     \n# --- Added by `routeproof init --append`: today's behaviour as predicted, for review ---\n";
-
-/// The settings at the top of a contract. Those that are `None` or empty are left out.
-pub struct Heading<'a> {
-    pub definitions: Vec<String>,
-    pub vhost: Option<&'a str>,
-    pub series: Option<Series>,
-    pub is_strict: bool,
-    pub vars: Vars,
-}
 
 pub struct DraftedContract {
     pub text: String,
@@ -59,16 +43,24 @@ pub fn contract(heading: &Heading, draft: &Draft) -> DraftedContract {
     if !draft.is_complete {
         contract.text += INCOMPLETE;
     }
+    for partial in &heading.partial_recordings {
+        contract.add_comment(&format!("REVIEW: {}", notes::partial_recording(partial)));
+    }
+    for gap in &draft.gaps {
+        contract.add_comment(&format!("REVIEW: {}", notes::gap(gap)));
+    }
     contract.text += &heading.to_toml();
 
     let names = title::unique_titles(&draft.cases, &[]);
     let mut named: Vec<_> = draft.cases.iter().zip(names).collect();
-    named.sort_by_key(|(drafted, _)| drafted.purpose);
-    let mut section = None;
+    named.sort_by_key(|(drafted, _)| (&drafted.case.vhost, drafted.purpose));
+    let mut section = String::new();
     for (drafted, name) in named {
-        if section != Some(drafted.purpose) {
-            section = Some(drafted.purpose);
-            contract.text += &format!("\n# --- {} ---\n", section_title(drafted.purpose));
+        let title = section_title(drafted);
+        if section != title {
+            contract.text.push('\n');
+            contract.add_comment(&format!("--- {title} ---"));
+            section = title;
         }
         contract.add_case(drafted, name);
     }
@@ -84,7 +76,7 @@ pub fn appendix(draft: &Draft, existing: &[Case]) -> DraftedContract {
     let names = title::unique_titles(&draft.cases, existing);
     for (drafted, name) in draft.cases.iter().zip(names) {
         // A comment guards nothing, so every run would add it again.
-        if headers_line(&drafted.case.message).is_some() {
+        if drafted.obstacle.is_none() && headers_line(&drafted.case.message).is_some() {
             appendix.add_case(drafted, name);
         }
     }
@@ -92,36 +84,6 @@ pub fn appendix(draft: &Draft, existing: &[Case]) -> DraftedContract {
         appendix.text.insert_str(0, APPENDED);
     }
     appendix
-}
-
-impl Heading<'_> {
-    fn to_toml(&self) -> String {
-        let mut text = String::from("\n");
-        match &self.definitions[..] {
-            [] => text += NO_DEFINITIONS,
-            [source] => text += &format!("definitions = {}\n", toml::string(source)),
-            several => {
-                let sources: Vec<_> = several.iter().map(|source| toml::string(source)).collect();
-                text += &format!("definitions = [{}]\n", sources.join(", "));
-            }
-        }
-        if let Some(vhost) = self.vhost {
-            text += &format!("vhost = {}\n", toml::string(vhost));
-        }
-        if let Some(series) = self.series {
-            text += &format!("rabbitmq = \"{series}\"\n");
-        }
-        if self.is_strict {
-            text += "strict = true\n";
-        }
-        if !self.vars.is_empty() {
-            text += "\n[vars]\n";
-        }
-        for (name, value) in &self.vars {
-            text += &format!("{} = {}\n", toml::key(name), toml::string(value));
-        }
-        text
-    }
 }
 
 impl DraftedContract {
@@ -134,44 +96,45 @@ impl DraftedContract {
         let headers = headers_line(&case.message);
         let table = case_table(&case, headers.as_deref().unwrap_or_default());
         self.text.push('\n');
+        if let Some(origin) = &drafted.origin {
+            self.add_comment(&notes::origin(origin));
+        }
         if let Some(obstacle) = &drafted.obstacle {
-            self.add_as_comment(&table, &why_unpredictable(obstacle));
+            self.add_as_comment(&table, &notes::obstacle(obstacle));
         } else if headers.is_none() {
             self.add_as_comment(&table, "a contract cannot express these headers");
         } else {
-            if drafted.is_lost {
-                self.text += LOST;
-            }
-            if drafted.needs_delay_plugin {
-                self.text += NEEDS_DELAY_PLUGIN;
+            for note in notes::of_case(drafted) {
+                self.add_comment(&note);
             }
             self.text += &table;
             self.active_cases.push(case);
         }
     }
 
+    fn add_comment(&mut self, comment: &str) {
+        self.text += &format!("# {}\n", printable(comment));
+    }
+
     fn add_as_comment(&mut self, table: &str, why: &str) {
-        self.text += &format!("# Unpredictable: {}\n", printable(why));
+        self.add_comment(&format!("Unpredictable: {why}"));
         for line in table.lines() {
             self.text += &format!("# {line}\n");
         }
     }
 }
 
-fn section_title(purpose: Purpose) -> &'static str {
-    match purpose {
+fn section_title(drafted: &DraftedCase) -> String {
+    let title = match drafted.purpose {
+        Purpose::Known => "Messages that are recorded or documented",
         Purpose::Route => "Routes",
         Purpose::NegativeControl => "Negative controls: messages that no binding should match",
         Purpose::Journey => "Dead-letter journeys",
-    }
-}
-
-fn why_unpredictable(obstacle: &Obstacle) -> String {
-    match obstacle {
-        Obstacle::Uncertain(uncertainty) => phrases::uncertainty_with_place(uncertainty),
-        Obstacle::TwoCopies { queue } => {
-            format!("{queue} gets two copies, which no case can expect")
-        }
+        Purpose::Link => "Further ways over shovels and federation",
+    };
+    match &drafted.case.vhost {
+        Some(vhost) => format!("Vhost {vhost}: {title}"),
+        None => title.to_owned(),
     }
 }
 
@@ -194,9 +157,15 @@ fn headers_line(message: &Message) -> Option<String> {
 
 fn case_table(case: &Case, headers_line: &str) -> String {
     let message = &case.message;
-    let mut text = format!(
-        "[[case]]\nname = {}\nexchange = {}\nkey = {}\n{headers_line}",
-        toml::string(&case.name),
+    let mut text = format!("[[case]]\nname = {}\n", toml::string(&case.name));
+    if let Some(vhost) = &case.vhost {
+        text += &format!("vhost = {}\n", toml::string(vhost));
+    }
+    if case.links {
+        text += "links = true\n";
+    }
+    text += &format!(
+        "exchange = {}\nkey = {}\n{headers_line}",
         toml::string(&message.exchange),
         toml::string(&message.key)
     );
@@ -214,7 +183,7 @@ fn case_table(case: &Case, headers_line: &str) -> String {
     }
     let names_a_queue = !case.queues.is_empty() || !case.rules.one_of.is_empty();
     if case.outcome == Outcome::Confirmed || names_a_queue {
-        text += &format!("queues = {}\n", toml::queues(&case.queues));
+        text += &format!("{}\n", queues_pair(&case.queues, &case.rules));
     }
     if !case.rules.one_of.is_empty() {
         text += &format!("one_of = {}\n", toml::queues(&case.rules.one_of));
@@ -223,10 +192,10 @@ fn case_table(case: &Case, headers_line: &str) -> String {
         text += "then = [\n";
         for step in &case.then {
             text += &format!(
-                "  {{ {} = {}, queues = {}",
+                "  {{ {} = {}, {}",
                 step.action.name(),
                 toml::queue(&step.queue),
-                toml::queues(&step.queues)
+                queues_pair(&step.queues, &step.rules)
             );
             if !step.rules.one_of.is_empty() {
                 text += &format!(", one_of = {}", toml::queues(&step.rules.one_of));
@@ -236,4 +205,14 @@ fn case_table(case: &Case, headers_line: &str) -> String {
         text += "]\n";
     }
     text
+}
+
+/// `queues = ["billing"]`, or `reaches` where other queues may get a copy too.
+fn queues_pair(queues: &[QueueName], rules: &QueueRules) -> String {
+    let key = if rules.allows_others {
+        "reaches"
+    } else {
+        "queues"
+    };
+    format!("{key} = {}", toml::queues(queues))
 }

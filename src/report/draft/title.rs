@@ -33,9 +33,12 @@ fn title(drafted: &DraftedCase) -> String {
     let case = &drafted.case;
     let subject = match drafted.purpose {
         Purpose::NegativeControl => "an unmatched message".into(),
-        Purpose::Route | Purpose::Journey => key_and_headers(&case.message),
+        _ => key_and_headers(&case.message),
     };
     let mut title = format!("{subject} on {}", exchange_name(&case.message.exchange));
+    if let Some(vhost) = &case.vhost {
+        title += &format!(" in vhost {vhost}");
+    }
     if !case.then.is_empty() {
         title += &format!(", {},", steps(&case.then));
     }

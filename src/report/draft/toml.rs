@@ -33,6 +33,14 @@ pub fn strings(texts: &[impl AsRef<str>]) -> String {
     format!("[{}]", items.join(", "))
 }
 
+/// `"a"`, or a list where there are several.
+pub fn one_or_several(texts: &[String]) -> String {
+    match texts {
+        [only] => string(only),
+        several => strings(several),
+    }
+}
+
 /// `"inbox"`, or `{ vhost = "dr", queue = "inbox" }`
 pub fn queue(queue: &QueueName) -> String {
     let name = string(&queue.name);

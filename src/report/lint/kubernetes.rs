@@ -70,6 +70,11 @@ pub fn wording(subject: Subject, remark: &KubernetesRemark) -> Wording {
             format!("the Operator ignores spec.name of {resource}, and makes the {subject}"),
             "give metadata.name and spec.name the same value",
         ),
+        Point::DefinitionsNotLoaded => Wording::new(
+            "loadDefinition.enabled is false, so the broker does not load the definitions of these \
+             values, which are read here all the same",
+            "set it to true, unless other values do",
+        ),
         Point::DurableAssumed => Wording::new(
             format!(
                 "{subject} has no durable, and is taken to be durable; an Operator before 1.20 \

@@ -1,27 +1,24 @@
 //! `init --append`: adds cases to a contract for the routes that none of its cases guards.
 
-use super::{
-    Answer, Delivery, Request, STDOUT, warn_if_the_import_fails, warn_of_the_search_limit,
-};
+use super::{Answer, Delivery, Request, STDOUT, drafting::Drafting};
 use crate::{
-    analysis,
-    contract::{self, Contract},
+    analysis::draft::Wanted,
+    contract::{self, Case, Contract},
     error,
-    exit::Status,
-    model::Model,
+    model::links::{LinkPlan, NetworkModel},
     report::{
         self,
         draft::{Change, Summary},
     },
     source::{self, Rewrite},
-    topology::Topology,
-    workflow::{
-        annotations::measure_coverage,
-        inputs::{DEFAULT_CONTRACT, TopologyReader, is_address, series_to_predict},
-    },
+    topology::VhostId,
+    workflow::inputs::{DEFAULT_CONTRACT, Opened, TopologyReader, is_address, series_to_predict},
 };
 use anyhow::Result;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 /// A contract's file as it was read.
 struct File {
@@ -33,6 +30,7 @@ struct File {
 }
 
 pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer> {
+    let documented = request.read_documents()?;
     let named = match &request.topology[..] {
         [argument] => File::read_if_contract(argument)?,
         _ => None,
@@ -50,23 +48,21 @@ pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer>
         Some(_) => Vec::new(),
         None => request.topology,
     };
-    let topology = read_topology(root, definitions, reader).await?;
+    let opened = read_topology(root, definitions, reader).await?;
     let series = series_to_predict(request.series.or(root.contract.rabbitmq));
-    let model = Model::new(&topology, series);
-    warn_if_the_import_fails(&model);
-
     let mut cases = target.contract.cases.clone();
     if root.path != target.path {
         cases.extend(root.contract.cases.iter().cloned());
     }
-    let draft = analysis::draft::missing_cases(&model, &cases);
+    let wanted = wanted_vhosts(&opened, &cases, reader)?;
+    let plan = LinkPlan::new(&opened.definitions, series);
+    let network = NetworkModel::new(&plan);
+    let drafting = Drafting::new(&opened.definitions, &network, wanted);
+    drafting.warn_if_check_will_fail();
+
+    let draft = drafting.draft(&documented);
     let added = report::draft::appendix(&draft, &cases);
-    let status = if draft.is_complete {
-        Status::Pass
-    } else {
-        warn_of_the_search_limit();
-        Status::Hold
-    };
+    let status = drafting.conclude(&draft);
     if prints {
         let contract = Delivery::ForStdout(added.text);
         return Ok(Answer { contract, status });
@@ -75,16 +71,14 @@ pub async fn append(request: Request, reader: &TopologyReader) -> Result<Answer>
     if !added.active_cases.is_empty() {
         target.append(&added.text)?;
     }
-    let active_cases = added.active_cases.len();
-    cases.extend(added.active_cases);
     let contract = Delivery::Written(Summary {
         path: target.path.display().to_string(),
         change: Change::Appended {
             contract_to_check: root.path.display().to_string(),
         },
-        active_cases,
+        active_cases: added.active_cases.len(),
         commented_out_cases: 0,
-        coverage: measure_coverage(&model, &cases),
+        coverage: drafting.coverage(&added.active_cases),
         series,
     });
     Ok(Answer { contract, status })
@@ -95,7 +89,7 @@ async fn read_topology(
     root: &File,
     definitions: Vec<String>,
     reader: &TopologyReader,
-) -> Result<Topology> {
+) -> Result<Opened> {
     let contract = &root.contract;
     if definitions.is_empty() && contract.definitions.is_empty() {
         return Err(error::bad_input(format!(
@@ -103,8 +97,40 @@ async fn read_topology(
             root.path.display()
         )));
     }
-    let opened = reader.read_for(contract, &definitions).await?;
-    opened.definitions.select_one(opened.vhost.as_deref())
+    reader.read_for(contract, &definitions).await
+}
+
+/// The vhost of `--vhost`. Or else the contract's own, or all in use if it has none, and those in
+/// which its `cases` are published.
+fn wanted_vhosts(opened: &Opened, cases: &[Case], reader: &TopologyReader) -> Result<Vec<Wanted>> {
+    let definitions = &opened.definitions;
+    let chosen = definitions.choose_all(opened.vhost.as_deref())?;
+    let mut by_vhost: BTreeMap<VhostId, Vec<Case>> =
+        chosen.iter().map(|&id| (id, Vec::new())).collect();
+    let mut known_names = BTreeMap::new();
+    for case in cases {
+        let name = case.vhost.as_deref().or(opened.vhost.as_deref());
+        let vhost = match known_names.get(&name) {
+            Some(&vhost) => vhost,
+            None => definitions.choose_one(name)?,
+        };
+        known_names.insert(name, vhost);
+        if reader.vhost.is_none() || chosen.contains(&vhost) {
+            by_vhost.entry(vhost).or_default().push(case.clone());
+        }
+    }
+    // New cases go without a vhost only where that means theirs, and the contract does so too.
+    let has_default = cases.is_empty() || cases.iter().any(|case| case.vhost.is_none());
+    let default = definitions.choose_one(opened.vhost.as_deref()).ok();
+    let wanted = by_vhost.into_iter().map(|(vhost, existing)| Wanted {
+        vhost,
+        name: match default {
+            Some(default) if has_default && default == vhost => None,
+            _ => definitions.vhosts[vhost].vhost.clone(),
+        },
+        existing: Some(existing),
+    });
+    Ok(wanted.collect())
 }
 
 impl File {

@@ -1,33 +1,34 @@
 //! The use case of `init`: drafts a contract from what a topology does today.
 
 mod append;
+mod drafting;
 mod reference;
+mod settings;
 
 pub use append::append;
 
-use super::{
-    annotations::measure_coverage,
-    inputs::{DEFAULT_CONTRACT, TopologyReader},
-};
+use super::inputs::{DEFAULT_CONTRACT, TopologyReader};
 use crate::{
     analysis::{
-        self,
-        lint::{Finding, import_refusals, refusals::file_refusals},
+        draft::Wanted,
+        lint::{Finding, refusals::file_refusals},
     },
     error,
     exit::Status,
-    model::Model,
+    model::links::{LinkPlan, NetworkModel},
     progress::say,
     rabbitmq::Series,
     report::{
         self,
         draft::{Change, Heading, Summary},
     },
+    source::STDIN,
     text::count,
-    topology::Topology,
+    topology::formats::asyncapi::Documented,
 };
 use anyhow::Result;
-use reference::reference_to;
+use drafting::{Drafting, read_asyncapi};
+use reference::references_to;
 use std::{
     fs::{self, File},
     io::{ErrorKind, Write},
@@ -37,14 +38,25 @@ use std::{
 /// The name of the output that stands for stdout.
 const STDOUT: &str = "-";
 
-const MAX_REFUSALS_SHOWN: usize = 5;
-
 pub struct Request {
     /// The TOPOLOGY arguments. With none it is `routes.toml`.
     pub topology: Vec<String>,
     /// The contract to write, or `-` for stdout.
     pub output: Option<PathBuf>,
     pub series: Option<Series>,
+    /// The AsyncAPI documents from which keys are taken.
+    pub asyncapi: Vec<PathBuf>,
+}
+
+impl Request {
+    fn read_documents(&self) -> Result<Documented> {
+        let documents = self.asyncapi.iter().map(PathBuf::as_path);
+        let inputs = documents.chain(self.topology.iter().map(Path::new));
+        if inputs.filter(|path| *path == Path::new(STDIN)).count() > 1 {
+            return Err(error::bad_input("only one input can come from stdin"));
+        }
+        read_asyncapi(&self.asyncapi)
+    }
 }
 
 pub struct Answer {
@@ -62,56 +74,60 @@ pub enum Delivery {
 
 /// Drafts a new contract.
 pub async fn create(request: Request, reader: &TopologyReader) -> Result<Answer> {
+    let documented = request.read_documents()?;
     let output = request.output.unwrap_or_else(|| DEFAULT_CONTRACT.into());
     let opened = reader.open(&request.topology).await?;
     let chosen_series = opened.series(request.series);
-    let definitions = opened.definitions;
-    let vhosts_in_use = definitions
-        .vhosts
-        .iter()
-        .filter(|vhost| !vhost.is_empty())
-        .count();
-    let topology = definitions.clone().select_one(opened.vhost.as_deref())?;
-    let series = chosen_series.unwrap_or_else(|| series_for(&topology));
-    let model = Model::new(&topology, series);
-    let refusals = file_refusals(&definitions, series);
-    warn_if_the_import_fails(&model);
+    let definitions = &opened.definitions;
+    let vhosts = definitions.choose_all(opened.vhost.as_deref())?;
+    let topologies: Vec<_> = vhosts.iter().map(|&id| &definitions.vhosts[id]).collect();
+    let series = chosen_series.unwrap_or_else(|| settings::series_for(&topologies));
+
+    let has_several = vhosts.len() > 1;
+    let wanted = vhosts.iter().map(|&vhost| Wanted {
+        vhost,
+        name: if has_several {
+            definitions.vhosts[vhost].vhost.clone()
+        } else {
+            None
+        },
+        existing: None,
+    });
+    let plan = LinkPlan::new(definitions, series);
+    let network = NetworkModel::new(&plan);
+    let drafting = Drafting::new(definitions, &network, wanted.collect());
+    let refusals = file_refusals(definitions, series);
+    drafting.warn_if_check_will_fail();
     warn_if_not_strict(&refusals);
 
-    // The variables that the topology uses go into the contract, unless they seem secret.
-    let mut vars = opened.contract.unwrap_or_default().vars;
+    let earlier = opened.contract.unwrap_or_default();
+    let mut vars = earlier.vars.clone();
     vars.extend(reader.vars.clone());
     // The contract names a vhost or a series only where `check` would not choose the same itself.
     let mut heading = Heading {
-        definitions: opened
-            .sources
-            .iter()
-            .map(|source| reference_to(source, &output))
-            .collect::<Option<_>>()
-            .unwrap_or_default(),
+        definitions: references_to(&opened.sources, &output),
+        broker: reader.broker.as_deref().or(earlier.broker.as_deref()),
         vhost: None,
         series: None,
         is_strict: refusals.is_empty(),
-        vars: topology.public(vars),
+        vars: settings::public_vars(&topologies, &vars),
+        hosts: settings::hosts_of(&earlier, &output),
+        partial_recordings: drafting.partial_recordings(),
     };
-    if vhosts_in_use > 1 || opened.vhost.is_some() {
-        heading.vhost = topology.vhost.as_deref();
+    if opened.vhost.is_some() {
+        heading.vhost = topologies.first().and_then(|only| only.vhost.as_deref());
     }
     if chosen_series.is_some() || series != Series::DEFAULT {
         heading.series = Some(series);
     }
 
-    let draft = analysis::draft::draft(&model);
+    let draft = drafting.draft(&documented);
     let contract = report::draft::contract(&heading, &draft);
-    let status = if !draft.is_complete {
-        warn_of_the_search_limit();
-        Status::Hold
-    } else if contract.active_cases.is_empty() {
+    let mut status = drafting.conclude(&draft);
+    if draft.is_complete && contract.active_cases.is_empty() {
         say("warning: the draft is incomplete: nothing in the topology is predictable");
-        Status::Hold
-    } else {
-        Status::Pass
-    };
+        status = Status::Hold;
+    }
 
     let contract = if output == Path::new(STDOUT) {
         Delivery::ForStdout(contract.text)
@@ -122,38 +138,11 @@ pub async fn create(request: Request, reader: &TopologyReader) -> Result<Answer>
             change: Change::Created,
             active_cases: contract.active_cases.len(),
             commented_out_cases: draft.cases.len() - contract.active_cases.len(),
-            coverage: measure_coverage(&model, &contract.active_cases),
+            coverage: drafting.coverage(&contract.active_cases),
             series,
         })
     };
     Ok(Answer { contract, status })
-}
-
-/// The default series, unless 3.13 refuses less of the topology.
-fn series_for(topology: &Topology) -> Series {
-    let refusals = |series| import_refusals(&Model::new(topology, series)).len();
-    if refusals(Series::V3_13) < refusals(Series::DEFAULT) {
-        Series::V3_13
-    } else {
-        Series::DEFAULT
-    }
-}
-
-fn warn_if_the_import_fails(model: &Model) {
-    let refusals = import_refusals(model);
-    for refusal in refusals.iter().take(MAX_REFUSALS_SHOWN) {
-        say(&format!(
-            "warning: check will fail: {}: {}",
-            refusal.location,
-            report::lint::message(refusal)
-        ));
-    }
-    if refusals.len() > MAX_REFUSALS_SHOWN {
-        let rest = count(refusals.len() - MAX_REFUSALS_SHOWN, "more reason");
-        say(&format!(
-            "warning: check will fail for {rest}; routeproof lint lists all"
-        ));
-    }
 }
 
 fn warn_if_not_strict(file_refusals: &[Finding]) {
@@ -164,13 +153,6 @@ fn warn_if_not_strict(file_refusals: &[Finding]) {
             count(file_refusals.len(), "reason")
         ));
     }
-}
-
-fn warn_of_the_search_limit() {
-    say(
-        "warning: the draft is incomplete: the search reached its limit of work, so some routes \
-         have no case; routeproof check --offline lists them",
-    );
 }
 
 /// Writes a new file, and never over an existing one.

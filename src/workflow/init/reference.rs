@@ -1,21 +1,23 @@
-//! The path or address by which a drafted contract names its topology.
+//! The paths, globs and addresses by which a drafted contract names its topology.
 
 use super::STDOUT;
-use crate::{text, workflow::inputs::is_address};
+use crate::{glob::has_wildcard, text, workflow::inputs::is_address};
 use std::path::{Component, Path, PathBuf};
 
-/// How a contract at `output` names the topology. `None` for stdin or a pipe, which cannot be read
-/// again.
-pub fn reference_to(source: &str, output: &Path) -> Option<String> {
+/// How a contract at `output` names all of `sources`. It names none if one is stdin or a pipe, which
+/// cannot be read again, since the rest would be a smaller topology.
+pub fn references_to(sources: &[String], output: &Path) -> Vec<String> {
+    let references = sources.iter().map(|source| reference_to(source, output));
+    references.collect::<Option<_>>().unwrap_or_default()
+}
+
+fn reference_to(source: &str, output: &Path) -> Option<String> {
     if is_address(source) {
         return Some(text::without_credentials(source));
     }
     let source = Path::new(source);
-    if !source.is_file() {
-        return None;
-    }
+    let (source_folder, rest) = split(source)?;
     let contract_folder = real_folder_of(output)?;
-    let source_folder = real_folder_of(source)?;
 
     // A contract on stdout may be saved anywhere, and folders that share only the root do not move
     // together. In both cases a path that was given as absolute stays so.
@@ -25,7 +27,27 @@ pub fn reference_to(source: &str, output: &Path) -> Option<String> {
     } else {
         relative_path(&contract_folder, &source_folder)
     };
-    Some(folder.join(source.file_name()?).display().to_string())
+    let reference: PathBuf = folder.iter().chain(&rest).collect();
+    if reference.as_os_str().is_empty() {
+        return Some(".".to_owned());
+    }
+    Some(reference.display().to_string())
+}
+
+/// A folder as an absolute path without links, and the name or glob that `source` is within it.
+fn split(source: &Path) -> Option<(PathBuf, PathBuf)> {
+    let here = Path::new(".");
+    if source.is_file() || (source.is_dir() && source.is_symlink()) {
+        return Some((real_folder_of(source)?, source.file_name()?.into()));
+    }
+    if here.join(source).is_dir() {
+        return Some((here.join(source).canonicalize().ok()?, PathBuf::new()));
+    }
+    let mut parts = source.iter();
+    let first_wild = parts.position(|part| has_wildcard(&part.to_string_lossy()))?;
+    let fixed: PathBuf = source.iter().take(first_wild).collect();
+    let glob = source.iter().skip(first_wild).collect();
+    Some((here.join(fixed).canonicalize().ok()?, glob))
 }
 
 /// The folder that holds `file`, as an absolute path without links. The file need not exist.

@@ -2,7 +2,10 @@
 
 mod append;
 mod coverage;
+mod links;
+mod recordings;
 mod size;
+mod sources;
 
 use crate::support::*;
 use serde_json::{Value, json};

@@ -170,3 +170,18 @@ fn values_that_only_their_chart_understands_are_refused() {
         .exits(2)
         .prints("helm template CHART --values");
 }
+
+#[test]
+fn definitions_that_the_chart_does_not_load_are_reported() {
+    let with = |enabled: bool| {
+        values(DEFINITIONS) + &format!("  loadDefinition: {{enabled: {enabled}}}\n")
+    };
+    lint(&with(false)).prints("does not load the definitions");
+    lint(&with(true)).never_prints("does not load");
+}
+
+#[test]
+fn text_that_only_looks_like_a_template_hides_nothing() {
+    let yaml = config_map("Start a condition with {{ if") + "---\n" + &orders();
+    lint(&yaml).exits(0);
+}

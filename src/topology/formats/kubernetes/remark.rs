@@ -51,6 +51,8 @@ pub enum Point {
     DestinationTypeOmitted,
     /// The Operator names what a SuperStream makes after `metadata.name`, and `spec.name` differs.
     SuperStreamNameIgnored,
+    /// A chart's values hold definitions, and `loadDefinition.enabled` is false.
+    DefinitionsNotLoaded,
     /// A queue has no `durable`, whose default depends on the Operator's version.
     DurableAssumed,
     /// The Operator makes up the user's name, or it is in this Secret, which cannot be read.
@@ -125,6 +127,7 @@ impl KubernetesRemark {
             | Point::ValueReadOtherwise { .. }
             | Point::QueueTypeOverwritten
             | Point::DestinationTypeOmitted
+            | Point::DefinitionsNotLoaded
             | Point::SuperStreamNameIgnored => Consequence::Ignored,
             Point::RepeatedInOtherFolder { .. }
             | Point::DurableAssumed
@@ -148,6 +151,7 @@ impl KubernetesRemark {
             Point::QueueTypeOverwritten => ["queue-type-overwritten", ""],
             Point::DestinationTypeOmitted => ["destination-type-omitted", ""],
             Point::SuperStreamNameIgnored => ["super-stream-name-ignored", ""],
+            Point::DefinitionsNotLoaded => ["definitions-not-loaded", ""],
             Point::DurableAssumed => ["durable-assumed", ""],
             Point::UserNameUnknown { .. } => ["user-name-unknown", ""],
             Point::UserNotFound { .. } => ["user-not-found", ""],

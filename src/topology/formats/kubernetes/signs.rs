@@ -144,6 +144,7 @@ pub fn is_name_of_definitions(name: &str) -> bool {
     let name = name.to_lowercase().replace('_', "-");
     let stem = name.strip_suffix(".json").unwrap_or(&name);
     stem == "definitions"
+        || name == "defs.json"
         || stem.contains("load-definition")
         || (mentions_rabbitmq(stem) && (stem.contains("definition") || stem.contains("defs")))
 }

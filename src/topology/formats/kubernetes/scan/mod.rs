@@ -8,6 +8,7 @@ use super::{
     kinds::{CLUSTER_REFERENCE, Kind},
     kustomize::Kustomization,
     problem::{Cause, Problem},
+    remark::Point,
     signs::{self, Subject},
 };
 use crate::{
@@ -63,14 +64,16 @@ impl<'m> Scan<'m> {
                         self.read_document(tree);
                     }
                 }
-                Err(error) => self.read_broken(document, error),
+                Err(error) => {
+                    self.read_broken(document, error);
+                    open_template = open_template.or_else(|| signs::unclosed_block_line(document));
+                }
             }
             if self.found.routing_count > routing_before
                 && let Some(line) = open_template.or_else(|| signs::ytt_line(document))
             {
                 self.found.problems.push(Problem::template(self.at(line)));
             }
-            open_template = open_template.or_else(|| signs::unclosed_block_line(document));
         }
     }
 
@@ -158,7 +161,7 @@ impl<'m> Scan<'m> {
     }
 
     fn walk_members(&mut self, node: &Node, outer: Context) {
-        if outer.key == "loadDefinition"
+        if matches!(outer.key, "loadDefinition" | "definitions")
             && let Some(secret) = node.text_at(&["existingSecret"])
         {
             self.found.sealed.note_loaded_secret(secret);
@@ -167,6 +170,7 @@ impl<'m> Scan<'m> {
             let file = self.file.file.to_string();
             self.report(outer.key_line, Cause::ChartValues { file });
         }
+        let embedded_before = self.found.embedded.len();
         for (key, member) in node.members() {
             let context = Context {
                 holder: outer.key,
@@ -175,6 +179,14 @@ impl<'m> Scan<'m> {
                 ..outer
             };
             self.walk(&member.value, context);
+        }
+        if self.found.embedded.len() > embedded_before
+            && let Some(enabled) = node.at(&["loadDefinition", "enabled"])
+            && enabled.to_json() == false
+        {
+            let location = self.at(enabled.line);
+            self.found
+                .add_remark(location, "values", "", Point::DefinitionsNotLoaded);
         }
     }
 }
@@ -185,8 +197,9 @@ fn has_topology_as_values(definitions: &Node) -> bool {
         .into_iter()
         .filter_map(|section| definitions.get(section))
         .any(|section| {
-            let has_vhost = |entry: &Node| entry.text_at(&["vhost"]).is_some();
-            section.items().iter().any(has_vhost)
+            let fields = ["vhost", "durable", "routing_key", "apply-to"];
+            let has_field = |entry: &Node| fields.iter().any(|field| entry.get(field).is_some());
+            section.items().iter().any(has_field)
                 || section
                     .text()
                     .is_some_and(|text| text.contains("\"vhost\""))
