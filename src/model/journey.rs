@@ -141,10 +141,12 @@ impl PredictedHop {
 }
 
 impl<'t> Model<'t> {
+    #[cfg(test)]
     pub fn predict(&self, case: &Case) -> Prediction {
         self.prediction(&self.travel(&case.message, case.actions(), None))
     }
 
+    #[cfg(test)]
     pub fn prediction(&self, journey: &Journey) -> Prediction {
         let certain = journey
             .hops

@@ -6,7 +6,7 @@
 use crate::{
     analysis::{
         self,
-        caveat::link_remarks,
+        caveat::{LinkNoteKind, link_remarks},
         coverage::{CasesOfVhost, coverage_across_links},
         explain::{Entry, ExplainedFailure, Reason},
     },
@@ -98,6 +98,10 @@ pub fn caveats_and_notes(
         let remarks = link_remarks(network, vhost, plain, index, case);
         caveats.extend(remarks.caveat);
         for note in &remarks.notes {
+            // A run with links notes this itself, from what it has observed.
+            if case.links && matches!(note.kind, LinkNoteKind::DependsOnConsumers) {
+                continue;
+            }
             let text = words::links::note(note);
             records.push(Record::CaseNote { case: index, text });
         }

@@ -274,6 +274,9 @@ impl<'t> Planner<'_, 't> {
         if let Err(unresolved) = link.from.vhost.clone() {
             link.add_doubt(LinkDoubt::Source(unresolved));
         }
+        if let Some(set) = chosen.refused_set {
+            link.add_doubt(LinkDoubt::RefusedSet(set.to_owned()));
+        }
         if chosen.is_in_doubt {
             let cause = UncertaintyCause::UnreadablePattern {
                 policy: policy.name.clone(),

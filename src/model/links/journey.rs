@@ -10,7 +10,7 @@ use crate::{
         QueueId, Uncertainty, UncertaintyKind,
         choices::each_choice,
         envelope::Envelope,
-        journey::{Hop, PredictedCopy, PredictedHop, Prediction},
+        journey::{Hop, PredictedCopy, PredictedHop},
         picker::Picker,
         route::{Assumptions, RoutePart},
     },
@@ -237,18 +237,6 @@ impl<'t> NetworkModel<'t> {
             start,
             outcome,
             hops,
-        }
-    }
-
-    pub fn prediction(&self, journey: &NetworkJourney) -> Prediction {
-        let hops = journey.hops.iter();
-        let certain = hops.take_while(|hop| hop.uncertainty.is_none());
-        Prediction {
-            outcome: journey.outcome,
-            hops: certain
-                .map(|hop| self.predicted_hop(journey.start, hop))
-                .collect(),
-            uncertainty: journey.hops.iter().find_map(|hop| hop.uncertainty.clone()),
         }
     }
 

@@ -141,6 +141,8 @@ pub enum LinkDoubt {
     PlaceholderUser,
     /// It is not known whether the policy that asks for it applies.
     Policy(Box<UncertaintyCause>),
+    /// A member of this upstream set has a `uri`, for which the broker refuses the set.
+    RefusedSet(String),
 
     // These are doubts about one message.
     /// Two links consume one queue, and each message goes to one of them.

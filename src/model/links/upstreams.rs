@@ -19,6 +19,8 @@ pub(super) struct ChosenUpstream<'t> {
     member: Option<&'t SetMember>,
     /// Whether the policy's pattern could not be evaluated on the upstream's name.
     pub is_in_doubt: bool,
+    /// The name of its set, if the broker would refuse that.
+    pub refused_set: Option<&'t str>,
 }
 
 /// What one policy chooses, and what it names in vain.
@@ -34,6 +36,7 @@ impl<'t> ChosenUpstream<'t> {
             upstream,
             member: None,
             is_in_doubt: false,
+            refused_set: None,
         }
     }
 
@@ -107,10 +110,15 @@ impl<'t> Choice<'t> {
                 similar: nearest(name, names.chain([ALL_UPSTREAMS])).map(str::to_owned),
             });
         };
+        let has_uri = set
+            .members
+            .iter()
+            .any(|member| !member.addresses.is_empty());
         for member in &set.members {
             match upstream_named(links, &member.upstream) {
                 Ok(upstream) => self.upstreams.push(ChosenUpstream {
                     member: Some(member),
+                    refused_set: has_uri.then_some(set.name.as_str()),
                     ..ChosenUpstream::plain(upstream)
                 }),
                 Err(cause) => self.unlinked.push(Unlinked {

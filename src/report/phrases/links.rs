@@ -61,6 +61,10 @@ pub fn link_doubt(doubt: &LinkDoubt) -> String {
         LinkDoubt::Access(unknown) => format!("may be refused: {}", unknown_access(unknown)),
         LinkDoubt::PlaceholderUser => "logs in as a user whose name is not known".into(),
         LinkDoubt::Policy(cause) => format!("may or may not run: {}", uncertainty_cause(cause)),
+        LinkDoubt::RefusedSet(set) => format!(
+            "comes from the upstream set {}, which RabbitMQ refuses, since a member has a uri",
+            shown(set)
+        ),
         LinkDoubt::SharedQueue { queue, other } => format!(
             "shares {} with {}, and each message goes to one of them by chance",
             source_queue(queue),

@@ -108,17 +108,27 @@ pub fn predicted_cases(
 }
 
 /// Asserts that the broker contradicts no case, and returns how many it has passed.
-pub fn assert_broker_agrees(seed: u64, definitions: &Value, cases: &[Value]) -> usize {
-    let check = Workspace::with_contract(definitions, cases).run("check --timeout 60");
+pub fn assert_broker_agrees(
+    workspace: &Workspace,
+    seed: u64,
+    definitions: &Value,
+    cases: &[Value],
+) -> usize {
+    workspace.write_contract(definitions, cases);
+    let check = workspace.run("check --timeout 60");
     let held: Vec<_> = check
         .stdout
         .split("\n\n")
         .filter(|paragraph| paragraph.starts_with("HOLD"))
         .collect();
-    // A hold is no disagreement. The only one that belongs here is a race with a TTL that the run
-    // has shortened.
-    let is_race =
-        |text: &&str| text.contains("may have expired") || text.contains("x-death does not show");
+    // A hold is no disagreement. The only ones that belong here are races: with a TTL that the run
+    // has shortened, and with a link that restarts, as those in a ring of federation sometimes do.
+    let races = [
+        "may have expired",
+        "x-death does not show",
+        "which restarted",
+    ];
+    let is_race = |text: &&str| races.iter().any(|race| text.contains(race));
     let agrees = match check.code {
         Some(0) => true,
         Some(22) => !held.is_empty() && held.iter().all(is_race),
@@ -144,7 +154,8 @@ fn the_broker_does_what_the_model_predicts() {
             .map(|number| generator.case(number))
             .collect();
         let cases = predicted_cases(&mut generator, &definitions, messages);
-        let passed = assert_broker_agrees(seed, &definitions, &cases);
+        let passed =
+            assert_broker_agrees(&Workspace::on(shared_broker()), seed, &definitions, &cases);
         probe_count.fetch_add(passed, Ordering::SeqCst);
         step_count.fetch_add(cases.iter().flat_map(steps).count(), Ordering::SeqCst);
     });

@@ -31,7 +31,7 @@ fn the_broker_does_what_the_model_predicts_for_users_and_links() {
             .map(|number| generator.case(number))
             .collect();
         let cases = predicted_cases(&mut generator.0, &definitions, messages);
-        passed += assert_broker_agrees(seed, &definitions, &cases);
+        passed += assert_broker_agrees(&Workspace::on_kept_node(), seed, &definitions, &cases);
         crossing += cases.iter().filter(|case| crosses_a_link(case)).count();
         refused += cases
             .iter()

@@ -95,6 +95,23 @@ fn a_tie_between_policies_holds_the_case() {
 }
 
 #[test]
+fn a_set_that_the_broker_refuses_holds_the_case() {
+    let with_member = |member: Value| {
+        let policy = json!({"vhost": "b", "name": "federate", "pattern": "^x$", "apply-to": "exchanges",
+            "priority": 0, "definition": {"federation-upstream-set": "some"}});
+        Vhosts::exchanges(&["a", "b"])
+            .parameter("b", "federation-upstream", "a", json!({"uri": "amqp:///a"}))
+            .parameter("b", "federation-upstream-set", "some", json!([member]))
+            .with("policies", policy)
+            .check(&[LINKED, IN_INBOX])
+    };
+    with_member(json!({"upstream": "a"})).exits(0);
+    with_member(json!({"upstream": "a", "uri": "amqp:///a"}))
+        .prints("since a member has a uri")
+        .never_prints("PASS");
+}
+
+#[test]
 fn an_upstream_on_another_broker_holds_nothing_here() {
     Vhosts::exchanges(&["a"])
         .parameter(
