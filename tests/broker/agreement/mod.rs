@@ -122,7 +122,7 @@ pub fn assert_broker_agrees(
         .filter(|paragraph| paragraph.starts_with("HOLD"))
         .collect();
     // A hold is no disagreement. The only ones that belong here are races: with a TTL that the run
-    // has shortened, and with a link that restarts, as those in a ring of federation sometimes do.
+    // has shortened, and with a link that restarts.
     let races = [
         "may have expired",
         "x-death does not show",
