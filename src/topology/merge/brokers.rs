@@ -20,26 +20,8 @@ pub fn keep_one(mut parts: Vec<Definitions>, wanted: Option<&str>) -> Result<Vec
         None => return Err(choose(&first_files, "the sources are for several brokers")),
         Some(wanted) => find(&first_files, wanted)?,
     };
-    // Remarks are gathered in the first part, whichever broker that is for.
-    let remarks = parts
-        .first_mut()
-        .map(|part| std::mem::take(&mut part.remarks));
-    let (mut kept, dropped): (Vec<_>, Vec<_>) = parts
-        .into_iter()
-        .partition(|part| part.broker.as_ref().is_none_or(|broker| broker == chosen));
-    let has_file = |parts: &[Definitions], file: &str| {
-        parts
-            .iter()
-            .any(|part| part.files.iter().any(|own| own == file))
-    };
-    let mut remarks = remarks.unwrap_or_default();
-    remarks.retain(|remark| {
-        has_file(&kept, &remark.location.file) || !has_file(&dropped, &remark.location.file)
-    });
-    if let Some(first) = kept.first_mut() {
-        first.remarks = remarks;
-    }
-    Ok(kept)
+    parts.retain(|part| part.broker.as_ref().is_none_or(|broker| broker == chosen));
+    Ok(parts)
 }
 
 /// `prod` stands for `messaging/prod` or `rabbitmq.prod`, if for nothing else. A broker's name has a

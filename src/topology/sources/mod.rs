@@ -29,6 +29,8 @@ const WHAT_IS_READ: &str = "expected definitions JSON, Topology Operator resourc
      Secret or chart values with definitions, Terraform, or a recording. A Helm chart or a \
      kustomize overlay must be rendered first, as in `helm template CHART | routeproof lint -`";
 
+const RENDER_IT: &str = "Render it first, as in `helm template CHART | routeproof lint -`";
+
 /// How a file came to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Given {
@@ -114,15 +116,19 @@ impl<'a> Sources<'a> {
             self.parts
                 .extend(terraform::read_folders(modules, self.files, self.vars)?);
         }
-        for part in &mut self.parts {
+        // A part without files has only remarks, about what was passed over.
+        for mut part in self.parts.extract_if(.., |part| part.files.is_empty()) {
             self.remarks.append(&mut part.remarks);
         }
-        // A part without files has only remarks, about what was passed over.
-        self.parts.retain(|part| !part.files.is_empty());
         self.require_a_topology_in_each()?;
-        match self.parts.first_mut() {
-            Some(first) => first.remarks = self.remarks,
-            None => return Err(error::bad_input(format!("no topology; {WHAT_IS_READ}"))),
+        if self.parts.is_empty() {
+            return Err(error::bad_input(format!("no topology; {WHAT_IS_READ}")));
+        }
+        if !self.remarks.is_empty() {
+            self.parts.push(Definitions {
+                remarks: self.remarks,
+                ..Definitions::default()
+            });
         }
         Ok(self.parts)
     }
@@ -201,15 +207,22 @@ impl<'a> Sources<'a> {
 
     /// `{{ .Values.queue }}` is a valid name in JSON, and would be taken for that of a queue.
     fn add_definitions_file(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        let may_be_template = str::from_utf8(&bytes).map_or(true, |text| text.contains("{{"));
-        let parsed = definitions::parse(name, bytes, self.vars)?;
+        let has_braces = match str::from_utf8(&bytes) {
+            Ok(text) if !text.contains('\0') => text.contains("{{"),
+            _ => source::decode(bytes.clone()).is_ok_and(|text| text.contains("{{")),
+        };
+        let parsed = match definitions::parse(name, bytes, self.vars) {
+            Err(why) if has_braces => {
+                let advice = format!("The file has `{{{{`, and may be a template. {RENDER_IT}");
+                return Err(error::bad_input(format!("{why}\n{advice}")));
+            }
+            parsed => parsed?,
+        };
         let mut vhosts = parsed.vhosts.iter();
-        if may_be_template
-            && let Some(location) = vhosts.find_map(|topology| topology.find_text("{{"))
-        {
+        if has_braces && let Some(location) = vhosts.find_map(|topology| topology.find_text("{{")) {
             return Err(error::bad_input(format!(
                 "{location}: this object has `{{{{`, so the file is a template that has not been \
-                 rendered. Render it first, as in `helm template CHART | routeproof lint -`"
+                 rendered. {RENDER_IT}"
             )));
         }
         self.parts.push(parsed);
