@@ -1,4 +1,4 @@
-"""What other formats, recording, links and users cost, each against the same work without it."""
+"""What journeys, other formats, recording, links and users cost, each against the same work without it."""
 
 import os
 import subprocess
@@ -13,6 +13,14 @@ def inputs(script: str, size: int) -> Path:
     folder = Path(f"{script}{size}")
     command(sys.executable, HERE / f"{script}_inputs.py", folder, size)()
     return folder
+
+
+def journeys(_: dict[str, Any]) -> None:
+    large, small = inputs("journey", 600), inputs("journey", 150)
+    contracts = (large / "journeys.toml", large / "plain.toml", small / "journeys.toml")
+    ours, plain, quarter = medians(3, *(command(BINARY, "check", contract) for contract in contracts))
+    within("`check`, 600 one-step journeys over 1,200 queues, against no steps", 1.5, ours, plain)
+    within("the same, against a quarter of both", 6, ours, quarter)
 
 
 def sources(_: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from features import links, record, sources, users
+from features import journeys, links, record, sources, users
 from timing import BINARY, HERE, Cost, Work, command, faster, generate, medians, row, scales, within
 
 
@@ -30,7 +30,7 @@ def gate(_: dict[str, Any]) -> None:
     check = command(BINARY, "check", folder / "routes.toml")
     ours, sequential, floor = medians(3, check, *(command(*baseline, kind, folder) for kind in ("sequential", "floor")))
     faster("`check`, 10,000 cases, against sequential pika", 4, ours, sequential)
-    within("the same, against the floor", 1.5, ours, floor)
+    within("the same, against the floor", 1.2, ours, floor)
 
 
 def bare_boot(node: dict[str, Any]) -> Cost:
@@ -73,7 +73,7 @@ def boot(node: dict[str, Any]) -> None:
     check = command(
         "env", f"ROUTEPROOF_HOME={home('spare')}", BINARY, "check", HERE / "../../examples/routes.toml", without="_URL"
     )
-    within("`check` on the example, against a node's boot", 1.25, *medians(7, check, lambda: bare_boot(node)))
+    within("`check` on the example, against a node's boot", 0.75, *medians(7, check, lambda: bare_boot(node)))
 
 
 def offline(_: dict[str, Any]) -> None:
@@ -136,6 +136,14 @@ def large(_: dict[str, Any]) -> None:
     scales("`verify` on that run, against a tenth", *medians(5, *verifies))
 
 
+def million(_: dict[str, Any]) -> None:
+    folders = [generate(f"million{n}", 1, n, 10 * n) for n in (100_000, 10_000)]
+    lints = [command(BINARY, "lint", folder / "definitions.json") for folder in folders]
+    scales("`lint` on a million bindings, against a tenth", *medians(3, *lints), most_gibibytes=2)
+    diffs = [command(BINARY, "diff", one / "definitions.json", one / "changed.json", exits=26) for one in folders]
+    scales("`diff` on a million bindings, against a tenth", *medians(3, *diffs), most_gibibytes=2)
+
+
 def home(name: str) -> Path:
     """A new ROUTEPROOF_HOME that shares the user's installed brokers, and not their node."""
     Path(name).mkdir()
@@ -148,7 +156,10 @@ BROKERS = Path(os.environ.get("ROUTEPROOF_HOME", CACHE / "routeproof")).resolve(
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (lab, gate, boot, offline, growth, large, sources, record, links, users)}
+    parts = {
+        part.__name__: part
+        for part in (lab, gate, boot, offline, growth, large, million, journeys, sources, record, links, users)
+    }
     chosen = [parts[name] for name in sys.argv[2:] or parts]
     BROKERS.mkdir(parents=True, exist_ok=True)
     for name in [name for name in os.environ if name.startswith(("ROUTEPROOF_", "LAB_"))]:

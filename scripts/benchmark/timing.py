@@ -66,8 +66,8 @@ def within(work: str, target: float, ours: Cost, theirs: Cost) -> None:
     row(work, f"{ours.seconds:.2f} s", f"{theirs.seconds:.2f} s", f"{ratio:.2f}x", f"within {target}x", ratio <= target)
 
 
-def scales(work: str, large: Cost, small: Cost) -> None:
+def scales(work: str, large: Cost, small: Cost, most_gibibytes: int = 1) -> None:
     times, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
     ours, theirs = (f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (large, small))
-    is_met = max(times, memory) <= 12 and large.mebibytes < 1024
-    row(work, ours, theirs, f"{times:.1f}x time, {memory:.1f}x memory", "12x, 1 GiB", is_met)
+    is_met = max(times, memory) <= 12 and large.mebibytes < 1024 * most_gibibytes
+    row(work, ours, theirs, f"{times:.1f}x time, {memory:.1f}x memory", f"12x, {most_gibibytes} GiB", is_met)

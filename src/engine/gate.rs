@@ -136,6 +136,9 @@ impl<'a> Stages<'a> {
         }
         let needs_stand_ins = self.needs_stand_ins(&vhosts).await?;
         for mut stage in stage::split(&vhosts, self.plan.cases, self.plan.series) {
+            if stage.is_needless(self.plan.cases) {
+                continue;
+            }
             let mut tripwires = Vec::new();
             if needs_stand_ins {
                 for vhost in &mut stage.vhosts {

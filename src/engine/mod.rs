@@ -14,6 +14,7 @@ mod observer;
 mod policies;
 pub mod publish;
 mod stage;
+mod zero_limit;
 
 use crate::{
     broker::{Access, Broker, sandbox::Cleanup, users::TestUsers},

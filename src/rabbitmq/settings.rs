@@ -26,7 +26,8 @@ pub const REJECT_PUBLISH_DLX: &str = "reject-publish-dlx";
 /// The `dead-letter-strategy` under which a quorum queue keeps a dead letter until it is confirmed.
 pub const AT_LEAST_ONCE: &str = "at-least-once";
 
-const TEN_YEARS_MS: i64 = 315_360_000_000;
+/// The longest TTL that a queue can be declared with.
+pub const TEN_YEARS_MS: i64 = 315_360_000_000;
 const COUNT: Rule = AtLeast(0);
 const OVERFLOW: Rule = OneOf(&[DROP_HEAD, REJECT_PUBLISH, REJECT_PUBLISH_DLX]);
 const STRATEGY: Rule = OneOf(&["at-most-once", AT_LEAST_ONCE]);

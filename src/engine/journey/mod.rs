@@ -3,6 +3,7 @@
 //! Our consumers hold every copy unacknowledged, where no TTL or limit can touch it. A step lets go
 //! of one copy, and the broker decides what becomes of it.
 
+mod batches;
 mod step;
 
 use super::{
@@ -118,7 +119,7 @@ pub async fn run(
 
 impl Runner<'_, '_> {
     async fn follow_all(&mut self, pool: &Pool<'_>, progress: &ProgressBar) -> Result<()> {
-        for batch in self.stage.cases.chunks(self.stage.concurrent_journeys()) {
+        for batch in batches::of(self.stage) {
             self.follow_batch(pool, batch).await?;
             progress.inc(batch.len() as u64);
         }

@@ -73,12 +73,12 @@ pub async fn release_copies(
 }
 
 /// Receives until each copy that moved is in every queue that its step expects, or until
-/// [`ARRIVAL_WAIT`] has passed. A copy that does not come is no error here: the judge reports it.
+/// none has come for [`ARRIVAL_WAIT`]. A copy that does not come is no error here: the judge reports it.
 pub async fn await_expected_copies(
     observer: &mut Observer<'_>,
     steps: &[ActiveStep<'_>],
 ) -> Result<()> {
-    let deadline = Instant::now() + ARRIVAL_WAIT;
+    let mut deadline = Instant::now() + ARRIVAL_WAIT;
     for active in steps.iter().filter(|active| active.fate == Fate::Moved) {
         let attempt = active.held.copy.receipt.publish_attempt_id;
         // Each entry lists the queues of which one must get a copy.
@@ -94,6 +94,9 @@ pub async fn await_expected_copies(
                 let time_left = deadline.saturating_duration_since(Instant::now());
                 if time_left.is_zero() || !observer.receive(time_left).await? {
                     break;
+                }
+                if observer.unrecorded.last().is_some_and(is_expected) {
+                    deadline = Instant::now() + ARRIVAL_WAIT;
                 }
             }
         }

@@ -6,7 +6,6 @@
 
 mod channels;
 mod queue;
-mod zero_limit;
 
 pub use queue::{ObservedQueue, QueueIndex};
 

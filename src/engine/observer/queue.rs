@@ -1,6 +1,6 @@
 //! What the observer knows about each queue, and how that queue can be read.
 
-use super::zero_limit;
+use crate::engine::zero_limit;
 use crate::{
     rabbitmq::QueueType,
     topology::{Queue, QueueName, Topology, VhostName},

@@ -7,6 +7,8 @@ mod alter;
 pub mod stand_in;
 
 use super::IndexedCase;
+use super::zero_limit;
+use crate::rabbitmq::settings::TEN_YEARS_MS;
 use crate::{
     contract::Case,
     history::Alteration,
@@ -20,10 +22,6 @@ use std::time::Duration;
 pub const SHORT_TTL_MS: u64 = 50;
 /// What it is lowered to where a copy must outlast other steps first.
 const LONGER_TTL_MS: u64 = 1000;
-
-/// A consumer that falls 200 messages behind is paused. A copy would then wait in its queue and
-/// expire there, so this stays well below that.
-const MAX_CONCURRENT_JOURNEYS: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StageKind {
@@ -67,8 +65,8 @@ impl StageVhost {
     }
 }
 
-/// The stages that `cases` need, in the order in which they run. The first runs even if it has no
-/// cases, since it tests the import.
+/// The stages that `cases` need, in the order in which they run. The first may have no cases; see
+/// [`Stage::is_needless`].
 pub fn split<'a>(
     vhosts: &[StageVhost],
     cases: &[IndexedCase<'a>],
@@ -160,6 +158,19 @@ impl<'a> Stage<'a> {
         )
     }
 
+    /// A first stage without cases still tests the import, and finds out which limits of zero apply.
+    /// The stage for journeys among `all_cases` tests the same import, unless it lowers a TTL that
+    /// the broker would refuse.
+    pub fn is_needless(&self, all_cases: &[IndexedCase]) -> bool {
+        let is_journey = |indexed: &IndexedCase| StageKind::of(indexed.case) == StageKind::Journeys;
+        let needs_own_stage = |vhost: &StageVhost| {
+            has_too_long_ttl(&vhost.topology) || zero_limit::may_be_in(&vhost.topology)
+        };
+        self.cases.is_empty()
+            && all_cases.iter().any(is_journey)
+            && !self.vhosts.iter().any(needs_own_stage)
+    }
+
     pub fn has_steps(&self) -> bool {
         self.kind != StageKind::Routes
     }
@@ -178,19 +189,18 @@ impl<'a> Stage<'a> {
             .flat_map(|settings| settings.values())
             .any(|value| value == AT_LEAST_ONCE)
     }
+}
 
-    /// How many journeys can be under way together without disturbing each other.
-    pub fn concurrent_journeys(&self) -> usize {
-        let has_overflow = self
-            .cases
-            .iter()
-            .any(|indexed| has_step(indexed.case, Action::Overflow));
-        if has_overflow || self.ttl_may_come_first {
-            1
-        } else {
-            MAX_CONCURRENT_JOURNEYS
-        }
-    }
+fn has_too_long_ttl(topology: &Topology) -> bool {
+    let of_queues = topology
+        .queues
+        .iter()
+        .map(|queue| queue.arguments.get("x-message-ttl"));
+    let of_policies = topology
+        .all_policies()
+        .map(|policy| policy.definition.get("message-ttl"));
+    let mut ttls = of_queues.chain(of_policies).flatten();
+    ttls.any(|ttl| ttl.as_i64().is_some_and(|ttl| ttl > TEN_YEARS_MS))
 }
 
 fn has_step(case: &Case, action: Action) -> bool {

@@ -26,6 +26,10 @@ pub fn queues_that_may_have_one(topology: &Topology) -> HashSet<&str> {
         .collect()
 }
 
+pub fn may_be_in(topology: &Topology) -> bool {
+    !queues_that_may_have_one(topology).is_empty()
+}
+
 /// An unknown answer counts as a match.
 fn any_may_match(patterns: &PatternIndex, name: &str) -> bool {
     let may_match = |position| patterns.matches(position, name).unwrap_or(true);
