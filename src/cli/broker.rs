@@ -28,7 +28,7 @@ pub enum Command {
     Down,
     /// Says whether it runs, and where; exits 25 if it does not
     Status,
-    /// Deletes the sandboxes that killed runs have left on a broker, and nothing else
+    /// Deletes the sandboxes, and on a private node the users, that killed runs have left
     Sweep {
         /// Only lists them
         #[arg(long)]

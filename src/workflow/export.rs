@@ -85,18 +85,17 @@ fn name_what_is_left_out(definitions: &Definitions, left_out: &LeftOut) {
     users.extend(left_out.users_with_permissions.iter().cloned());
     users.sort();
     users.dedup();
-    users.extend(
-        definitions
-            .users
-            .unread
-            .iter()
-            .map(|place| format!("the one at {place}")),
-    );
     if !users.is_empty() {
         say(&format!(
             "left out, since an import without their passwords would lock them out: \
              the users {}, and their permissions",
             users.join(", ")
+        ));
+    }
+    if !definitions.users.unread.is_empty() {
+        say(&format!(
+            "left out, since they cannot be read: the users or permissions at {}",
+            some_of(&definitions.users.unread)
         ));
     }
     for link in &left_out.links {
