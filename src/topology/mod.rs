@@ -32,9 +32,7 @@ pub use formats::definitions::{MAX_BYTES, parse};
 pub use key::{BindingKey, ObjectKey};
 pub use links::{LinkAddress, Links, Uri};
 pub use merge::{Choices, Conflict, Declaration, Difference, merge};
-pub use network::{
-    BrokerId, Hosts, InNetwork, Network, NetworkVhost, OWN_BROKER, OtherBroker, Unresolved, VhostId,
-};
+pub use network::{Hosts, InNetwork, Network, OWN_BROKER, OtherBroker, Unresolved, VhostId};
 pub use object::{Binding, DeclaredBy, Destination, Exchange, Object, Policy, Queue};
 pub use priority::Priority;
 pub use queue_name::{QueueGlob, QueueName, VhostName};

@@ -27,7 +27,7 @@ pub fn probe(index: usize, message: &Message) -> Intent {
     let mut intent = Intent::new(id, text, message, Some(index));
     if size.is_some_and(|size| size > intent.payload_utf8.len()) {
         intent.padded_to = size;
-        intent.payload_sha256 = sha256(&intent.body());
+        intent.payload_sha256 = sha256(intent.body());
     }
     intent
 }

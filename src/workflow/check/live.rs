@@ -114,9 +114,11 @@ impl Check {
             return Ok(series);
         }
         let network = Network::of(&self.definitions);
+        let tested: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
+        let plugins = plugins_for_check(&self.tested_topologies(&network), &tested);
         let work = async {
             // A private node runs for as long as `_node` lives.
-            let (broker, _node) = session.access.any(&self.plugins(&network, cases)).await?;
+            let (broker, _node) = session.access.any(&plugins).await?;
             series = session.record_broker(&broker).await?;
             let groups = &self.placement.groups;
             for (position, group) in groups.iter().enumerate() {
@@ -147,20 +149,6 @@ impl Check {
         };
         session.run_and_clean_up(work).await?;
         Ok(series)
-    }
-
-    /// A case with `links = true` can reach any vhost, and any other only its own.
-    fn plugins(&self, network: &Network, tested: &[(usize, &Case)]) -> Vec<&'static str> {
-        let cases: Vec<_> = tested.iter().map(|(_, case)| *case).collect();
-        let topologies: Vec<_> = if cases.iter().any(|case| case.links) {
-            network.vhosts.iter().map(|vhost| vhost.topology).collect()
-        } else {
-            let groups = self.placement.groups.iter();
-            groups
-                .map(|group| &self.definitions.vhosts[group.vhost])
-                .collect()
-        };
-        plugins_for_check(&topologies, &cases)
     }
 
     fn seal_and_show<T>(

@@ -30,7 +30,7 @@ use crate::{
         verdict::{Sealed, sentences},
     },
     source::STDIN,
-    topology::{Consequence, Definitions, Network, QueueName, VhostId},
+    topology::{Consequence, Definitions, Network, QueueName, Topology, VhostId},
 };
 use anyhow::Result;
 use std::{
@@ -145,8 +145,11 @@ impl Check {
         }
         for group in &self.placement.groups {
             records.extend(self.queues_that_never_can_guard(group));
+        }
+        let network = Network::of(&self.definitions);
+        for topology in self.tested_topologies(&network) {
             records.extend(
-                self.problems_of_sources(group.vhost)
+                self.problems_of_sources(topology)
                     .into_iter()
                     .map(Record::Problem),
             );
@@ -186,8 +189,7 @@ impl Check {
     }
 
     /// Sources that contradict each other fail the check, and one that may be incomplete holds it.
-    fn problems_of_sources(&self, vhost: VhostId) -> Vec<Problem> {
-        let topology = &self.definitions.vhosts[vhost];
+    fn problems_of_sources(&self, topology: &Topology) -> Vec<Problem> {
         let mut problems = Vec::new();
         for conflict in &topology.conflicts {
             problems.push(Problem {
@@ -211,6 +213,17 @@ impl Check {
             });
         }
         problems
+    }
+
+    /// A case with `links = true` can reach any vhost, and any other only its own.
+    fn tested_topologies<'t>(&self, network: &Network<'t>) -> Vec<&'t Topology> {
+        if self.cases().iter().any(|(_, case)| case.links) {
+            return network.vhosts.iter().map(|vhost| vhost.topology).collect();
+        }
+        let groups = self.placement.groups.iter();
+        groups
+            .map(|group| network.vhosts[group.vhost].topology)
+            .collect()
     }
 
     /// The vhost in which the case with this index is published.
