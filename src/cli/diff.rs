@@ -11,6 +11,7 @@ use crate::{
     contract, error,
     exit::Exit,
     judge::judge,
+    rabbitmq::Series,
     report::diff::{ProofRun, ProofView, annotations, json, markdown, terminal},
     workflow::diff::{self, DiffResult, ProofRequest, Request, Sources},
 };
@@ -22,11 +23,17 @@ pub struct Args {
     /// OLD and NEW, each a file, a folder, a contract, - for stdin, or the address of a management
     /// API. A Terraform plan alone is compared before and after. With --base, any files, folders
     /// and globs [default: routes.toml]
-    #[arg(value_name = "TOPOLOGY", required_unless_present = "base")]
+    #[arg(value_name = "TOPOLOGY", required_unless_present_any = ["base", "from", "to"])]
     topology: Vec<String>,
     /// Compares the sources with what they were at this git revision
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// The RabbitMQ series that OLD runs on, to see what a move to another does. NEW defaults to OLD
+    #[arg(long, value_name = "SERIES", requires = "to", value_parser = Series::known)]
+    from: Option<Series>,
+    /// The RabbitMQ series that NEW is to run on
+    #[arg(long, value_name = "SERIES", requires = "from", value_parser = Series::known)]
+    to: Option<Series>,
     /// A list of reviewed ids, which then do not fail the command
     #[arg(long, value_name = "FILE")]
     accept: Option<PathBuf>,
@@ -55,11 +62,18 @@ enum FailOn {
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
+    let across = args.from.zip(args.to).map(|(old, new)| Sides { old, new });
+    if across.is_some() && options.rabbitmq.is_some() {
+        return Err(error::bad_input(
+            "--from and --to name the series of each side; leave out --rabbitmq",
+        ));
+    }
     let access = || options.access();
     let request = Request {
         sources: sources(&args)?,
         reader: options.topology_reader(),
         series: options.rabbitmq,
+        across,
         accept: args.accept.as_deref(),
         write_accept: args.write_accept.as_deref(),
         fail_on: args.fail_on.map(|fail_on| match fail_on {
@@ -99,6 +113,7 @@ fn sources(args: &Args) -> Result<Sources<'_>> {
     match (&args.base, &args.topology[..]) {
         (Some(revision), topology) => Ok(Sources::Base { revision, topology }),
         (None, [old, new]) => Ok(Sources::Pair(Sides { old, new })),
+        (None, [] | [_]) if args.from.is_some() => Ok(Sources::Same(&args.topology)),
         (None, [plan]) => Ok(Sources::Plan(plan)),
         _ => Err(error::bad_input(
             "give either OLD and NEW, a Terraform plan, or --base REV. \

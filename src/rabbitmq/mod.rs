@@ -17,6 +17,7 @@ pub mod policy_targets;
 mod queue_types;
 mod series;
 pub mod settings;
+pub mod upgrade;
 pub mod values;
 
 pub use message::{

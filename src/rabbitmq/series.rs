@@ -1,5 +1,6 @@
 //! Release series such as 4.1, and the behaviours in which they differ.
 
+use super::upgrade::Row;
 use std::{fmt, str::FromStr};
 
 /// A major and a minor version. The patch releases of one series are taken to behave alike.
@@ -37,6 +38,8 @@ pub enum Behaviour {
     ImportNeedsTopicBindingKey,
     /// A topic binding may have only a few `#` words.
     LimitOnHashWords,
+    /// The weight of a consistent-hash binding has a limit.
+    LimitOnHashWeight,
     /// A reply over direct reply-to is counted as an unroutable message, although it is delivered.
     DirectRepliesCountAsDropped,
     /// A topic permission must allow the keys of CC and BCC too. That is so from 4.0.3.
@@ -54,19 +57,20 @@ impl Behaviour {
     fn series(self) -> SeriesRange {
         use SeriesRange::{Before, From};
         match self {
-            Behaviour::ClassicQueueMirroring => Before(Series::V4_0),
-            Behaviour::DefaultDeliveryLimit => From(Series::V4_0),
-            Behaviour::NegativeDeliveryLimitIsUnlimited => From(Series::V4_0),
-            Behaviour::TransientQueues => Before(Series::V4_3),
-            Behaviour::ImportFillsExchangeFlags => From(Series::V4_2),
-            Behaviour::ImportTakesByteOrderMark => From(Series::V4_2),
-            Behaviour::ImportNeedsTopicBindingKey => Before(Series::V4_2),
-            Behaviour::LimitOnHashWords => From(Series::V4_3),
+            Behaviour::ClassicQueueMirroring => Row::MirroringKeys.before(),
+            Behaviour::DefaultDeliveryLimit => Row::DefaultDeliveryLimit.since(),
+            Behaviour::NegativeDeliveryLimitIsUnlimited => Row::NegativeLimit.since(),
+            Behaviour::TransientQueues => Row::TransientQueue.before(),
+            Behaviour::ImportFillsExchangeFlags => Row::ExchangeWithoutDurable.since(),
+            Behaviour::ImportTakesByteOrderMark => Row::ByteOrderMark.since(),
+            Behaviour::ImportNeedsTopicBindingKey => Row::TopicBindingWithoutKey.before(),
+            Behaviour::LimitOnHashWords => Row::HashWords.since(),
+            Behaviour::LimitOnHashWeight => Row::HashWeight.since(),
             Behaviour::DirectRepliesCountAsDropped => Before(Series::V4_2),
             Behaviour::ExtraKeysNeedPermission => From(Series::V4_0),
             Behaviour::TopicVariablesAreEscaped => From(Series::V4_2),
-            Behaviour::SmallMessageSizeLimit => From(Series::V4_0),
-            Behaviour::QuorumPriorities => From(Series::V4_0),
+            Behaviour::SmallMessageSizeLimit => Row::MessageSize.since(),
+            Behaviour::QuorumPriorities => Row::QuorumPriorities.since(),
         }
     }
 }

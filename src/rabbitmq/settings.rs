@@ -7,6 +7,7 @@ use super::{
     QueueType::{self, Classic, Quorum, Stream},
     Series,
     SeriesRange::{self, Always, Before, From},
+    upgrade::Row,
     values::Rule::{self, Age, AtLeast, Between, Flag, Names, OneOf, Text, Unchecked, WholeNumber},
 };
 use serde_json::{Map, Value};
@@ -49,6 +50,12 @@ const SEGMENT_SIZE: Rule = Between(0, 3_000_000_000);
 const FILTER_SIZE: Rule = Between(16, 255);
 const BEFORE_4: SeriesRange = Before(Series::V4_0);
 const FROM_4_3: SeriesRange = From(Series::V4_3);
+const MIRRORED: SeriesRange = Row::MirroringKeys.before();
+const RETRIES: SeriesRange = Row::DelayedRetry.since();
+const UNSIGNED: SeriesRange = Row::NegativeLimitInPolicy.before();
+
+/// The weight of a consistent-hash binding, with [`super::Behaviour::LimitOnHashWeight`].
+pub const HASH_WEIGHT: Rule = Between(1, 10_000);
 
 /// The type of exchange whose bindings have the empty key, and lead to classic queues.
 pub const LOCAL_RANDOM: &str = "x-local-random";
@@ -76,13 +83,13 @@ pub struct QueueArgument {
 #[rustfmt::skip]
 const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-consumer-disconnected-timeout",  FROM_4_3, COUNT,                    &[Quorum]),
-    argument("x-consumer-timeout",               FROM_4_3, COUNT,                    &[Quorum]),
+    argument("x-consumer-timeout",               Row::ConsumerTimeoutArgument.since(), COUNT,                    &[Quorum]),
     argument("x-dead-letter-exchange",          Always,   Text,                     &[Classic, Quorum]),
     argument("x-dead-letter-routing-key",       Always,   Text,                     &[Classic, Quorum]),
     argument("x-dead-letter-strategy",          Always,   STRATEGY,                 &[Quorum]),
-    argument("x-delayed-retry-max",              FROM_4_3, Unchecked,                &[Quorum]),
-    argument("x-delayed-retry-min",              FROM_4_3, Unchecked,                &[Quorum]),
-    argument("x-delayed-retry-type",             FROM_4_3, Unchecked,                &[Quorum]),
+    argument("x-delayed-retry-max",              RETRIES , Unchecked,                &[Quorum]),
+    argument("x-delayed-retry-min",              RETRIES , Unchecked,                &[Quorum]),
+    argument("x-delayed-retry-type",             RETRIES , Unchecked,                &[Quorum]),
     argument("x-delivery-limit",                Always,   Unchecked,                &[Quorum]),
     argument("x-expires",                       Always,   Between(1, TEN_YEARS_MS), &[Classic, Quorum]),
     argument("x-initial-cluster-size",          Always,   AtLeast(1),               &[Stream]),
@@ -94,14 +101,14 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
     argument("x-max-priority",                  Always,   Between(0, 255),          &[Classic]),
     argument("x-message-ttl",                   Always,   Between(0, TEN_YEARS_MS), &[Classic, Quorum]),
     argument("x-overflow",                      Always,   OVERFLOW,                 &[Classic, Quorum]),
-    argument("x-queue-leader-locator",          BEFORE_4, LOCATOR,                  &[Quorum, Stream]),
+    argument("x-queue-leader-locator",          Row::LeaderLocatorOnClassic.before(), LOCATOR,                  &[Quorum, Stream]),
     argument("x-queue-leader-locator",           Always,   ANY_LOCATOR,              &[Classic, Quorum, Stream]),
     argument("x-queue-master-locator",          BEFORE_4, MASTER_LOCATOR,           &[Classic]),
     argument("x-queue-master-locator",          Always,   Unchecked,                &[Classic]),
-    argument("x-queue-mode",                     FROM_4_3, Unchecked,                &[Classic]),
+    argument("x-queue-mode",                     Row::QueueMode.since(), Unchecked,                &[Classic]),
     argument("x-queue-mode",                    Always,   MODE,                     &[Classic]),
     argument("x-queue-type",                    Always,   Text,                     &[Classic, Quorum, Stream]),
-    argument("x-queue-version",                  FROM_4_3, Between(2, 2),            &[Classic]),
+    argument("x-queue-version",                  Row::QueueVersion.since(), Between(2, 2),            &[Classic]),
     argument("x-queue-version",                 Always,   Between(1, 2),            &[Classic]),
     argument("x-quorum-initial-group-size",     Always,   AtLeast(1),               &[Quorum]),
     argument("x-single-active-consumer",        Always,   Flag,                     &[Classic, Quorum]),
@@ -113,7 +120,7 @@ const QUEUE_ARGUMENTS: &[QueueArgument] = &[
 /// if the value breaks the rule, and with no rule for any value.
 #[rustfmt::skip]
 const SKIPPING_ARGUMENTS: &[(&str, SeriesRange, QueueType, Option<Rule>)] = &[
-    ("x-queue-master-locator",          FROM_4_3, Classic, None),
+    ("x-queue-master-locator",          Row::MasterLocatorArgument.since(), Classic, None),
     ("x-stream-filter-size-bytes",      Always,   Stream,  Some(FILTER_SIZE)),
     ("x-stream-max-segment-size-bytes", Always,   Stream,  Some(SEGMENT_SIZE)),
 ];
@@ -182,21 +189,21 @@ const POLICY_KEYS: &[PolicyKey] = {
         key("dead-letter-exchange",          Always,   Text,             Regular,    Queues),
         key("dead-letter-routing-key",       Always,   Text,             Regular,    Queues),
         key("dead-letter-strategy",          Always,   STRATEGY,         Regular,    Queues),
-        key("delayed-retry-max",             FROM_4_3, AtLeast(1),       Anywhere,   Queues),
-        key("delayed-retry-min",             FROM_4_3, AtLeast(1),       Anywhere,   Queues),
-        key("delayed-retry-type",            FROM_4_3, RETRY_TYPE,       Anywhere,   Queues),
-        key("delivery-limit",                BEFORE_4, COUNT,            Anywhere,   Queues),
+        key("delayed-retry-max",             RETRIES , AtLeast(1),       Anywhere,   Queues),
+        key("delayed-retry-min",             RETRIES , AtLeast(1),       Anywhere,   Queues),
+        key("delayed-retry-type",            RETRIES , RETRY_TYPE,       Anywhere,   Queues),
+        key("delivery-limit",                UNSIGNED, COUNT,            Anywhere,   Queues),
         key("delivery-limit",                Always,   WholeNumber,      Anywhere,   Queues),
         key("expires",                       Always,   AtLeast(1),       Anywhere,   Queues),
         key("federation-upstream",           Always,   Text,             WithPlugin, Both),
         key("federation-upstream-pattern",   Always,   Text,             WithPlugin, Both),
         key("federation-upstream-set",       Always,   Text,             WithPlugin, Both),
-        key("ha-mode",                       BEFORE_4, HA_MODE,          Anywhere,   Queues),
-        key("ha-params",                     BEFORE_4, Unchecked,        Anywhere,   Queues),
-        key("ha-promote-on-failure",         BEFORE_4, HA_PROMOTE,       Regular,    Queues),
-        key("ha-promote-on-shutdown",        BEFORE_4, HA_PROMOTE,       Regular,    Queues),
-        key("ha-sync-batch-size",            BEFORE_4, AtLeast(1),       Regular,    Queues),
-        key("ha-sync-mode",                  BEFORE_4, HA_SYNC,          Anywhere,   Queues),
+        key("ha-mode",                       MIRRORED, HA_MODE,          Anywhere,   Queues),
+        key("ha-params",                     MIRRORED, Unchecked,        Anywhere,   Queues),
+        key("ha-promote-on-failure",         MIRRORED, HA_PROMOTE,       Regular,    Queues),
+        key("ha-promote-on-shutdown",        MIRRORED, HA_PROMOTE,       Regular,    Queues),
+        key("ha-sync-batch-size",            MIRRORED, AtLeast(1),       Regular,    Queues),
+        key("ha-sync-mode",                  MIRRORED, HA_SYNC,          Anywhere,   Queues),
         key("initial-cluster-size",          Always,   COUNT,            Regular,    Queues),
         key("max-age",                       Always,   Age,              Regular,    Queues),
         key("max-in-memory-bytes",           Always,   COUNT,            Anywhere,   Queues),
@@ -206,8 +213,8 @@ const POLICY_KEYS: &[PolicyKey] = {
         key("message-ttl",                   Always,   COUNT,            Anywhere,   Queues),
         key("overflow",                      Always,   OVERFLOW,         Anywhere,   Queues),
         key("queue-leader-locator",          Always,   LOCATOR,          Regular,    Queues),
-        key("queue-master-locator",          BEFORE_4, MASTER_LOCATOR,   Regular,    Queues),
-        key("queue-master-locator",          FROM_4_3, Unchecked,        Denied,     Queues),
+        key("queue-master-locator",          Row::MasterLocatorValues.before(), MASTER_LOCATOR,   Regular,    Queues),
+        key("queue-master-locator",          Row::MasterLocatorPolicy.since(), Unchecked,        Denied,     Queues),
         key("queue-master-locator",          Always,   ANY_LOCATOR,      Anywhere,   Queues),
         key("queue-mode",                    Always,   MODE,             Regular,    Queues),
         key("queue-version",                 Always,   Between(1, 2),    Anywhere,   Queues),
@@ -234,7 +241,7 @@ const UNSUPPORTED_KEYS: &[(&str, SeriesRange, &[QueueType])] = &[
     ("max-length",                    Always,   &[Stream]),
     ("message-ttl",                   Always,   &[Stream]),
     ("overflow",                      Always,   &[Stream]),
-    ("queue-leader-locator",          BEFORE_4, &[Classic]),
+    ("queue-leader-locator",          Row::LeaderLocatorPolicy.before(), &[Classic]),
     ("queue-master-locator",          Always,   &[Quorum, Stream]),
     ("queue-mode",                    Always,   &[Quorum, Stream]),
     ("stream-max-segment-size-bytes", Always,   &[Classic, Quorum]),

@@ -56,4 +56,5 @@ mod sandboxes;
 mod signatures;
 mod teams;
 mod tls;
+mod upgrade;
 mod vhosts;

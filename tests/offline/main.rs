@@ -43,4 +43,5 @@ mod sources;
 mod teams;
 mod terraform;
 mod update;
+mod upgrade;
 mod usage;

@@ -17,9 +17,11 @@ use super::{
     reach::Node,
     risks::RiskKind,
     sides::{Placed, Side, Sides},
+    upgrade::Treatment,
 };
 use crate::{
     analysis::departure::{DeadLetterRoute, DepartureKind},
+    analysis::lint::About,
     model::{UncertaintyCause, links::LinkName},
     topology::{BindingKey, ObjectKey, Topology},
 };
@@ -83,6 +85,9 @@ fn kind(kind: &ChangeKind) -> Option<Value> {
         ]),
         ChangeKind::LinkRemoved(name) => json!(["link removed", link(name)]),
         ChangeKind::Conflict(_) => json!("conflict"),
+        ChangeKind::Series(change) => {
+            json!(["series", change.origin.row().map(|row| row.number())])
+        }
     })
 }
 
@@ -224,6 +229,30 @@ fn cause(cause: &Cause) -> String {
         Cause::Declaration { object, fields } => {
             json!(["declaration", declared(object), fields]).to_string()
         }
+        Cause::Refusal(finding) => match &finding.about {
+            About::Object(object) => json!(["refused", declared(object)]).to_string(),
+            _ => "refused file".into(),
+        },
+        Cause::Treatment {
+            queue,
+            treatment: what,
+        } => json!(["treatment", queue, treatment(what)]).to_string(),
+        Cause::HashOrder { exchange, queues } => {
+            json!(["hash order", exchange, queues]).to_string()
+        }
+    }
+}
+
+fn treatment(treatment: &Treatment) -> Value {
+    match treatment {
+        Treatment::Redelivers => json!("redelivers"),
+        Treatment::GivesUp {
+            deliveries,
+            exchange,
+        } => json!(["gives up", deliveries, exchange]),
+        Treatment::Policy(policy) => json!(["policy", policy]),
+        Treatment::Expires(time) => json!(["expires", time]),
+        Treatment::DropsHead(drops) => json!(["drops head", drops]),
     }
 }
 

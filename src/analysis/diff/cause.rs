@@ -3,9 +3,11 @@
 use super::{
     differences::Difference,
     sides::{Placed, Side, Sides},
+    upgrade::Treatment,
 };
 use crate::{
     analysis::departure::{DepartureKind, DepartureRule, EarlyDeletion, where_expires_is_set},
+    analysis::lint::Finding,
     contract::Message,
     model::{
         BindingId, ExchangeId, ExchangeNode, Model, QueueId,
@@ -79,6 +81,18 @@ pub enum Cause {
     Declaration {
         object: ObjectKey,
         fields: Vec<(String, Option<Value>)>,
+    },
+    /// This side's series refuses or skips an object.
+    Refusal(Box<Finding>),
+    /// What the queue does on this side's series.
+    Treatment {
+        queue: String,
+        treatment: Treatment,
+    },
+    /// The order in which a hash exchange counts its queues.
+    HashOrder {
+        exchange: String,
+        queues: Vec<String>,
     },
 }
 

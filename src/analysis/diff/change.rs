@@ -4,6 +4,7 @@ use super::{
     accept_id::accept_id,
     cause::Cause,
     sides::{Placed, Side, Sides},
+    upgrade::{RefusedObject, SeriesChange, Subject},
 };
 use crate::{
     contract::{Case, Message, Step},
@@ -60,6 +61,8 @@ pub enum ChangeKind {
     LinkRemoved(LinkName),
     /// Two of the new sources declare this object differently.
     Conflict(ObjectKey),
+    /// What only a comparison across series looks for.
+    Series(Box<SeriesChange>),
 }
 
 /// Copies come to rest in other queues once shovels and federation have run.
@@ -130,6 +133,21 @@ impl Change {
 
     pub fn is_of_routing(&self) -> bool {
         matches!(self.kind, ChangeKind::Routing)
+    }
+
+    pub fn of_series(&self) -> Option<&SeriesChange> {
+        match &self.kind {
+            ChangeKind::Series(change) => Some(change),
+            _ => None,
+        }
+    }
+
+    /// The objects that the new series refuses, if it is about such.
+    pub fn refused(&self) -> &[RefusedObject] {
+        match self.of_series().map(|change| &change.subject) {
+            Some(Subject::Refused(objects)) => objects,
+            _ => &[],
+        }
     }
 
     /// The vhost of its examples, if that is not the compared vhost that has the change.
@@ -217,6 +235,11 @@ impl Example {
 
     pub(super) fn differs(&self) -> bool {
         self.outcome_differs() || self.queues(Side::Old) != self.queues(Side::New)
+    }
+
+    /// Whether the sides differ in more than how many deliveries it takes.
+    pub fn shows_a_change(&self) -> bool {
+        self.differs() || self.fates.differ()
     }
 
     /// Whether a publish that was possible has a new outcome other than delivery.

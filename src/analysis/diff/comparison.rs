@@ -53,10 +53,10 @@ impl Comparison {
 /// and for which the other side's stand.
 pub fn compare_vhost(
     topologies: Sides<&Topology>,
-    series: Series,
+    series: Sides<Series>,
     unrecorded: Option<Side>,
 ) -> Comparison {
-    let models = topologies.map(|topology| Model::new(topology, series));
+    let models = Sides::from_fn(|side| Model::new(topologies[side], series[side]));
     let mut comparison = compare_routing(models.as_ref());
     recordings::add_to(&mut comparison, models.as_ref(), unrecorded);
     // Rights in a vhost that has gone are no further loss.
@@ -69,7 +69,7 @@ pub fn compare_vhost(
 
 #[cfg(test)]
 pub fn compare(old: &Topology, new: &Topology, series: Series) -> Comparison {
-    compare_vhost(Sides { old, new }, series, None)
+    compare_vhost(Sides { old, new }, Sides::from_fn(|_| series), None)
 }
 
 fn compare_routing(models: Sides<&Model>) -> Comparison {

@@ -25,7 +25,7 @@
 //! `risks`, `limits`, `deployment` and `conflicts` compare settings, and need no search.
 //! `recordings`, `permissions` and `links` add changes of their own kinds, and cost nothing where
 //! the sources have none of those. Before all that, `comparable` sets aside what only one side
-//! can speak of.
+//! can speak of. `upgrade` adds what is particular to two sides of different series.
 
 mod accept_id;
 mod cause;
@@ -56,6 +56,7 @@ mod sides;
 #[cfg(test)]
 mod tests;
 mod trial;
+pub mod upgrade;
 mod vhosts;
 mod walk;
 
@@ -69,4 +70,6 @@ pub use left_out::{LeftOut, LinkGap, Omission, PermissionGap, SearchGap};
 pub use limits::{Limit, LimitChange};
 pub use risks::{Risk, RiskKind, Tightening};
 pub use sides::{Placed, Side, Sides};
-pub use vhosts::{AcceptEntry, Compared, ComparedVhost, Diff, Reviewable, VhostChange, VhostPair};
+pub use vhosts::{
+    AcceptEntry, Compared, ComparedVhost, Diff, OnSeries, Reviewable, VhostChange, VhostPair,
+};

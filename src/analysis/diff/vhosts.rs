@@ -9,6 +9,7 @@ use super::{
     refusals::{self, RefusalKey},
     risks::Risk,
     sides::{Side, Sides},
+    upgrade::{self, Advice, Mending},
 };
 use crate::{
     analysis::{
@@ -33,14 +34,24 @@ pub struct Compared {
     pub only_vhost: Option<String>,
 }
 
+/// The series on which the sides run.
+#[derive(Clone, Copy)]
+pub enum OnSeries {
+    One(Series),
+    /// The user has named one for each side, to see what a move between them does.
+    Across(Sides<Series>),
+}
+
 /// All that `diff` has found.
 pub struct Diff {
-    /// Without what is `not_compared`.
+    /// Without what is `not_compared`. Across series, what only one of them refuses is mended.
     pub definitions: Rc<Sides<Definitions>>,
     pub not_compared: Vec<NotCompared>,
     pub vhosts: Vec<ComparedVhost>,
     /// The series for which the changes are predicted.
-    pub series: Series,
+    pub series: Sides<Series>,
+    /// `None` unless the comparison is across series.
+    pub advice: Option<Advice>,
     /// The entries of the accept list that match nothing.
     pub stale: Vec<AcceptEntry>,
     accepted_ids: HashSet<String>,
@@ -81,7 +92,7 @@ pub struct Reviewable<'a, T> {
 }
 
 impl Diff {
-    pub fn new(compared: Compared, series: Series, accepted: Vec<AcceptEntry>) -> Diff {
+    pub fn new(compared: Compared, on: OnSeries, accepted: Vec<AcceptEntry>) -> Diff {
         let Compared {
             mut definitions,
             pairs,
@@ -93,6 +104,12 @@ impl Diff {
             NotCompared::Recordings(side) => Some(*side),
             _ => None,
         });
+        let series = match on {
+            OnSeries::One(series) => Sides::from_fn(|_| series),
+            OnSeries::Across(series) => series,
+        };
+        let mendings = matches!(on, OnSeries::Across(_))
+            .then(|| Mending::of_all(&mut definitions, &pairs, series));
         let definitions = Rc::new(definitions);
         let mut vhosts: Vec<_> = (pairs.into_iter())
             .map(|ids| ComparedVhost::new(&definitions, ids, series, unrecorded))
@@ -102,9 +119,13 @@ impl Diff {
             let omission = permissions::unread_and_removed(first.topologies());
             first.comparison.left_out.extend(omission);
         }
-        let refusals =
-            refusals::new_in_file(Sides::as_ref(&definitions), series, only_vhost.as_deref());
+        let refusals = refusals::new_in_file(
+            Sides::as_ref(&definitions),
+            series.new,
+            only_vhost.as_deref(),
+        );
         add_refusals(&mut vhosts, &refusals);
+        let advice = mendings.map(|mendings| upgrade::add_to(&mut vhosts, mendings, series));
 
         let found_ids: HashSet<_> = vhosts
             .iter()
@@ -118,6 +139,7 @@ impl Diff {
             not_compared,
             vhosts,
             series,
+            advice,
             stale,
             accepted_ids: matching.into_iter().map(|entry| entry.id).collect(),
         }
@@ -150,7 +172,7 @@ impl Diff {
     pub fn picture(&self, found: VhostChange) -> Picture {
         let graph = found.vhost.graph.get_or_init(|| {
             let topologies = found.vhost.topologies();
-            let models = topologies.map(|topology| Model::new(topology, self.series));
+            let models = Sides::from_fn(|side| Model::new(topologies[side], self.series[side]));
             Graph::of_change(&models.old, &models.new)
         });
         let change = found.change;
@@ -189,6 +211,10 @@ impl Diff {
         omissions
     }
 
+    pub fn is_across_series(&self) -> bool {
+        self.advice.is_some()
+    }
+
     pub fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
         self.vhosts.iter().map(|vhost| &vhost.comparison)
     }
@@ -204,7 +230,7 @@ impl ComparedVhost {
     fn new(
         definitions: &Rc<Sides<Definitions>>,
         ids: VhostPair,
-        series: Series,
+        series: Sides<Series>,
         unrecorded: Option<Side>,
     ) -> ComparedVhost {
         let mut vhost = ComparedVhost {

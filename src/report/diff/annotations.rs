@@ -4,6 +4,7 @@ use super::{
     kinds,
     outline::{self, ProofView},
     sentences::Sentence,
+    upgrade,
 };
 use crate::{
     analysis::diff::{
@@ -70,6 +71,7 @@ fn of_change(diff: &Diff, gate: Gate, found: VhostChange) -> Annotation {
         lines.push(format!("  before  {}", example.before));
         lines.push(format!("  after   {}", example.after));
     }
+    lines.extend(upgrade::notes(diff, change));
     Annotation {
         level: if gate.is_failed_by(found) {
             Level::Error

@@ -1,11 +1,11 @@
 //! The wording of the causes of a change.
 
-use super::sentences::Sentence;
+use super::{sentences::Sentence, upgrade};
 use crate::{
     analysis::diff::{Cause, LinkCause, QueueLimit},
     model::links::Source,
-    report::phrases,
-    text::shown,
+    report::{lint, phrases},
+    text::{shown, some_of},
     topology::{Destination, ObjectKey, VhostName},
 };
 use serde_json::Value;
@@ -96,6 +96,13 @@ impl Sentence for Cause {
                 phrases::link_fault(fault)
             ),
             Cause::Declaration { object, fields } => declaration(object, fields),
+            Cause::Refusal(finding) => lint::message(finding),
+            Cause::Treatment { queue, treatment } => {
+                format!("queue {queue} {}", upgrade::treatment(treatment))
+            }
+            Cause::HashOrder { exchange, queues } => {
+                format!("exchange {exchange} counts {}", some_of(queues))
+            }
         }
     }
 }

@@ -21,6 +21,9 @@ const NEVER_COMPARED: [&str; 5] = [
 /// All that this comparison does not cover, and that does not keep it from passing.
 pub fn not_compared(diff: &Diff) -> Vec<String> {
     let mut parts = Vec::from(NEVER_COMPARED.map(str::to_owned));
+    if diff.is_across_series() {
+        parts.push("rabbitmq.conf, feature flags, plugins and the size of the file".into());
+    }
     if diff.definitions.old.users.have_permissions {
         parts.push("rights that users gain, and rights to declare and bind".into());
     }

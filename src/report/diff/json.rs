@@ -5,6 +5,7 @@ use super::{
     gaps, kinds,
     outline::{self, MAX_LINES, ProofView},
     sentences::Sentence,
+    upgrade,
 };
 use crate::{
     analysis::diff::{
@@ -25,7 +26,7 @@ pub fn report(diff: &Diff, proof: &ProofView) -> Value {
     let run = proof.run.as_ref();
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
     let omissions = diff.omissions();
-    json!({
+    let mut report = json!({
         "complete": diff.is_complete(),
         "findings": found.iter().map(|found| finding(diff, *found)).collect::<Value>(),
         "changes": changes(&found),
@@ -40,12 +41,16 @@ pub fn report(diff: &Diff, proof: &ProofView) -> Value {
         "limits": limits.map(placed).collect::<Value>(),
         "stale": outline::stale(diff),
         "remarks": outline::remarks(diff, proof),
-        "rabbitmq": diff.series.to_string(),
+        "rabbitmq": diff.series.new.to_string(),
         "proof": run.map(|run| run.verdict.status),
         "not_proved": proof.not_tried,
         "evidence": run.map(|run| run.sealed.folder.display().to_string()),
         "digest": run.map(|run| format!("sha256:{}", run.sealed.digest)),
-    })
+    });
+    if diff.is_across_series() {
+        upgrade::add_to_report(&mut report, diff);
+    }
+    report
 }
 
 /// The same keys for every kind, and a few more for some.
@@ -81,7 +86,10 @@ fn finding(diff: &Diff, found: VhostChange) -> Value {
         }
         ChangeKind::BeyondLink(beyond) => entry["link"] = json!(beyond.link.name),
         ChangeKind::LinkRemoved(link) => entry["link"] = json!(link.name),
-        ChangeKind::Routing | ChangeKind::Conflict(_) => {}
+        ChangeKind::Routing | ChangeKind::Conflict(_) | ChangeKind::Series(_) => {}
+    }
+    if diff.is_across_series() {
+        upgrade::add_to_finding(&mut entry, diff, change);
     }
     entry
 }

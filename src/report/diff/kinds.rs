@@ -1,6 +1,6 @@
 //! The names and the sentence of each kind of change.
 
-use super::sentences;
+use super::{sentences, upgrade};
 use crate::{
     analysis::diff::{Cause, Change, ChangeKind, Effect},
     report::phrases,
@@ -42,6 +42,10 @@ pub fn names(change: &Change) -> Names {
         ChangeKind::CannotRead { .. } => named("Refused", "cannot-read", "diff-cannot-read"),
         ChangeKind::BeyondLink(_) => named(by_effect, "beyond-link", "diff-beyond-link"),
         ChangeKind::LinkRemoved(_) => named("Loss", "link-removed", "diff-link-removed"),
+        ChangeKind::Series(_) if change.refused().is_empty() => {
+            named(by_effect, "fate", "diff-fate")
+        }
+        ChangeKind::Series(_) => named("Refused", "refused", "diff-refused"),
         ChangeKind::Conflict(_) => named(
             "Conflict",
             "declaration-conflict",
@@ -100,6 +104,7 @@ pub fn sentence(change: &Change) -> String {
             "{} has gone, so its far end is no longer linked",
             phrases::link(link)
         ),
+        ChangeKind::Series(change) => upgrade::sentence(change),
         ChangeKind::Conflict(object) => format!(
             "two sources declare {object} differently (declaration-conflict); \
              `routeproof lint` says what the broker would do"

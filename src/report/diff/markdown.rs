@@ -1,6 +1,9 @@
 //! A diff as Markdown that fits a pull-request comment.
 
-use super::outline::{self, ProofView, Section};
+use super::{
+    outline::{self, ProofView, Section},
+    upgrade,
+};
 use crate::{
     analysis::diff::{Change, Diff, VhostChange},
     report::{GITHUB_COMMENT_LIMIT, picture::mermaid_block},
@@ -57,6 +60,9 @@ fn entry(diff: &Diff, found: VhostChange) -> String {
     );
     if !found.is_accepted {
         text += &examples_and_causes(found.change);
+        for note in upgrade::notes(diff, found.change) {
+            text += &format!("{}\n\n", inline(&note));
+        }
     }
     if !found.is_accepted && found.change.is_of_routing() {
         let picture = diff.picture(found);

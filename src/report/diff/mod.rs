@@ -1,6 +1,6 @@
 //! What `diff` prints: for a terminal, as Markdown, as JSON, as annotations and as an accept list.
 //!
-//! `kinds`, `causes`, `gaps`, `deployment` and `sentences` word single results, and `outline` puts
+//! `kinds`, `causes`, `gaps`, `deployment`, `upgrade` and `sentences` word single results, and `outline` puts
 //! together the parts that the views share.
 //! No wording here goes into the id of a change, so all of it is free to change.
 
@@ -15,6 +15,7 @@ pub mod markdown;
 mod outline;
 mod sentences;
 pub mod terminal;
+mod upgrade;
 
 pub use annotations::annotations;
 pub use outline::{ProofRun, ProofView};

@@ -4,6 +4,7 @@ use super::{
     deployment::DEPLOYERS,
     gaps, kinds,
     sentences::{ExampleText, Sentence, with_place},
+    upgrade,
 };
 use crate::{
     analysis::diff::{Change, ComparedVhost, Diff, Omission, Reviewable, Side, VhostChange},
@@ -143,6 +144,7 @@ pub fn sections(diff: &Diff) -> Vec<Section> {
             own.map(with_place).collect(),
         ));
     }
+    sections.push(upgrade::advice_section(diff));
     sections.push(Section::new(
         "Stale entries, which match no change",
         stale(diff),
@@ -191,8 +193,13 @@ pub fn summary(diff: &Diff, changes: &[VhostChange]) -> String {
 }
 
 fn summary_without_changes(diff: &Diff) -> String {
-    let series = diff.series;
-    if diff.is_complete() {
+    let series = upgrade::series(diff);
+    if diff.is_complete() && diff.is_across_series() {
+        format!(
+            "No change predicted for RabbitMQ {series}: no object is refused, and no publish, \
+             reject, expiry, overflow or delivery limit ends otherwise."
+        )
+    } else if diff.is_complete() {
         format!(
             "No change predicted for RabbitMQ {series}, for any key, headers, reject or expiry."
         )
@@ -204,7 +211,7 @@ fn summary_without_changes(diff: &Diff) -> String {
 }
 
 fn summary_of_changes(diff: &Diff, changes: &[VhostChange]) -> String {
-    let series = diff.series;
+    let series = upgrade::series(diff);
     let effects: Vec<_> = changes.iter().map(|found| found.change.effect).collect();
     let mut text = format!(
         "{} predicted for RabbitMQ {series}: {} with a loss, {} silent",
@@ -225,7 +232,7 @@ fn summary_of_changes(diff: &Diff, changes: &[VhostChange]) -> String {
 
 /// Says which vhosts were paired under different names, and how the proof went.
 pub fn remarks(diff: &Diff, proof: &ProofView) -> Vec<String> {
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(upgrade::remark(diff));
     for vhost in &diff.vhosts {
         if let Some(old) = &vhost.topologies().old.vhost
             && let Some(new) = &vhost.topologies().new.vhost
@@ -245,8 +252,22 @@ pub fn remarks(diff: &Diff, proof: &ProofView) -> Vec<String> {
             "Proved in part: every example that was published did as predicted on both sides"
         };
         remarks.push(format!("{result}; {}.", tally(&run.verdict)));
+        if diff.is_across_series() {
+            let brokers = run.verdict.brokers.iter();
+            let versions: Vec<_> = brokers
+                .map(|broker| broker.rabbitmq_version.as_str())
+                .collect();
+            remarks.push(upgrade::proof_remark(&versions));
+        }
     }
-    if !proof.not_tried.is_empty() {
+    if !proof.not_tried.is_empty() && diff.is_across_series() {
+        remarks.push(format!(
+            "Not proved, or not in whole, and so only predicted: {}. A proof shows where a message \
+             ends and whether an object imports. It cannot show a count of deliveries, the life of \
+             a queue, a hash, or how a file is written.",
+            some_of(proof.not_tried)
+        ));
+    } else if !proof.not_tried.is_empty() {
         remarks.push(format!(
             "Not proved, and so only predicted: {}. A proof needs a message to publish, and for \
              users and links a node of routeproof's own and users whom both sides list.",

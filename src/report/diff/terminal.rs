@@ -1,6 +1,9 @@
 //! A diff for a terminal.
 
-use super::outline::{self, ProofView};
+use super::{
+    outline::{self, ProofView},
+    upgrade,
+};
 use crate::{
     analysis::diff::{Change, Diff, VhostChange},
     report::verdict,
@@ -15,6 +18,9 @@ pub fn render(diff: &Diff, proof: &ProofView) -> String {
         text += &heading(diff, found);
         if !found.is_accepted {
             text += &causes_and_examples(found.change);
+            for note in upgrade::notes(diff, found.change) {
+                text += &indented(&note);
+            }
         }
         text.push('\n');
     }

@@ -3,6 +3,7 @@
 mod accept_list;
 mod base;
 mod git;
+mod imports;
 mod pairing;
 mod proof;
 mod sources;
@@ -12,7 +13,7 @@ pub use sources::Sources;
 
 use super::inputs::{Opened, TopologyReader, series_to_predict};
 use crate::{
-    analysis::diff::{AcceptEntry, Compared, Diff, Gate, Sides},
+    analysis::diff::{AcceptEntry, Compared, Diff, Gate, OnSeries, Sides},
     contract::{Contract, FailOn},
     error,
     exit::{Exit, Status},
@@ -28,6 +29,8 @@ pub struct Request<'a> {
     pub reader: TopologyReader,
     /// The series that the user chose.
     pub series: Option<Series>,
+    /// From `--from` and `--to`. They hold in place of `series` and of a contract's.
+    pub across: Option<Sides<Series>>,
     /// A list of what has been reviewed.
     pub accept: Option<&'a Path>,
     /// Where to write such a list of all that is found.
@@ -53,7 +56,10 @@ pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
     let contract = with_settings.contract.as_ref();
     let gate = gate(request, contract);
     let accepted = read_accepted(request, contract)?;
-    let series = choose_series(request, with_settings.series(request.series)).await;
+    let series = match request.across {
+        Some(series) => OnSeries::Across(series),
+        None => OnSeries::One(choose_series(request, with_settings.series(request.series)).await),
+    };
     let vhost = with_settings.vhost.clone();
 
     let compared = Compared {

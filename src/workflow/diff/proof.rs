@@ -1,22 +1,27 @@
 //! `diff --prove`: publishes each example against both topologies on a real broker.
 
+use super::imports::{self, PlannedImport};
 use crate::{
     analysis::diff::{Cause, Change, ChangeKind, ComparedVhost, Diff, Example, Side, Sides},
-    broker::{Access, plugins_for_check},
+    broker::{Access, Broker, Installation, plugins_for_check},
     contract::Case,
     engine::{IndexedCase, Session, gate::Plan},
     evidence::{Journal, bundle::Inputs},
     exit::Exit,
     history::{Command, Record, Run},
     judge::judge,
-    model::{Model, links::Obstacle},
+    model::{
+        Model,
+        links::{LinkPlan, NetworkModel, Obstacle},
+    },
+    progress::say,
     rabbitmq::{Fate, Series},
     report::verdict::Sealed,
     topology::{DeclaredBy, InNetwork, Network, Topology, VhostId},
     workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
 use anyhow::Result;
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 pub struct ProofRequest<'a> {
     /// How to come by a broker. It is a function so that a fault in the connection options is an
@@ -49,13 +54,18 @@ struct Batch<'a> {
     /// The vhost's place on each side, if links are to run.
     linked: Option<Sides<VhostId>>,
     changes: Vec<&'a Change>,
+    /// Every change of the vhost, whether or not it can be tried.
+    all_changes: &'a [Change],
 }
 
 /// One side of one vhost, with the cases that are to be run on a clone of it.
 struct PlannedClone<'a> {
     /// Starts the names of its stages: `old1-`.
     prefix: String,
-    topology: &'a Topology,
+    side: Side,
+    topology: Cow<'a, Topology>,
+    /// The refused objects, each of which is imported apart from the clone.
+    imports: Vec<PlannedImport<'a>>,
     /// `None` if no link is to run.
     in_network: Option<InNetwork<'a>>,
     /// Each with its index in the journal.
@@ -75,16 +85,18 @@ pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Proving> {
     {
         return Ok(Proving::default());
     }
-    let access = (request.access)()?;
+    let access = access_for(diff, request)?;
     let networks = Sides::as_ref(&diff.definitions).map(Network::of);
     let mut batches = Vec::new();
     let mut not_tried = Vec::new();
     for vhost in &diff.vhosts {
         let mut own = Vec::new();
         for change in &vhost.comparison.changes {
-            if can_be_tried(change, vhost, &access) {
+            let is_tried = can_be_tried(change, vhost, &access);
+            if is_tried {
                 add_to_batch(&mut own, change, vhost, &networks);
-            } else {
+            }
+            if !is_tried || !imports::can_show_all(change) {
                 not_tried.push(change.id.clone());
             }
         }
@@ -98,21 +110,45 @@ pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Proving> {
     }
 
     let sources = Sides::as_ref(&diff.definitions).map(|side| side.source.as_str());
-    let lent = lent_vhost(request.sandbox_vhost, &access)?;
+    let lent = if diff.is_across_series() {
+        for &series in diff.series.iter() {
+            Installation::find(Some(series)).await?;
+        }
+        None
+    } else {
+        lent_vhost(request.sandbox_vhost, &access)?
+    };
     let journal = start_journal(request.artifacts, sources)?;
+    if diff.is_across_series() {
+        journal.note(format!(
+            "The old side ran on a new node of RabbitMQ {}, and the new side on one of {}. That shows \
+             an import into a new cluster, and no upgrade in place. Refused objects were imported \
+             one by one. The clones have them edited as `diff` suggests, or lack them.",
+            diff.series.old, diff.series.new
+        ));
+    }
     if !not_tried.is_empty() {
-        journal.note(&format!(
+        journal.note(format!(
             "These changes were not tried: {}.",
             not_tried.join(", ")
         ));
     }
     let clones = plan(&journal, &batches, &networks);
-    run_session(Session::new(&journal, access, lent), &clones).await?;
+    run_session(Session::new(&journal, access, lent), diff, &clones).await?;
     for clone in &clones {
-        record_caveats(&journal, clone, diff.series);
+        record_caveats(&journal, clone, diff);
     }
-    let proof = Some(judge_and_seal(journal, sources)?);
+    let proof = Some(judge_and_seal(journal, diff)?);
     Ok(Proving { proof, not_tried })
+}
+
+/// A proof across series needs a node of each, so it uses none that exists already.
+fn access_for(diff: &Diff, request: &ProofRequest) -> Result<Access> {
+    let mut access = (request.access)()?;
+    if diff.is_across_series() && access.named.take().is_some() {
+        say("not using the broker that you named: a proof across series starts a node of each");
+    }
+    Ok(access)
 }
 
 /// Users and links are never created on a broker that the user has named.
@@ -124,6 +160,9 @@ fn can_be_tried(change: &Change, vhost: &ComparedVhost, access: &Access) -> bool
     }
     match &change.kind {
         ChangeKind::Routing => true,
+        ChangeKind::Series(_) => {
+            imports::can_show_any(change) || change.examples.iter().any(Example::shows_a_change)
+        }
         ChangeKind::BeyondLink(_) => {
             access.named.is_none() && !change.causes.iter().any(|cause| stalls_a_link(&cause.what))
         }
@@ -168,24 +207,38 @@ fn add_to_batch<'a>(
             },
             linked,
             changes: vec![change],
+            all_changes: &vhost.comparison.changes,
         }),
     }
 }
 
 /// An example that a clone cannot show is held, so that it does not count against the prediction.
-fn record_caveats(journal: &Journal, clone: &PlannedClone, series: Series) {
-    let model = Model::new(clone.topology, series);
+fn record_caveats(journal: &Journal, clone: &PlannedClone, diff: &Diff) {
+    let series = diff.series[clone.side];
     let cases = clone.cases.iter();
     let cases: Vec<_> = cases.map(|(index, case)| (*index, case)).collect();
-    for record in annotations::caveats(&model, &cases) {
+    let records = match clone.in_network {
+        Some(linked) => {
+            let plan = LinkPlan::new(&diff.definitions[clone.side], series);
+            annotations::caveats_across_links(&NetworkModel::new(&plan), linked.vhost, &cases)
+        }
+        None => annotations::caveats(&Model::new(&clone.topology, series), &cases),
+    };
+    for record in records {
         journal.record(record);
     }
 }
 
-fn judge_and_seal(journal: Journal, sources: Sides<&str>) -> Result<Proof> {
+fn judge_and_seal(journal: Journal, diff: &Diff) -> Result<Proof> {
     let history = journal.history();
     let verdict = judge(&history);
-    let inputs = Inputs::of(&[Path::new(sources.new), Path::new(sources.old)]);
+    let files = diff
+        .definitions
+        .new
+        .files
+        .iter()
+        .chain(&diff.definitions.old.files);
+    let inputs = Inputs::of(&Vec::from_iter(files.map(Path::new)));
     let sealed = seal(&journal, &verdict, inputs)?;
     let exit = verdict.exit;
     drop(verdict);
@@ -219,17 +272,31 @@ fn plan<'a>(
     let mut clones = Vec::new();
     for (position, batch) in batches.iter().enumerate() {
         for side in Side::BOTH {
+            let mut planned = Vec::new();
+            for case in cases(&batch.changes, side) {
+                planned.push((journal.plan(&case, None), case));
+            }
+            let mut imports = Vec::new();
+            for &change in &batch.changes {
+                if let Some(case) = imports::case_for(change, side) {
+                    let index = journal.plan(&case, None);
+                    imports.extend(imports::plan(change, side, index));
+                    planned.push((index, case));
+                }
+            }
             clones.push(PlannedClone {
                 prefix: format!("{}{}-", side.name(), position + 1),
-                topology: batch.topologies[side],
+                side,
+                topology: match side {
+                    Side::Old => Cow::Borrowed(batch.topologies.old),
+                    Side::New => imports::importable(batch.topologies.new, batch.all_changes),
+                },
+                imports,
                 in_network: batch.linked.map(|start| InNetwork {
                     network: &networks[side],
                     vhost: start[side],
                 }),
-                cases: cases(&batch.changes, side)
-                    .into_iter()
-                    .map(|case| (journal.plan(&case, None), case))
-                    .collect(),
+                cases: planned,
             });
         }
     }
@@ -267,22 +334,54 @@ fn case_of(example: &Example, side: Side, name: String) -> Case {
     case
 }
 
-async fn run_session(session: Session<'_>, clones: &[PlannedClone<'_>]) -> Result<()> {
-    session.run_and_clean_up(run_clones(&session, clones)).await
+async fn run_session(session: Session<'_>, diff: &Diff, clones: &[PlannedClone<'_>]) -> Result<()> {
+    let work = async {
+        let plugins = plugins_for(clones);
+        // A private node runs for as long as `_node` is held.
+        if !diff.is_across_series() {
+            let (broker, _node) = session.access.any(&plugins).await?;
+            return run_clones(&session, &broker, clones.iter()).await;
+        }
+        for side in Side::BOTH {
+            let access = Access {
+                named: None,
+                series: Some(diff.series[side]),
+                timeout: session.access.timeout,
+            };
+            let (broker, _node) = access.throwaway(&plugins).await?;
+            access.require_series(&broker.info().await?)?;
+            let own = clones.iter().filter(|clone| clone.side == side);
+            run_clones(&session, &broker, own).await?;
+        }
+        Ok(())
+    };
+    session.run_and_clean_up(work).await
 }
 
-async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Result<()> {
-    let mut topologies: Vec<_> = clones.iter().map(|clone| clone.topology).collect();
-    for linked in clones.iter().filter_map(|clone| clone.in_network) {
-        topologies.extend(linked.network.vhosts.iter().map(|vhost| vhost.topology));
+fn plugins_for(clones: &[PlannedClone]) -> Vec<&'static str> {
+    let mut topologies: Vec<&Topology> = Vec::new();
+    for clone in clones {
+        topologies.push(&clone.topology);
+        topologies.extend(clone.imports.iter().map(|import| import.topology));
+        if let Some(linked) = clone.in_network {
+            topologies.extend(linked.network.vhosts.iter().map(|vhost| vhost.topology));
+        }
     }
     let all_cases = clones.iter().flat_map(|clone| &clone.cases);
     let all_cases: Vec<_> = all_cases.map(|(_, case)| case).collect();
-    let plugins = plugins_for_check(&topologies, &all_cases);
-    // A private node runs for as long as `_node` is held.
-    let (broker, _node) = session.access.any(&plugins).await?;
-    let series = session.record_broker(&broker).await?;
+    plugins_for_check(&topologies, &all_cases)
+}
+
+async fn run_clones<'c, 'a: 'c>(
+    session: &Session<'_>,
+    broker: &Broker,
+    clones: impl Iterator<Item = &'c PlannedClone<'a>>,
+) -> Result<()> {
+    let series = session.record_broker(broker).await?;
     for clone in clones {
+        for import in &clone.imports {
+            import.run(session.journal, broker).await?;
+        }
         let cases: Vec<_> = clone
             .cases
             .iter()
@@ -292,11 +391,11 @@ async fn run_clones(session: &Session<'_>, clones: &[PlannedClone<'_>]) -> Resul
             })
             .collect();
         let plan = Plan {
-            broker: &broker,
+            broker,
             series,
             in_network: clone.in_network,
             stage_prefix: &clone.prefix,
-            topology: clone.topology,
+            topology: &clone.topology,
             cases: &cases,
         };
         plan.run(session).await?;

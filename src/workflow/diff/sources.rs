@@ -27,6 +27,8 @@ pub enum Sources<'a> {
     },
     /// A Terraform plan as JSON, which has both sides.
     Plan(&'a str),
+    /// One topology on both sides. With no argument it is the default contract.
+    Same(&'a [String]),
 }
 
 /// Other `files`, and beside them one that has been read already.
@@ -45,13 +47,14 @@ impl Sources<'_> {
             }),
             Sources::Base { revision, topology } => base::open(reader, revision, topology).await,
             Sources::Plan(plan) => open_plan(reader, plan).await,
+            Sources::Same(arguments) => open_once(reader, arguments).await,
         }
     }
 
     pub(super) fn relation(self) -> Relation {
         match self {
             Sources::Pair(_) => Relation::AnyTwo,
-            Sources::Base { .. } | Sources::Plan(_) => Relation::BeforeAndAfter,
+            Sources::Base { .. } | Sources::Plan(_) | Sources::Same(_) => Relation::BeforeAndAfter,
         }
     }
 
@@ -60,8 +63,21 @@ impl Sources<'_> {
             Sources::Pair(arguments) => arguments.iter().filter(|name| **name == STDIN).count(),
             Sources::Base { .. } => 0,
             Sources::Plan(plan) => usize::from(plan == STDIN),
+            Sources::Same(arguments) => arguments.iter().filter(|name| *name == STDIN).count(),
         }
     }
+}
+
+/// Stdin can be read only once, and a broker may change between two readings.
+async fn open_once(reader: &TopologyReader, arguments: &[String]) -> Result<Sides<Opened>> {
+    let new = reader.open(arguments).await?;
+    let old = Opened {
+        definitions: new.definitions.clone(),
+        sources: new.sources.clone(),
+        vhost: new.vhost.clone(),
+        contract: None,
+    };
+    Ok(Sides { old, new })
 }
 
 /// Anything but a plan would be the same at both moments, and so would never show a change.

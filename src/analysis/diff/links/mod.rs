@@ -35,13 +35,13 @@ struct Networks<'a> {
 pub fn add_to(
     vhosts: &mut [ComparedVhost],
     definitions: &Sides<Definitions>,
-    series: Series,
+    series: Sides<Series>,
     unrecorded: Option<Side>,
 ) -> Option<NotCompared> {
     if !definitions.iter().any(|side| Network::of(side).has_links()) {
         return None;
     }
-    let plans = definitions.as_ref().map(|side| LinkPlan::new(side, series));
+    let plans = Sides::from_fn(|side| LinkPlan::new(&definitions[side], series[side]));
     let models = plans.as_ref().map(NetworkModel::new);
     let networks = Networks::new(models.as_ref(), vhosts);
     let unchanged = opaque::add_to(vhosts, &networks);

@@ -369,6 +369,12 @@ impl ObjectCheck<'_, '_> {
         {
             self.refuse(Refusal::KeyIsNoWeight);
         }
+        if exchange_types::binds_by_weight(source.type_name)
+            && self.model.series.has(Behaviour::LimitOnHashWeight)
+            && let Ok(weight @ 1..) = key.parse::<i64>()
+        {
+            self.value("routing_key", &weight.into(), settings::HASH_WEIGHT);
+        }
         if source.kind == ExchangeKind::Topic
             && self.model.series.has(Behaviour::LimitOnHashWords)
             && pattern::words(key).filter(|word| *word == "#").count() > MAX_HASH_WORDS

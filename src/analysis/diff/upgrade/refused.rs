@@ -1,0 +1,424 @@
+//! The objects that one series refuses or skips, and the other takes.
+
+use super::{
+    Origin, SeriesChange, Subject,
+    remedy::{self, Remedy},
+};
+use crate::{
+    analysis::{
+        diff::{
+            cause::Cause,
+            change::{Change, ChangeKind, Effect},
+            sides::{Placed, Side, Sides},
+            vhosts::VhostPair,
+        },
+        lint::{
+            About, Code, Finding, Problem,
+            declarations::{DeclarationProblem, Reason},
+            import::{ImportProblem, Refusal},
+            import_refusals,
+            refusals::vhost_refusals,
+            syntax::{SyntaxProblem, lint_text},
+        },
+    },
+    model::{Model, SkipReason},
+    rabbitmq::{
+        Series,
+        exchange_types::MAX_HASH_WORDS,
+        settings::{LOCAL_RANDOM, PolicyKind},
+        upgrade::{Applies, Row},
+    },
+    topology::{Definitions, Destination, ObjectKey, Policy, Topology},
+};
+use std::collections::HashSet;
+
+/// An object that a series does not take.
+pub struct RefusedObject {
+    pub finding: Finding,
+    /// Whether the import succeeds without it.
+    pub is_skipped: bool,
+    /// The object as it is written, with no more than it needs beside it. `None` if a clone cannot
+    /// show the refusal, as of a missing field.
+    pub alone: Option<Topology>,
+    /// Whether the topology that is compared has it in a form that the series takes.
+    pub is_mended: bool,
+    origin: Origin,
+    remedies: Vec<Remedy>,
+}
+
+/// What was found and mended in one vhost, before it was compared.
+#[derive(Default)]
+pub struct Mending {
+    /// On the new side.
+    refused: Vec<RefusedObject>,
+    /// What only the old series refuses.
+    pub(super) newly_taken: Vec<(Row, About)>,
+    /// On either side.
+    pub(super) mended: HashSet<ObjectKey>,
+}
+
+/// The reason of a refusal, whatever declares the object and whichever series refuses it.
+#[derive(Clone, Copy)]
+enum Why<'f> {
+    Invalid(&'f Refusal),
+    NotAllowed(SkipReason),
+    Argument(&'static str),
+    MissingEnd(Destination, &'f str),
+    Syntax(&'f SyntaxProblem),
+    Other,
+}
+
+/// Equal for the same refusal on two series.
+type Key = (About, Option<Row>);
+
+impl Mending {
+    /// Mends both sides of each pair of vhosts. What concerns a whole file stands with the first.
+    pub fn of_all(
+        definitions: &mut Sides<Definitions>,
+        pairs: &[VhostPair],
+        series: Sides<Series>,
+    ) -> Vec<Mending> {
+        let mut mendings = Vec::new();
+        for (position, pair) in pairs.iter().enumerate() {
+            let found = Sides::from_fn(|side| {
+                let file = &definitions[side];
+                let Some(id) = pair[side] else {
+                    return Vec::new();
+                };
+                let text = (position == 0).then_some(file);
+                refused_in(&file.vhosts[id], text, series[side], series[side.other()])
+            });
+            for side in Side::BOTH {
+                if let Some(id) = pair[side] {
+                    let remedies = found[side].iter().flat_map(|refused| &refused.remedies);
+                    remedy::apply(&mut definitions[side].vhosts[id], remedies);
+                }
+            }
+            mendings.push(Mending::of(found));
+        }
+        mendings
+    }
+
+    fn of(found: Sides<Vec<RefusedObject>>) -> Mending {
+        let mut mending = Mending::default();
+        for refused in found.iter().flatten() {
+            let objects = refused.remedies.iter().filter_map(Remedy::object);
+            mending.mended.extend(objects.cloned());
+        }
+        for refused in &found.old {
+            if let Origin::Row(row) = refused.origin {
+                mending
+                    .newly_taken
+                    .push((row, refused.finding.about.clone()));
+            }
+        }
+        let known: HashSet<_> = found.old.iter().map(|old| key(&old.finding)).collect();
+        mending.refused = found.new;
+        mending
+            .refused
+            .retain(|new| !known.contains(&key(&new.finding)));
+        mending
+    }
+
+    /// One change for each reason.
+    pub(super) fn into_changes(self, topologies: Sides<&Topology>) -> Vec<Change> {
+        let mut groups: Vec<Vec<RefusedObject>> = Vec::new();
+        for refused in self.refused {
+            let is_alike = |group: &&mut Vec<RefusedObject>| {
+                group[0].origin == refused.origin && group[0].applies() == refused.applies()
+            };
+            match groups.iter_mut().find(is_alike) {
+                Some(group) => group.push(refused),
+                None => groups.push(vec![refused]),
+            }
+        }
+        let changes = groups.into_iter().map(change_of);
+        changes.map(|change| change.with_id(topologies)).collect()
+    }
+}
+
+impl RefusedObject {
+    /// The Operator, Terraform and applications declare their objects on an upgraded cluster too.
+    fn applies(&self) -> Applies {
+        match self.finding.problem {
+            Problem::Declaration(_) => Applies::Both,
+            _ => self.origin.row().map_or(Applies::Import, Row::applies),
+        }
+    }
+}
+
+/// `group` is not empty.
+fn change_of(group: Vec<RefusedObject>) -> Change {
+    let cause = |refused: &RefusedObject| {
+        let finding = &refused.finding;
+        Placed::new(
+            Side::New,
+            Cause::Refusal(Box::new(finding.clone())),
+            &finding.location,
+        )
+    };
+    let causes = group.iter().map(cause).collect();
+    let change = SeriesChange {
+        origin: group[0].origin,
+        applies: group[0].applies(),
+        remedies: group
+            .iter()
+            .flat_map(|refused| refused.remedies.clone())
+            .collect(),
+        subject: Subject::Refused(group),
+    };
+    Change {
+        causes,
+        ..Change::new(ChangeKind::Series(Box::new(change)), Effect::Loss)
+    }
+}
+
+/// All that `series` refuses in `topology`, and in the `text` of its file.
+fn refused_in(
+    topology: &Topology,
+    text: Option<&Definitions>,
+    series: Series,
+    other_series: Series,
+) -> Vec<RefusedObject> {
+    let findings = refusals(&Model::new(topology, series), text);
+    if findings.is_empty() {
+        return Vec::new();
+    }
+    let taken = Model::new(topology, other_series);
+    let on_both: HashSet<_> = refusals(&taken, text).iter().map(key).collect();
+    let mut all = Vec::new();
+    for finding in findings {
+        let is_of_series = !on_both.contains(&key(&finding));
+        let origin = match row(&finding) {
+            _ if !is_of_series => Origin::Edit,
+            Some(row) => Origin::Row(row),
+            None => Origin::OtherSetting,
+        };
+        let remedies = if is_of_series {
+            remedies(&taken, &finding).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
+        all.push(RefusedObject {
+            is_skipped: matches!(
+                finding.problem,
+                Problem::Import(
+                    ImportProblem::Skipped(_) | ImportProblem::SkippedForArgument { .. }
+                )
+            ),
+            alone: alone(&taken, &finding),
+            is_mended: !remedies.is_empty(),
+            origin,
+            remedies,
+            finding,
+        });
+    }
+    all
+}
+
+/// Without the bindings that are refused only because one of their ends is.
+fn refusals(model: &Model, text: Option<&Definitions>) -> Vec<Finding> {
+    let mut findings = import_refusals(model);
+    let mut of_syntax = vhost_refusals(model);
+    if let Some(file) = text {
+        of_syntax.extend(lint_text(file, model.series));
+    }
+    of_syntax.retain(|finding| matches!(finding.problem, Problem::Syntax(_)));
+    findings.append(&mut of_syntax);
+    findings.retain(is_refusal);
+    let refused: HashSet<_> = findings
+        .iter()
+        .map(|finding| finding.about.clone())
+        .collect();
+    findings.retain(|finding| match why(finding) {
+        Some(Why::MissingEnd(Destination::Queue, name)) => {
+            !refused.contains(&About::Object(ObjectKey::Queue(name.to_owned())))
+        }
+        _ => true,
+    });
+    findings
+}
+
+/// Whether this module speaks for the finding.
+pub fn is_refusal(finding: &Finding) -> bool {
+    why(finding).is_some()
+}
+
+fn key(finding: &Finding) -> Key {
+    (finding.about.clone(), row(finding))
+}
+
+fn why(finding: &Finding) -> Option<Why<'_>> {
+    Some(match &finding.problem {
+        Problem::Import(problem) => match problem {
+            ImportProblem::Refused { reason, .. } => Why::Invalid(reason),
+            ImportProblem::Skipped(reason) => Why::NotAllowed(*reason),
+            ImportProblem::SkippedForArgument { key } => Why::Argument(key),
+            ImportProblem::BindingTargetMissing { kind, name, .. } => Why::MissingEnd(*kind, name),
+            _ => return None,
+        },
+        Problem::Declaration(DeclarationProblem::Refused { reason, .. }) => match reason {
+            Reason::Invalid(reason) => Why::Invalid(reason),
+            Reason::NotAllowed(reason) => Why::NotAllowed(*reason),
+            Reason::Argument { key } => Why::Argument(key),
+            _ => Why::Other,
+        },
+        Problem::Syntax(problem) if finding.code == Code::ImportRefused => Why::Syntax(problem),
+        _ => return None,
+    })
+}
+
+/// The arguments or policy keys that are to blame.
+fn settings_at_fault(why: Why) -> Vec<String> {
+    match why {
+        Why::Argument(key) => vec![key.to_owned()],
+        Why::Invalid(
+            Refusal::BadValue { key, .. }
+            | Refusal::ArgumentOfOtherQueueType { key, .. }
+            | Refusal::DeprecatedKey { key },
+        ) => vec![key.clone()],
+        Why::Invalid(
+            Refusal::MirroringRemoved { keys } | Refusal::UnknownPolicyKeys { keys, .. },
+        ) => keys.clone(),
+        _ => Vec::new(),
+    }
+}
+
+/// The row that such a refusal belongs to, if the series differ in it.
+fn row(finding: &Finding) -> Option<Row> {
+    let why = why(finding)?;
+    let settings = settings_at_fault(why);
+    Some(match (why, settings.first().map_or("", String::as_str)) {
+        (Why::Invalid(Refusal::MirroringRemoved { .. }), _) => Row::MirroringKeys,
+        (Why::Invalid(Refusal::TooManyHashWords), _) => Row::HashWords,
+        (Why::Invalid(Refusal::UnknownExchangeType { type_name }), _)
+            if type_name == LOCAL_RANDOM =>
+        {
+            Row::LocalRandom
+        }
+        (Why::NotAllowed(SkipReason::TransientDenied), _) => Row::TransientQueue,
+        (Why::Syntax(SyntaxProblem::ByteOrderMark { .. }), _) => Row::ByteOrderMark,
+        (
+            Why::Syntax(
+                SyntaxProblem::FieldMissing { field, .. } | SyntaxProblem::FieldNull { field, .. },
+            ),
+            _,
+        ) => match *field {
+            "durable" => Row::ExchangeWithoutDurable,
+            "routing_key" => Row::TopicBindingWithoutKey,
+            _ => return None,
+        },
+        (Why::Invalid(Refusal::BadValue { .. }), "x-queue-leader-locator") => {
+            Row::MinMastersOnQuorum
+        }
+        (_, "x-queue-leader-locator") => Row::LeaderLocatorOnClassic,
+        (Why::Invalid(Refusal::DeprecatedKey { .. }), "queue-master-locator") => {
+            Row::MasterLocatorPolicy
+        }
+        (_, "queue-master-locator") => Row::MasterLocatorValues,
+        (Why::Argument(_), "x-queue-master-locator") => Row::MasterLocatorArgument,
+        (_, "delivery-limit") => Row::NegativeLimitInPolicy,
+        (_, "x-queue-version") => Row::QueueVersion,
+        (_, "x-consumer-timeout") => Row::ConsumerTimeoutArgument,
+        (_, "x-queue-mode") => Row::QueueMode,
+        (_, "routing_key") => Row::HashWeight,
+        (_, key) if key.contains("delayed-retry-") => Row::DelayedRetry,
+        _ => return None,
+    })
+}
+
+/// `taken` is the model of a series that takes the object. `None` if no edit keeps what it does there.
+fn remedies(taken: &Model, finding: &Finding) -> Option<Vec<Remedy>> {
+    let row = row(finding);
+    let About::Object(object) = &finding.about else {
+        return (row == Some(Row::ByteOrderMark)).then(|| vec![Remedy::DropByteOrderMark]);
+    };
+    let settings = settings_at_fault(why(finding)?);
+    let durable = Remedy::SetField(object.clone(), "durable", true.into());
+    match (object, row) {
+        (ObjectKey::Exchange(_), Some(Row::ExchangeWithoutDurable)) => Some(vec![durable]),
+        (ObjectKey::Queue(_), Some(Row::TransientQueue)) => {
+            let mut remedies = vec![durable];
+            // A durable queue would get the vhost's default type.
+            let default_type = taken.topology.default_queue_type.as_deref();
+            if default_type.is_some_and(|name| name != "classic") {
+                remedies.push(Remedy::Set(
+                    object.clone(),
+                    "x-queue-type",
+                    "classic".into(),
+                ));
+            }
+            Some(remedies)
+        }
+        (ObjectKey::Queue(_), _) => {
+            let unset = |key| Remedy::Unset(object.clone(), key);
+            Some(settings.into_iter().map(unset).collect())
+        }
+        (ObjectKey::Policy(kind, name), _) if !settings.is_empty() => {
+            let mut policies = policies_of(taken.topology, *kind).iter();
+            let policy = policies.rfind(|policy| policy.name == *name)?;
+            Some(remedy::without_keys(taken, object, policy, &settings))
+        }
+        (ObjectKey::Binding(_), Some(Row::TopicBindingWithoutKey)) => {
+            Some(vec![Remedy::Remove(object.clone())])
+        }
+        (ObjectKey::Binding(binding), Some(Row::HashWords)) => {
+            let mut words: Vec<_> = binding.routing_key.split('.').collect();
+            words.dedup_by(|one, other| *one == "#" && *other == "#");
+            let is_taken = words.iter().filter(|word| **word == "#").count() <= MAX_HASH_WORDS;
+            let key = words.join(".").into();
+            is_taken.then(|| vec![Remedy::SetField(object.clone(), "routing_key", key)])
+        }
+        _ => None,
+    }
+}
+
+fn policies_of(topology: &Topology, kind: PolicyKind) -> &[Policy] {
+    match kind {
+        PolicyKind::Regular => &topology.policies,
+        PolicyKind::Operator => &topology.operator_policies,
+    }
+}
+
+fn alone(taken: &Model, finding: &Finding) -> Option<Topology> {
+    let About::Object(object) = &finding.about else {
+        return None;
+    };
+    if matches!(why(finding)?, Why::Syntax(_) | Why::MissingEnd(..)) {
+        return None;
+    }
+    let whole = taken.topology;
+    let mut alone = Topology {
+        source: whole.source.clone(),
+        default_queue_type: whole.default_queue_type.clone(),
+        ..Topology::default()
+    };
+    let exchange = |name: &str| taken.exchanges[taken.exchange(name)?].declared.cloned();
+    let queue = |name: &str| Some(taken.queues[taken.queue(name)?].declared.clone());
+    match object {
+        ObjectKey::Exchange(name) => alone.exchanges.push(exchange(name)?),
+        ObjectKey::Queue(name) => alone.queues.push(queue(name)?),
+        ObjectKey::Policy(kind, name) => {
+            let mut policies = policies_of(whole, *kind).iter();
+            let policy = policies.rfind(|policy| policy.name == *name)?.clone();
+            match kind {
+                PolicyKind::Regular => alone.policies.push(policy),
+                PolicyKind::Operator => alone.operator_policies.push(policy),
+            }
+        }
+        ObjectKey::Binding(key) => {
+            let outgoing = &taken.exchanges[taken.exchange(&key.source)?].outgoing;
+            let mut bindings = outgoing.iter().map(|&id| taken.bindings[id].declared);
+            alone
+                .bindings
+                .push(bindings.find(|binding| binding.key() == *key)?.clone());
+            alone.exchanges.extend(exchange(&key.source));
+            match key.destination_type {
+                Destination::Queue => alone.queues.push(queue(&key.destination)?),
+                Destination::Exchange => alone.exchanges.extend(exchange(&key.destination)),
+            }
+        }
+        _ => return None,
+    }
+    Some(alone)
+}
