@@ -136,17 +136,6 @@ impl<'t> Model<'t> {
         }
     }
 
-    /// Everybody who is listed, or has a permission in this vhost, sorted.
-    pub fn users(&self) -> Vec<&'t str> {
-        let topology = self.topology;
-        let listed = topology.users.listed.iter().map(|user| user.name.as_str());
-        let permitted = topology.permissions.iter().map(|own| own.user.as_str());
-        let mut users: Vec<_> = listed.chain(permitted).collect();
-        users.sort_unstable();
-        users.dedup();
-        users
-    }
-
     /// A source that names no vhost is taken to describe `/`.
     pub fn vhost_name(&self) -> &'t str {
         self.topology.vhost.as_deref().unwrap_or(DEFAULT_VHOST)

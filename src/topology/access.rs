@@ -24,8 +24,6 @@ pub struct User {
     pub tags: Vec<String>,
     #[serde(skip)]
     pub location: Location,
-    #[serde(skip)]
-    pub declared_by: DeclaredBy,
 }
 
 /// A user's rights in one vhost. Each is a regular expression over names.

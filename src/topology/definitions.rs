@@ -77,14 +77,6 @@ impl Definitions {
         Ok(chosen)
     }
 
-    /// The vhosts of [`Definitions::choose_all`], without the rest.
-    pub fn select_all(self, wanted: Option<&str>) -> Result<Vec<Topology>> {
-        let chosen = self.choose_all(wanted)?;
-        let numbered = self.vhosts.into_iter().enumerate();
-        let selected = numbered.filter(|(id, _)| chosen.binary_search(id).is_ok());
-        Ok(selected.map(|(_, topology)| topology).collect())
-    }
-
     /// The vhost of [`Definitions::choose_one`], without the rest.
     pub fn select_one(self, wanted: Option<&str>) -> Result<Topology> {
         let chosen = self.choose_one(wanted)?;

@@ -114,7 +114,7 @@ proptest! {
 
     #[test]
     fn damaged_definitions_are_read_or_refused_by_name(bytes in crate::damage::damaged(HAND_WRITTEN)) {
-        if let Err(error) = parse("d.json", bytes, &Vars::new()).and_then(|all| all.select_all(None)) {
+        if let Err(error) = parse("d.json", bytes, &Vars::new()).and_then(|all| all.choose_all(None)) {
             prop_assert_eq!(Exit::of(&error), Exit::Usage);
             prop_assert!(error.to_string().starts_with("d.json"));
         }

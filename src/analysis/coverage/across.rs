@@ -101,7 +101,7 @@ pub fn guardable_links(network: &NetworkModel, vhosts: &[VhostId]) -> Vec<LinkId
 }
 
 /// Adds the parts without which `case`, published in `vhost`, would find something else.
-pub fn guarded_across_links(
+fn guarded_across_links(
     network: &NetworkModel,
     vhost: VhostId,
     case: &Case,

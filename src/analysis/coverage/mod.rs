@@ -9,7 +9,7 @@ mod guard;
 mod leg;
 mod watch;
 
-pub use across::{CasesOfVhost, coverage_across_links, guardable_links, guarded_across_links};
+pub use across::{CasesOfVhost, coverage_across_links, guardable_links};
 pub use guard::add_guarded_parts;
 
 use crate::{

@@ -31,7 +31,7 @@ fn why_missing(topology: &Topology, case: &Case, hop: usize, queue: &str) -> Rea
 fn in_the_shop(file: &str, case: usize, hop: usize, queue: &str) -> Reason {
     let topology = read(data(&format!("shop/{file}.json")));
     let reason = why_missing(&topology, &shop_cases()[case], hop, queue);
-    assert_eq!(reason.explained_queue(), Some(queue));
+    assert_eq!(reason.explained_queue(), Some(&queue.into()));
     reason
 }
 
@@ -97,7 +97,7 @@ fn cases_that_one_binding_misroutes_blame_the_same_key() {
             unexpected: &["spy".into()],
         };
         let reason = first_reason(&topology, failure);
-        assert_eq!(reason.explained_queue(), Some("spy"));
+        assert_eq!(reason.explained_queue(), Some(&"spy".into()));
         assert_eq!(*blamed_binding(&reason), topology.bindings[1].key());
     }
 }

@@ -116,6 +116,10 @@ impl LinkParameter {
         }
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(super) fn path(&self, vhost: &str) -> String {
         let component = self.component;
         let name = segment(&self.name);

@@ -65,7 +65,6 @@ pub async fn add_users(api: &Api, definitions: &mut Definitions) {
             name: user.name,
             tags: tag_names(&user.tags),
             location: location.clone(),
-            declared_by: DeclaredBy::Import,
         });
     }
     for listed in permissions {

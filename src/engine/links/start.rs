@@ -22,7 +22,7 @@ use crate::{
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 use tracing::debug;
@@ -166,12 +166,24 @@ impl<'a> StageLinks<'a> {
         for &position in &positions {
             self.plan.parameters[position].is_set = true;
         }
-        let setting = positions.iter().map(|&position| {
-            let parameter = &self.plan.parameters[position];
-            self.sandboxes[parameter.vhost].set(&parameter.value)
-        });
-        let answers = join_all(setting).await;
-        for (position, answer) in positions.into_iter().zip(answers) {
+        // Setting an upstream restarts the links of its namesakes in every vhost. Two such requests
+        // at once can leave a link running twice, so namesakes are set one after another.
+        let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for position in positions {
+            let name = self.plan.parameters[position].value.name();
+            by_name.entry(name).or_default().push(position);
+        }
+        let set_in_turn = async |namesakes: Vec<usize>| {
+            let mut answers = Vec::new();
+            for position in namesakes {
+                let parameter = &self.plan.parameters[position];
+                let answer = self.sandboxes[parameter.vhost].set(&parameter.value).await;
+                answers.push((position, answer));
+            }
+            answers
+        };
+        let answers = join_all(by_name.into_values().map(&set_in_turn)).await;
+        for (position, answer) in answers.into_iter().flatten() {
             let Err(error) = answer else {
                 continue;
             };

@@ -210,7 +210,7 @@ impl<'t> Planner<'_, 't> {
         for policy in &selection.shadowed {
             if federates(&policy.definition) {
                 let cause = UnlinkedCause::Outranked {
-                    object: object.clone(),
+                    object: Box::new(object.clone()),
                     winner: winner.name.clone(),
                 };
                 self.unlinked

@@ -182,7 +182,10 @@ pub enum UnlinkedCause {
     /// The policy's set is empty, or its pattern matches no upstream.
     NoUpstreamChosen,
     /// The policy `winner` applies to `object` in its place, and does not federate.
-    Outranked { object: ObjectKey, winner: String },
+    Outranked {
+        object: Box<ObjectKey>,
+        winner: String,
+    },
     /// The policy applies to this exchange, and an internal exchange is never federated.
     InternalExchange(String),
     /// The policy matches no exchange and no queue.

@@ -11,10 +11,11 @@ use crate::{
         links::{LinkDoubt, LinkFault, LinkName, Obstacle, Unlinked, UnlinkedCause},
         refusal::PublishRefusal,
     },
+    rabbitmq::Action,
     report::phrases::{self, did_you_mean, exchange_name, link as named},
     source::Location,
     text::{queue_list, shown},
-    topology::Unresolved,
+    topology::{QueueName, Unresolved},
 };
 
 pub fn wording(subject: Subject, problem: &LinkProblem) -> Wording {
@@ -53,21 +54,7 @@ pub fn wording(subject: Subject, problem: &LinkProblem) -> Wording {
             action,
             exchange,
             key,
-        } => Wording::new(
-            format!(
-                "a message that {} puts in queue {queue} is lost on its next {}: it is dead-lettered \
-                 to {} with the key {}, which reaches no queue",
-                named(link),
-                action.name(),
-                exchange_name(exchange),
-                shown(key)
-            ),
-            format!(
-                "give {} a dead-letter routing key, or bind its dead-letter queue with {} too",
-                queue.name,
-                shown(key)
-            ),
-        ),
+        } => lost_on_departure(link, queue, *action, exchange, key),
         LinkProblem::Unlinked(cause) => unlinked(subject, cause),
         LinkProblem::VhostMissing { link, vhost } => Wording::new(
             format!(
@@ -125,6 +112,30 @@ pub fn wording(subject: Subject, problem: &LinkProblem) -> Wording {
             "cover the links with cases that have `links = true`",
         ),
     }
+}
+
+fn lost_on_departure(
+    link: &LinkName,
+    queue: &QueueName,
+    action: Action,
+    exchange: &str,
+    key: &str,
+) -> Wording {
+    Wording::new(
+        format!(
+            "a message that {} puts in queue {queue} is lost on its next {}: it is dead-lettered \
+                 to {} with the key {}, which reaches no queue",
+            named(link),
+            action.name(),
+            exchange_name(exchange),
+            shown(key)
+        ),
+        format!(
+            "give {} a dead-letter routing key, or bind its dead-letter queue with {} too",
+            queue.name,
+            shown(key)
+        ),
+    )
 }
 
 fn fix_for_fault(fault: &LinkFault) -> &'static str {

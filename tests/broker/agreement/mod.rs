@@ -121,13 +121,9 @@ pub fn assert_broker_agrees(
         .split("\n\n")
         .filter(|paragraph| paragraph.starts_with("HOLD"))
         .collect();
-    // A hold is no disagreement. The only ones that belong here are races: with a TTL that the run
-    // has shortened, and with a link that restarts.
-    let races = [
-        "may have expired",
-        "x-death does not show",
-        "which restarted",
-    ];
+    // A hold is no disagreement. The only ones that belong here are races with a TTL that the run
+    // has shortened.
+    let races = ["may have expired", "x-death does not show"];
     let is_race = |text: &&str| races.iter().any(|race| text.contains(race));
     let agrees = match check.code {
         Some(0) => true,

@@ -18,11 +18,6 @@ const LINK_USER: &str = "mover";
 
 pub struct NetworkGenerator(pub Generator);
 
-/// Links restart as they start where upstreams of several vhosts have one name.
-fn upstream_name(upstream: &str, vhost: &str) -> String {
-    format!("{upstream}-to-{vhost}")
-}
-
 impl NetworkGenerator {
     pub fn network(&mut self) -> Value {
         let mut exchanges = Vec::new();
@@ -166,17 +161,16 @@ impl NetworkGenerator {
         if self.0.chance(20) {
             value["exchange"] = json!(self.0.pick(&["x1", "declared"]));
         }
-        let name = upstream_name(upstream, vhost);
-        json!({"vhost": vhost, "component": "federation-upstream", "name": name, "value": value})
+        json!({"vhost": vhost, "component": "federation-upstream", "name": upstream, "value": value})
     }
 
     /// A policy that names the upstream of its own vhost yields no link.
     fn federation_policy(&mut self, vhost: &str) -> Value {
-        let named = upstream_name(self.0.pick(&VHOSTS), vhost);
+        let named = self.0.pick(&VHOSTS);
         let definition = self.0.pick(&[
             json!({"federation-upstream": named}),
             json!({"federation-upstream-set": "all"}),
-            json!({"federation-upstream-pattern": "^[ac]"}),
+            json!({"federation-upstream-pattern": "a|c"}),
         ]);
         json!({
             "vhost": vhost, "name": "federate", "pattern": self.0.pick(&["^x0$", "^x0$", "^x[01]$"]),

@@ -359,7 +359,9 @@ fn of_link(problem: &LinkProblem) -> Vec<String> {
             UnlinkedCause::NoSuchUpstream { name, .. } => words!["no-upstream", name],
             UnlinkedCause::NoSuchSet { name, .. } => words!["no-set", name],
             UnlinkedCause::NoUpstreamChosen => words!["none-chosen"],
-            UnlinkedCause::Outranked { object: key, .. } => object(&About::Object(key.clone())),
+            UnlinkedCause::Outranked { object: key, .. } => {
+                object(&About::Object(ObjectKey::clone(key)))
+            }
             UnlinkedCause::InternalExchange(name) => words!["internal", name],
             UnlinkedCause::MatchesNothing => words!["matches-nothing"],
             UnlinkedCause::UpstreamUnused => Vec::new(),

@@ -20,7 +20,6 @@ pub fn user(entry: &mut Entry) -> Option<User> {
             .filter(|tag: &String| !tag.is_empty())
             .collect(),
         location: entry.location().clone(),
-        declared_by: DeclaredBy::Import,
     })
 }
 

@@ -125,7 +125,6 @@ impl Operator<'_> {
             name,
             tags: resource.texts("tags"),
             location: resource.location.clone(),
-            declared_by: DeclaredBy::Operator,
         });
     }
 

@@ -165,7 +165,6 @@ pub fn user(resource: &Resource, fields: &Fields) -> Read<User> {
         name: fields.text("name")?,
         tags: tags.iter().map(|tag| tag.to_string()).collect(),
         location: resource.location.clone(),
-        declared_by: DeclaredBy::Terraform,
     })
 }
 
