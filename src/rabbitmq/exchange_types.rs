@@ -3,6 +3,7 @@
 use super::{
     Series,
     SeriesRange::{self, Always, From},
+    upgrade::Row,
 };
 use serde_json::{Map, Value};
 
@@ -37,7 +38,7 @@ const TYPES: [(&str, ExchangeKind, Option<SeriesRange>); 8] = [
     ("fanout",            ExchangeKind::Fanout,  Some(Always)),
     ("topic",             ExchangeKind::Topic,   Some(Always)),
     ("headers",           ExchangeKind::Headers, Some(Always)),
-    ("x-local-random",    ExchangeKind::OneOf,   Some(From(Series::V4_0))),
+    ("x-local-random",    ExchangeKind::OneOf,   Some(Row::LocalRandom.since())),
     ("x-modulus-hash",    ExchangeKind::OneOf,   Some(From(Series::V4_3))),
     ("x-consistent-hash", ExchangeKind::OneOf,   None),
     ("x-random",          ExchangeKind::OneOf,   None),

@@ -2,7 +2,7 @@
 //!
 //! The serialized names are those of contracts, ledgers and JSON output, so they never change.
 
-use super::{Behaviour, Series, SeriesRange};
+use super::{Behaviour, Series, SeriesRange, upgrade::Row};
 use serde::{Deserialize, Serialize};
 
 /// The longest `expiration` that a message may have, which is ten years.
@@ -23,10 +23,10 @@ pub fn max_message_size(series: Series) -> u64 {
 impl SeriesRange {
     /// Where a quorum queue uses its default delivery limit in place of one that is no integer.
     /// Elsewhere it compares its count with a float as it stands, and never reaches any other value.
-    pub const DELIVERY_LIMIT_MUST_BE_AN_INTEGER: SeriesRange = SeriesRange::From(Series::V4_2);
+    pub const DELIVERY_LIMIT_MUST_BE_AN_INTEGER: SeriesRange = Row::LimitAsFloat.since();
 
     /// Where a policy's `expires` beats a quorum queue's `x-expires`, even if that is shorter.
-    pub const QUORUM_EXPIRES_BY_POLICY: SeriesRange = SeriesRange::Before(Series::V4_0);
+    pub const QUORUM_EXPIRES_BY_POLICY: SeriesRange = Row::ExpiresBesidePolicy.before();
 }
 
 /// What the publisher sees.

@@ -18,11 +18,20 @@ const NEVER_COMPARED: [&str; 5] = [
     "the key that a dead letter ends with",
 ];
 
+/// The same for a comparison across series, which also tries limits.
+const NOT_COMPARED_ACROSS_SERIES: [&str; 5] = [
+    "CC and BCC headers",
+    "per-message TTLs",
+    "when a node restarts",
+    "the key that a dead letter ends with",
+    "rabbitmq.conf, feature flags, plugins and the size of the file",
+];
+
 /// All that this comparison does not cover, and that does not keep it from passing.
 pub fn not_compared(diff: &Diff) -> Vec<String> {
     let mut parts = Vec::from(NEVER_COMPARED.map(str::to_owned));
     if diff.is_across_series() {
-        parts.push("rabbitmq.conf, feature flags, plugins and the size of the file".into());
+        parts = Vec::from(NOT_COMPARED_ACROSS_SERIES.map(str::to_owned));
     }
     if diff.definitions.old.users.have_permissions {
         parts.push("rights that users gain, and rights to declare and bind".into());

@@ -5,7 +5,7 @@ use super::{
     gaps, kinds,
     outline::{self, MAX_LINES, ProofView},
     sentences::Sentence,
-    upgrade,
+    upgrade_json,
 };
 use crate::{
     analysis::diff::{
@@ -48,7 +48,7 @@ pub fn report(diff: &Diff, proof: &ProofView) -> Value {
         "digest": run.map(|run| format!("sha256:{}", run.sealed.digest)),
     });
     if diff.is_across_series() {
-        upgrade::add_to_report(&mut report, diff);
+        upgrade_json::add_to_report(&mut report, diff);
     }
     report
 }
@@ -89,7 +89,7 @@ fn finding(diff: &Diff, found: VhostChange) -> Value {
         ChangeKind::Routing | ChangeKind::Conflict(_) | ChangeKind::Series(_) => {}
     }
     if diff.is_across_series() {
-        upgrade::add_to_finding(&mut entry, diff, change);
+        upgrade_json::add_to_finding(&mut entry, diff, change);
     }
     entry
 }

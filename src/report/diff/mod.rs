@@ -16,6 +16,7 @@ mod outline;
 mod sentences;
 pub mod terminal;
 mod upgrade;
+mod upgrade_json;
 
 pub use annotations::annotations;
 pub use outline::{ProofRun, ProofView};

@@ -1,4 +1,4 @@
-//! The wording and the JSON of what is particular to a comparison across series.
+//! The wording of what is particular to a comparison across series.
 
 use super::outline::Section;
 use crate::{
@@ -13,11 +13,9 @@ use crate::{
         Behaviour, Series,
         upgrade::{Applies, Basis, Row},
     },
-    report::lint,
     text::{count, shown, some_of},
     topology::ObjectKey,
 };
-use serde_json::{Value, json};
 
 /// `3.13 (3.13.7)`
 fn with_version(series: Series) -> String {
@@ -117,7 +115,7 @@ pub fn treatment(treatment: &Treatment) -> String {
     }
 }
 
-fn about(about: &About) -> String {
+pub fn about(about: &About) -> String {
     match about {
         About::Object(object) => object.to_string(),
         _ => "the file".into(),
@@ -136,7 +134,7 @@ pub fn notes(diff: &Diff, change: &Change) -> Vec<String> {
         Origin::Row(row) => format!(
             "Rule {}: {} ({}).",
             row.number(),
-            row.what(),
+            row.what(diff.series.old, diff.series.new),
             basis(diff, row)
         ),
         Origin::OtherSetting => {
@@ -159,16 +157,8 @@ fn applies(applies: Applies) -> &'static str {
     }
 }
 
-fn applies_in_json(applies: Applies) -> &'static str {
-    match applies {
-        Applies::InPlace => "in-place",
-        Applies::Import => "import",
-        Applies::Both => "both",
-    }
-}
-
 /// The compared series on which nothing was ever run.
-fn unmeasured(diff: &Diff) -> Vec<String> {
+pub fn unmeasured(diff: &Diff) -> Vec<String> {
     let all = diff.series.iter().filter(|series| !series.was_measured());
     let mut names: Vec<_> = all.map(Series::to_string).collect();
     names.dedup();
@@ -187,18 +177,8 @@ fn basis(diff: &Diff, row: Row) -> String {
     }
 }
 
-fn basis_in_json(diff: &Diff, origin: Origin) -> Option<&'static str> {
-    match origin {
-        Origin::Edit => None,
-        Origin::Row(row) if row.basis() == Basis::Measured && unmeasured(diff).is_empty() => {
-            Some("measured")
-        }
-        Origin::Row(_) | Origin::OtherSetting => Some("read"),
-    }
-}
-
 /// The remedies as one sentence, with each edit once for all the objects that need it.
-fn edit(diff: &Diff, change: &SeriesChange) -> String {
+pub fn edit(diff: &Diff, change: &SeriesChange) -> String {
     if change.remedies.is_empty() {
         return match change.origin {
             Origin::Edit => "undo the edit of the definitions, or correct it".into(),
@@ -241,6 +221,11 @@ fn action(remedy: &Remedy) -> String {
 
 /// What to know before the edit is deployed.
 fn caution(diff: &Diff, change: &SeriesChange) -> String {
+    if change.origin == Origin::Row(Row::MirroringKeys) {
+        return ". That keeps what becomes of messages, but not the mirrors: only a quorum queue or \
+                a stream is replicated on the new series"
+            .into();
+    }
     let lifts_limit = |remedy: &Remedy| matches!(remedy, Remedy::Set(_, _, value) if *value == -1);
     if !change.remedies.iter().any(lifts_limit) {
         return String::new();
@@ -266,7 +251,7 @@ pub fn advice_section(diff: &Diff) -> Section {
         lines.push(format!(
             "Rule {}: {} ({}). Applies {}. See {}",
             row.number(),
-            row.what(),
+            row.what(diff.series.old, diff.series.new),
             basis(diff, *row),
             applies(row.applies()),
             some_of(&objects(diff, met))
@@ -278,7 +263,7 @@ pub fn advice_section(diff: &Diff) -> Section {
     }
 }
 
-fn objects(diff: &Diff, met: &[Met]) -> Vec<String> {
+pub fn objects(diff: &Diff, met: &[Met]) -> Vec<String> {
     let name = |met: &Met| match &met.vhost {
         Some(vhost) if diff.vhosts.len() > 1 => format!("{} in vhost {vhost}", about(&met.about)),
         _ => about(&met.about),
@@ -305,89 +290,4 @@ pub fn proof_remark(versions: &[&str]) -> String {
         count(versions.len(), "throwaway node"),
         versions.join(" and ")
     )
-}
-
-/// Adds the keys that a finding has in a comparison across series.
-pub fn add_to_finding(entry: &mut Value, diff: &Diff, change: &Change) {
-    let Some(change) = change.of_series() else {
-        entry["applies"] = json!(applies_in_json(Applies::Both));
-        return;
-    };
-    entry["rule"] = json!(change.origin.row().map(Row::number));
-    entry["basis"] = json!(basis_in_json(diff, change.origin));
-    entry["applies"] = json!(applies_in_json(change.applies));
-    entry["edit"] = json!(edit(diff, change));
-    entry["edits"] = change.remedies.iter().map(remedy).collect();
-    if let Subject::Queues { names, .. } = &change.subject {
-        entry["queues"] = json!(names);
-    }
-}
-
-/// Adds the keys that the report has in a comparison across series.
-pub fn add_to_report(report: &mut Value, diff: &Diff) {
-    let side = |series: Series| {
-        let basis = if series.was_measured() {
-            "measured"
-        } else {
-            "read"
-        };
-        json!({"series": series.to_string(), "version": series.version(), "basis": basis})
-    };
-    report["from"] = side(diff.series.old);
-    report["to"] = side(diff.series.new);
-    report["refused"] = refused(diff).into();
-    let rows = diff.advice.iter().flat_map(|advice| &advice.rows);
-    let advice = rows.map(|(row, met)| {
-        json!({
-            "rule": row.number(),
-            "text": row.what(),
-            "basis": basis_in_json(diff, Origin::Row(*row)),
-            "applies": applies_in_json(row.applies()),
-            "objects": objects(diff, met),
-        })
-    });
-    report["advice"] = advice.collect();
-}
-
-/// One entry for each object. Those of one finding share its `id`.
-fn refused(diff: &Diff) -> Vec<Value> {
-    let mut entries = Vec::new();
-    for found in diff.changes() {
-        let Some(change) = found.change.of_series() else {
-            continue;
-        };
-        for object in found.change.refused() {
-            let finding = &object.finding;
-            entries.push(json!({
-                "id": found.change.id,
-                "vhost": found.vhost.name(),
-                "object": about(&finding.about),
-                "name": finding.subject,
-                "skipped": object.is_skipped,
-                "text": lint::message(finding),
-                "rule": change.origin.row().map(Row::number),
-                "basis": basis_in_json(diff, change.origin),
-                "applies": applies_in_json(change.applies),
-                "accepted": found.is_accepted,
-                "file": &*finding.location.file,
-                "line": finding.location.line,
-            }));
-        }
-    }
-    entries
-}
-
-fn remedy(remedy: &Remedy) -> Value {
-    let mut entry = match remedy {
-        Remedy::Set(_, key, value) => json!({"do": "set", "key": key, "value": value}),
-        Remedy::Unset(_, key) => json!({"do": "unset", "key": key}),
-        Remedy::SetField(_, key, value) => json!({"do": "set-field", "key": key, "value": value}),
-        Remedy::Remove(_) => json!({"do": "remove"}),
-        Remedy::CopyPolicy(_, kind) => json!({"do": "copy", "key": "apply-to", "value": kind}),
-        Remedy::OwnPolicy(_, key, value) => json!({"do": "own-policy", "key": key, "value": value}),
-        Remedy::SortBindings(_) => json!({"do": "sort-bindings"}),
-        Remedy::DropByteOrderMark => json!({"do": "drop-byte-order-mark"}),
-    };
-    entry["object"] = json!(remedy.object().map(ObjectKey::to_string));
-    entry
 }

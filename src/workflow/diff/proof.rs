@@ -20,7 +20,7 @@ use crate::{
     topology::{DeclaredBy, InNetwork, Network, Topology, VhostId},
     workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::{borrow::Cow, path::Path};
 
 pub struct ProofRequest<'a> {
@@ -112,7 +112,7 @@ pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Proving> {
     let sources = Sides::as_ref(&diff.definitions).map(|side| side.source.as_str());
     let lent = if diff.is_across_series() {
         for &series in diff.series.iter() {
-            Installation::find(Some(series)).await?;
+            require_installed(series).await?;
         }
         None
     } else {
@@ -149,6 +149,21 @@ fn access_for(diff: &Diff, request: &ProofRequest) -> Result<Access> {
         say("not using the broker that you named: a proof across series starts a node of each");
     }
     Ok(access)
+}
+
+async fn require_installed(series: Series) -> Result<()> {
+    let hint = if series.was_measured() {
+        ""
+    } else {
+        ", which conda-forge may not have"
+    };
+    Installation::find(Some(series)).await.with_context(|| {
+        format!(
+            "a proof across series starts its own node of RabbitMQ {series}{hint}; \
+             leave out --prove for the prediction"
+        )
+    })?;
+    Ok(())
 }
 
 /// Users and links are never created on a broker that the user has named.

@@ -119,6 +119,17 @@ fn advice_is_listed_only_where_the_topology_can_meet_it() {
 }
 
 #[test]
+fn a_second_change_of_a_rule_is_told_only_to_those_who_meet_it() {
+    let definitions = json!({"queues": [quorum("q", json!({"x-delivery-limit": 5}))]});
+    moved(&definitions, "4.2", "4.3")
+        .exits(0)
+        .prints("From 4.3 a nack");
+    moved(&definitions, "3.13", "4.2")
+        .exits(0)
+        .never_prints("From 4.3");
+}
+
+#[test]
 fn an_edit_that_comes_with_the_upgrade_is_found_too() {
     let folder = Folder::empty();
     let with = |arguments: Value, key: &str| json!({"queues": [queue("q", arguments)], "bindings": [binding("amq.direct", "q", key)]});

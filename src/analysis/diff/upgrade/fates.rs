@@ -1,76 +1,34 @@
-//! The queues that treat a message differently on the two sides, gathered by cause.
+//! Gathers the queues that differ for one cause into one change, with its examples and its edit.
 
 use super::{
     Models, Origin, SeriesChange, Subject,
     examples::Examples,
+    queues::{ComparedQueue, Found, LOCATOR},
     remedy::{self, QUORUM_QUEUES, Remedy},
 };
 use crate::{
     analysis::diff::{
         cause::Cause,
-        change::{Change, ChangeKind, Effect, Example},
-        sides::{Placed, Side, Sides},
-    },
-    model::{
-        QueueId,
-        settings::{Departure, Settings},
+        change::{Change, ChangeKind, Example},
+        sides::{Placed, Side},
     },
     rabbitmq::{
-        Action, Behaviour,
+        Action,
         settings::PolicyKind,
         upgrade::{Applies, Row},
     },
-    source::Location,
     topology::{ObjectKey, Policy},
 };
-use serde_json::Value;
 use std::collections::BTreeSet;
 
-const LIMIT: &str = "x-delivery-limit";
-const LOCATOR: &str = "queue-leader-locator";
-
-/// What a queue does on one side, in the respect in which the sides differ.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Treatment {
-    /// It has no delivery limit.
-    Redelivers,
-    /// A message leaves after this many deliveries, to the exchange if there is one.
-    GivesUp {
-        deliveries: i64,
-        exchange: Option<String>,
-    },
-    /// The policy that applies.
-    Policy(Option<String>),
-    /// After how many milliseconds without use it is deleted.
-    Expires(Option<i64>),
-    /// Whether a full queue drops its oldest message.
-    DropsHead(bool),
-}
-
-/// One queue in each of the [`Models`].
-#[derive(Clone, Copy)]
-struct ComparedQueue<'m, 't> {
-    models: Models<'m, 't>,
-    name: &'t str,
-    ids: Sides<QueueId>,
-    unmoved: QueueId,
-}
-
-/// One way in which one queue differs.
-struct Found<'t> {
-    origin: Origin,
-    treatments: Sides<Treatment>,
-    /// The policy that starts or stops applying.
-    policy: Option<&'t Policy>,
-    /// The step that shows it, unless the ordinary search finds that.
-    action: Option<Action>,
-    effect: Effect,
-    remedy: Option<Remedy>,
-}
-
-/// The queues that differ alike.
+/// The queues that differ alike. There is at least one.
 struct Group<'m, 't> {
-    members: Vec<(ComparedQueue<'m, 't>, Found<'t>)>,
+    members: Vec<Member<'m, 't>>,
+}
+
+struct Member<'m, 't> {
+    queue: ComparedQueue<'m, 't>,
+    found: Found<'t>,
 }
 
 pub(super) fn add_to(changes: &mut Vec<Change>, models: Models) {
@@ -79,26 +37,15 @@ pub(super) fn add_to(changes: &mut Vec<Change>, models: Models) {
         let Some(queue) = ComparedQueue::of(models, id) else {
             continue;
         };
-        // A policy that starts to apply is the cause of all else that the queue does differently.
-        let all = match queue.policy_change() {
-            Some(found) => vec![found],
-            None => [
-                queue.delivery_change(),
-                queue.expires_change(),
-                queue.overflow_change(),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
-        };
-        for found in all {
-            match groups
+        for found in queue.differences() {
+            let alike = groups
                 .iter_mut()
-                .find(|group| group.members[0].1.is_like(&found))
-            {
-                Some(group) => group.members.push((queue, found)),
+                .find(|group| group.members[0].found.is_like(&found));
+            let member = Member { queue, found };
+            match alike {
+                Some(group) => group.members.push(member),
                 None => groups.push(Group {
-                    members: vec![(queue, found)],
+                    members: vec![member],
                 }),
             }
         }
@@ -110,250 +57,17 @@ pub(super) fn add_to(changes: &mut Vec<Change>, models: Models) {
     }
 }
 
-impl<'m, 't> ComparedQueue<'m, 't> {
-    fn of(models: Models<'m, 't>, new: QueueId) -> Option<Self> {
-        let name = models.sides.new.queues[new].name;
-        let old = models.sides.old.queue(name)?;
-        Some(ComparedQueue {
-            models,
-            name,
-            ids: Sides { old, new },
-            unmoved: models.unmoved.queue(name)?,
-        })
-    }
-
-    fn key(self) -> ObjectKey {
-        ObjectKey::Queue(self.name.to_owned())
-    }
-
-    fn location(self, side: Side) -> &'t Location {
-        &self.models.sides[side].queues[self.ids[side]]
-            .declared
-            .location
-    }
-
-    /// The settings of both sides, if they differ in `aspect` under some policy that may win.
-    fn differing<A: PartialEq>(
-        self,
-        aspect: impl Fn(&Settings<'t>) -> A,
-    ) -> Option<Sides<&'m Settings<'t>>> {
-        let resolved = Sides::from_fn(|side| self.models.sides[side].settings(self.ids[side]));
-        let firsts = resolved.map(|resolved| resolved.first());
-        let olds = resolved.old.options().chain(std::iter::repeat(firsts.old));
-        let news = resolved.new.options().chain(std::iter::repeat(firsts.new));
-        let count = resolved.iter().map(|side| side.options().count()).max()?;
-        let mut pairs = olds
-            .zip(news)
-            .take(count)
-            .map(|(old, new)| Sides { old, new });
-        pairs.find(|pair| aspect(pair.old) != aspect(pair.new))
-    }
-
-    /// Whether the new definition of the queue differs in `aspect` between the two series.
-    fn is_of_series<A: PartialEq>(self, aspect: impl Fn(&Settings<'t>) -> A) -> bool {
-        let on_old = self.models.unmoved.settings(self.unmoved).options();
-        let on_new = self.models.sides.new.settings(self.ids.new).options();
-        !on_old.map(&aspect).eq(on_new.map(&aspect))
-    }
-
-    fn policy_change(self) -> Option<Found<'t>> {
-        let on_old = &self.models.unmoved.settings(self.unmoved).selection.winners;
-        let on_new = &self
-            .models
-            .sides
-            .new
-            .settings(self.ids.new)
-            .selection
-            .winners;
-        let wins_on_both = |policy: &Policy| {
-            let wins = |winners: &[&Policy]| winners.iter().any(|other| other.name == policy.name);
-            wins(on_old) && wins(on_new)
-        };
-        let mut winners = on_old.iter().chain(on_new).copied();
-        let policy = winners
-            .find(|policy| policy.definition.contains_key(LOCATOR) && !wins_on_both(policy))?;
-        self.differing(|settings| {
-            let overflow = settings.length.map(|length| (length, settings.overflow));
-            (
-                settings.dead_letter,
-                settings.ttl,
-                settings.expires,
-                settings.max_bytes,
-                overflow,
-            )
-        })?;
-        let treatments = Sides::from_fn(|side| {
-            let winners = &self.models.sides[side]
-                .settings(self.ids[side])
-                .selection
-                .winners;
-            let own = winners.iter().find(|winner| winner.name == policy.name);
-            Treatment::Policy(own.or(winners.first()).map(|winner| winner.name.clone()))
-        });
-        Some(Found {
-            origin: Origin::Row(Row::LeaderLocatorPolicy),
-            treatments,
-            policy: Some(policy),
-            action: Some(Action::Overflow),
-            effect: Effect::Loss,
-            remedy: None,
-        })
-    }
-
-    fn delivery_change(self) -> Option<Found<'t>> {
-        let settings = self.differing(|settings| settings.delivery_limit)?;
-        let limits = settings.map(|settings| settings.delivery_limit);
-        let origin = if self.is_of_series(|settings| settings.delivery_limit) {
-            Origin::Row(self.delivery_row())
-        } else if limits.map(|limit| limit.is_some()).differ() {
-            Origin::Edit
-        } else {
-            // Another number for a limit changes no fate, and is among the risks if it is lower.
-            return None;
-        };
-        let treatments = Sides::from_fn(|side| match limits[side] {
-            None => Treatment::Redelivers,
-            Some(limit) => Treatment::GivesUp {
-                deliveries: limit.saturating_add(1),
-                exchange: (settings[side].dead_letter)
-                    .filter(|route| self.models.sides[side].exchange(route.exchange).is_some())
-                    .map(|route| route.exchange.to_owned()),
-            },
-        });
-        let new_series = self.models.sides.new.series;
-        let remedy = match limits.old {
-            Some(limit) => Remedy::Set(self.key(), LIMIT, limit.into()),
-            None if new_series.has(Behaviour::NegativeDeliveryLimitIsUnlimited) => {
-                Remedy::Set(self.key(), LIMIT, (-1).into())
-            }
-            None => Remedy::Unset(self.key(), LIMIT.to_owned()),
-        };
-        Some(Found {
-            origin,
-            treatments,
-            policy: None,
-            action: Some(Action::Exhaust),
-            effect: effect_of_bounds(limits),
-            remedy: (origin != Origin::Edit).then_some(remedy),
-        })
-    }
-
-    fn delivery_row(self) -> Row {
-        let model = self.models.sides.new;
-        let resolved = model.settings(self.ids.new);
-        let mut policies = resolved
-            .selection
-            .winners
-            .iter()
-            .chain(&resolved.operator.winners);
-        let has_policy = policies.any(|policy| policy.definition.contains_key("delivery-limit"));
-        match model.queues[self.ids.new].declared.arguments.get(LIMIT) {
-            None if has_policy => Row::NegativeLimit,
-            None => Row::DefaultDeliveryLimit,
-            Some(Value::Number(number)) => match number.as_f64() {
-                Some(limit) if limit >= 0.0 => Row::LimitAsFloat,
-                _ if has_policy => Row::NegativeLimitBesidePolicy,
-                _ => Row::NegativeLimit,
-            },
-            Some(_) => Row::LimitAsString,
-        }
-    }
-
-    /// An edit of `expires` is a risk, and no finding.
-    fn expires_change(self) -> Option<Found<'t>> {
-        let times = self
-            .differing(|settings| settings.expires)?
-            .map(|settings| settings.expires);
-        if !self.is_of_series(|settings| settings.expires) {
-            return None;
-        }
-        let policy_wins = Row::ExpiresBesidePolicy
-            .before()
-            .contains(self.models.sides.new.series);
-        Some(Found {
-            origin: Origin::Row(Row::ExpiresBesidePolicy),
-            treatments: times.map(Treatment::Expires),
-            policy: None,
-            action: None,
-            effect: effect_of_bounds(times),
-            remedy: times.old.map(|time| {
-                if policy_wins {
-                    Remedy::OwnPolicy(self.key(), "expires", time.into())
-                } else {
-                    Remedy::Set(self.key(), "x-expires", time.into())
-                }
-            }),
-        })
-    }
-
-    /// Apart from a policy that starts to apply, only an edit can cause this.
-    fn overflow_change(self) -> Option<Found<'t>> {
-        let drops =
-            |settings: &Settings<'t>| settings.departure(Action::Overflow) != Departure::Stays;
-        let drops = self.differing(drops)?.map(drops);
-        Some(Found {
-            origin: Origin::Edit,
-            treatments: drops.map(Treatment::DropsHead),
-            policy: None,
-            action: Some(Action::Overflow),
-            effect: if drops.new {
-                Effect::SilentLoss
-            } else {
-                Effect::Gain
-            },
-            remedy: None,
-        })
-    }
-}
-
-/// A bound that is new or lower takes messages sooner.
-fn effect_of_bounds(bounds: Sides<Option<i64>>) -> Effect {
-    if bounds.new.unwrap_or(i64::MAX) < bounds.old.unwrap_or(i64::MAX) {
-        Effect::SilentLoss
-    } else {
-        Effect::Gain
-    }
-}
-
-impl Treatment {
-    /// Whether one sentence describes both.
-    fn is_like(&self, other: &Treatment) -> bool {
-        match (self, other) {
-            (
-                Treatment::GivesUp {
-                    deliveries,
-                    exchange,
-                },
-                Treatment::GivesUp {
-                    deliveries: as_many,
-                    exchange: other,
-                },
-            ) => deliveries == as_many && exchange.is_some() == other.is_some(),
-            (Treatment::Policy(_), Treatment::Policy(_))
-            | (Treatment::Expires(_), Treatment::Expires(_)) => true,
-            _ => self == other,
-        }
-    }
-}
-
-impl Found<'_> {
-    fn is_like(&self, other: &Found) -> bool {
-        let is_alike = |side: Side| self.treatments[side].is_like(&other.treatments[side]);
-        self.origin == other.origin
-            && self.effect == other.effect
-            && self.policy.map(|policy| &policy.name) == other.policy.map(|policy| &policy.name)
-            && Side::BOTH.into_iter().all(is_alike)
-    }
-}
-
 impl Group<'_, '_> {
     /// Takes from `changes` those of routing that have the same cause.
     fn into_change(self, changes: &mut Vec<Change>, examples: &mut Examples) -> Change {
-        let (queue, first) = &self.members[0];
+        let Member {
+            queue,
+            found: first,
+        } = &self.members[0];
         let names: BTreeSet<_> = self
             .members
             .iter()
-            .map(|(queue, _)| queue.name.to_owned())
+            .map(|member| member.queue.name.to_owned())
             .collect();
         let mut shown = Vec::new();
         if matches!(
@@ -365,7 +79,7 @@ impl Group<'_, '_> {
             }
         }
         let mut causes = Vec::new();
-        for (queue, found) in &self.members {
+        for Member { queue, found } in &self.members {
             causes.extend(Side::BOTH.map(|side| cause(*queue, found, side)));
             if let Some(action) = found.action
                 && let Some(example) = examples.of(queue.models.sides, queue.name, action)
@@ -388,7 +102,7 @@ impl Group<'_, '_> {
             None => self
                 .members
                 .iter()
-                .filter_map(|(_, found)| found.remedy.clone())
+                .filter_map(|member| member.found.remedy.clone())
                 .collect(),
         };
         let change = SeriesChange {

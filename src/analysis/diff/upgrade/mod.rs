@@ -1,21 +1,24 @@
 //! What a comparison across two series of RabbitMQ adds.
 //!
 //! 1. `refused` finds the objects that a side's series refuses, and mends them with the edits of
-//!    `remedy`. The rest of the comparison then shows no consequence of their absence.
+//!    `reasons`. The rest of the comparison then shows no consequence of their absence.
 //! 2. The ordinary search runs, with each side's own series.
-//! 3. `fates` adds what that search does not try: overflows, delivery limits and the life of a
-//!    queue. It also takes over the changes of routing that the series causes.
+//! 3. `queues` and `hashing` find what that search does not try: overflows, delivery limits, the
+//!    life of a queue and the order of a hash. `fates` gathers the queues by cause, and takes over
+//!    the changes of routing that the series causes.
 //! 4. `advice` lists the differences that depend on what clients do.
 
 mod advice;
 mod examples;
 mod fates;
 mod hashing;
+mod queues;
+mod reasons;
 mod refused;
 mod remedy;
 
 pub use advice::{Advice, Met};
-pub use fates::Treatment;
+pub use queues::Treatment;
 pub use refused::{Mending, RefusedObject};
 pub use remedy::Remedy;
 
