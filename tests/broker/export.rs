@@ -10,7 +10,7 @@ fn the_export_of_each_example_imports_and_compares_equal() {
     copy_folder(&project_path("examples"), &workspace.path("examples"));
     for source in [
         "examples/definitions.json",
-        "examples/kubernetes",
+        "examples/kubernetes/base",
         "examples/terraform",
     ] {
         let mut exported = workspace.run(&format!("export {source}")).exits(0).json();
