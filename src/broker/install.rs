@@ -261,11 +261,13 @@ async fn fill(prefix: &Path, mut command: Command) -> Result<()> {
         let output = tokio::time::timeout(INSTALL_DEADLINE, output).await;
         let output = output.context("the installation did not finish")?;
         let output = output.with_context(|| format!("cannot run {program}"))?;
-        let stderr = String::from_utf8_lossy(&output.stderr);
+        // Micromamba gives some reasons on stdout.
+        let printed = [&output.stdout[..], &output.stderr[..]].concat();
+        let printed = String::from_utf8_lossy(&printed);
         anyhow::ensure!(
             output.status.success(),
             "{program} failed:\n{}",
-            last_lines(&stderr)
+            last_lines(&printed)
         );
         Ok(fs::write(
             prefix.join(COMPLETE),

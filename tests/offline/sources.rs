@@ -160,6 +160,19 @@ fn a_template_is_refused_only_where_the_topology_depends_on_it() {
 }
 
 #[test]
+fn routing_that_another_controller_declares_is_refused() {
+    let folder = two_files();
+    let resource = |group: &str| format!("apiVersion: {group}/v1\nkind: Queue\nspec:\n  name: a\n");
+    folder.write("infra/queue.yaml", resource("sqs.example.org"));
+    folder.run("lint infra").exits(0);
+    folder.write("infra/queue.yaml", resource("rabbitmq.example.org"));
+    folder
+        .run("lint infra")
+        .exits(2)
+        .prints("infra/queue.yaml:1");
+}
+
+#[test]
 fn an_exact_name_is_never_a_glob() {
     let folder = two_files();
     folder.write("[eu].json", orders());

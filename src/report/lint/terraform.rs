@@ -50,7 +50,7 @@ pub fn wording(_subject: Subject, remark: &TerraformRemark) -> Wording {
             ),
             "Give the call a `providers` argument without rabbitmq, or lint a plan",
         ),
-        TerraformRemark::VariableFileNotRead { variable } => Wording::new(
+        TerraformRemark::VariableFileNotRead { variable, .. } => Wording::new(
             format!(
                 "the default of the variable `{variable}` was used, since Terraform reads this \
                  file only with -var-file"

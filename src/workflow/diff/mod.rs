@@ -7,6 +7,7 @@ mod imports;
 mod pairing;
 mod proof;
 mod sources;
+mod variable_files;
 
 pub use proof::{ProofRequest, Proving};
 pub use sources::Sources;
@@ -52,6 +53,7 @@ pub struct DiffResult {
 pub async fn run(request: &Request<'_>) -> Result<DiffResult> {
     require_one_reader_of_stdin(request)?;
     let opened = request.sources.open(&request.reader).await?;
+    variable_files::require_unchanged(opened.as_ref().map(|side| &side.definitions))?;
     let with_settings = side_with_settings(&opened);
     let contract = with_settings.contract.as_ref();
     let gate = gate(request, contract);

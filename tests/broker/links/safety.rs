@@ -154,10 +154,10 @@ fn sweep_removes_the_links_of_a_killed_run() {
     workspace.write_contract(&one_shovel().0, &Vec::from_iter((0..2000).map(slow)));
     let node = KeptNode::start(&workspace);
     let run = workspace.spawn("check");
-    eventually("the stage with steps has a shovel", || {
+    eventually("the stage has a shovel", || {
         let has_shovel = || !items(&node.broker.get("shovels")).is_empty();
         // The first shovel shows that the run's folder is there.
-        has_shovel() && workspace.sandboxes().len() == 4 && has_shovel()
+        has_shovel() && workspace.sandboxes().len() == 2 && has_shovel()
     });
     kill(run);
     assert_eq!(items(&node.broker.get("parameters")).len(), 1);

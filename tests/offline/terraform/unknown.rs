@@ -152,3 +152,40 @@ fn a_uri_whose_login_is_unknown_or_secret_still_gives_its_host() {
     }
     compared_with_plain("\"amqp://app:hunter2@${var.none}/dr\"").exits(22);
 }
+
+#[test]
+fn an_operator_resource_that_terraform_deploys_is_refused() {
+    let manifest = |spec: &str| {
+        format!("resource \"kubernetes_manifest\" \"m\" {{\n manifest = {{ spec = {spec} }}\n}}\n")
+    };
+    let folder = Folder::empty();
+    folder.write("main.tf", queue("q", "\"work\""));
+    folder.write("k8s.tf", manifest("{ replicas = 3 }"));
+    folder.run("lint .").exits(0);
+    folder.write(
+        "k8s.tf",
+        manifest("{ rabbitmqClusterReference = { name = \"r\" } }"),
+    );
+    folder
+        .run("lint .")
+        .exits(2)
+        .prints("k8s.tf:2: Terraform deploys a Topology Operator resource");
+}
+
+#[test]
+fn a_change_in_a_variable_file_that_is_not_read_is_no_pass() {
+    let folder = Folder::empty();
+    for side in ["old", "new"] {
+        let main = queue("q", "var.name") + "variable \"name\" {\n default = \"work\"\n}\n";
+        folder.write(&format!("{side}/main.tf"), main);
+    }
+    folder.write("old/prod.tfvars", "name = \"prod\"\n");
+    folder.write("new/prod.tfvars", "region = \"eu\"\nname = \"prod\"\n");
+    folder.write("new/staging.tfvars", "name = \"staging\"\n");
+    folder.run("diff old new").exits(0);
+    folder.write("new/prod.tfvars", "name = \"renamed\"\n");
+    folder
+        .run("diff old new")
+        .exits(2)
+        .prints("new/prod.tfvars:1: the variable `name` has changed");
+}

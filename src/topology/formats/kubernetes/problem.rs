@@ -54,6 +54,11 @@ pub enum Cause {
          it makes, as in `kubectl get rabbitmq -o yaml | routeproof lint -`"
     )]
     MadeInCluster { kind: String },
+    #[error(
+        "this resource of {version} seems to declare a part of the topology, and routeproof reads \
+         only those of the Topology Operator. Name the broker's management API in its place"
+    )]
+    OtherController { version: String },
     #[error("the SuperStreams have more than the limit of {0} partitions in all")]
     TooManyPartitions(i64),
     #[error(

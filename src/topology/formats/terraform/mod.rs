@@ -9,6 +9,7 @@ mod folder;
 mod functions;
 mod json;
 mod limits;
+mod operator;
 mod paths;
 mod problems;
 mod provider;

@@ -29,7 +29,8 @@ pub enum TerraformRemark {
     /// A remote module for another provider was taken to declare nothing on a broker.
     ModuleNotRead { module: String },
     /// A file that Terraform reads only with `-var-file` sets a variable whose default was used.
-    VariableFileNotRead { variable: String },
+    /// `digest` tells one value from another, since the value itself may be a secret.
+    VariableFileNotRead { variable: String, digest: u64 },
 }
 
 impl TerraformRemark {
@@ -56,7 +57,7 @@ impl TerraformRemark {
             Self::KeyRepeated { key } => &["key-repeated", key],
             Self::UnknownProvider { source } => &["provider", source],
             Self::ModuleNotRead { module } => &["module", module],
-            Self::VariableFileNotRead { variable } => &["variable-file", variable],
+            Self::VariableFileNotRead { variable, .. } => &["variable-file", variable],
         };
         parts.iter().map(|part| part.to_string()).collect()
     }

@@ -24,6 +24,14 @@ const KINDS_WITH_VALUES: [&str; 6] = [
     "HelmRelease", "HelmChart", "HelmChartConfig", "Application", "ConfigMap", "Kustomization",
 ];
 
+/// Whether a resource declares routing through something else than the Topology Operator, such as
+/// a Crossplane provider.
+fn is_of_another_controller(version: &str, kind: &str) -> bool {
+    version.contains("rabbitmq")
+        && !signs::is_in_group(version)
+        && matches!(kind, "Queue" | "Exchange" | "Binding" | "Policy" | "Shovel")
+}
+
 impl Scan<'_> {
     pub(super) fn read_resource(&mut self, version: &str, kind: &str, node: &Node, outer: Context) {
         self.note_missing_separator(kind, node);
@@ -45,6 +53,9 @@ impl Scan<'_> {
             self.found
                 .problems
                 .push(Problem::template(self.at(node.line)));
+        } else if is_of_another_controller(version, kind) && node.get("spec").is_some() {
+            let version = version.to_owned();
+            self.report(node.line, Cause::OtherController { version });
         } else if matches!(kind, "ConfigMap" | "Secret") {
             self.read_holder(node, context);
         } else if sealed::KINDS.contains(&kind) {

@@ -1,6 +1,7 @@
 //! One module: the declarations in the files of one folder.
 
 use super::Source;
+use crate::topology::formats::terraform::operator;
 use crate::{
     source::{self, FileKind, Files, FolderEntry, Location},
     topology::formats::terraform::{
@@ -174,6 +175,12 @@ impl Module {
     }
 
     fn add_file(&mut self, name: &str, text: &str, file: &Location) {
+        if let Some(message) = operator::refusal(text, file) {
+            self.unreadable_files.push(UnreadableFile {
+                message,
+                is_suspect: true,
+            });
+        }
         let is_json = name.ends_with(".json");
         let origin = if is_override(name) {
             Origin::Override

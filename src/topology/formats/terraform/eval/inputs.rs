@@ -27,7 +27,7 @@ pub struct Inputs<'a> {
     pub files: Vec<String>,
     /// The variables that other variable files in the folder set. Terraform reads those only with
     /// `-var-file`.
-    assigned_elsewhere: HashMap<Text, Location>,
+    assigned_elsewhere: HashMap<Text, Vec<Expr>>,
 }
 
 pub enum Input<'i> {
@@ -63,7 +63,7 @@ impl<'a> Inputs<'a> {
             } else {
                 for assignment in assignments.unwrap_or_default() {
                     let elsewhere = inputs.assigned_elsewhere.entry(assignment.name);
-                    elsewhere.or_insert(assignment.value.location);
+                    elsewhere.or_default().push(assignment.value);
                 }
             }
         }
@@ -82,9 +82,9 @@ impl<'a> Inputs<'a> {
             })
     }
 
-    /// Where a file that is not read sets `name`.
-    pub(super) fn assigned_elsewhere(&self, name: &str) -> Option<&Location> {
-        self.assigned_elsewhere.get(name)
+    /// What the files that are not read give `name`.
+    pub(super) fn assigned_elsewhere(&self, name: &str) -> &[Expr] {
+        self.assigned_elsewhere.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn workspace(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Gives a variable its value and its type.
 
 use super::{Evaluator, Instance, inputs::Input, instance::Scope};
+use crate::topology::formats::terraform::value::json;
 use crate::{
     source::Location,
     topology::formats::terraform::{
@@ -10,6 +11,7 @@ use crate::{
         value::{AttributeType, Cause, Outcome, Stop, Type, Value},
     },
 };
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::{collections::BTreeMap, rc::Rc};
 
 impl<'a> Evaluator<'a> {
@@ -53,9 +55,19 @@ impl<'a> Evaluator<'a> {
             };
             return Err(cause(name.to_owned()).into());
         };
-        if is_in_root && let Some(location) = self.inputs.assigned_elsewhere(name) {
-            let variable = name.to_owned();
-            self.remark(location, TerraformRemark::VariableFileNotRead { variable });
+        if is_in_root {
+            for unread in self.inputs.assigned_elsewhere(name) {
+                let value = self
+                    .evaluate(unread, scope)
+                    .and_then(|value| json::from_value(&value));
+                let mut hasher = DefaultHasher::new();
+                value.ok().hash(&mut hasher);
+                let remark = TerraformRemark::VariableFileNotRead {
+                    variable: name.to_owned(),
+                    digest: hasher.finish(),
+                };
+                self.remark(&unread.location, remark);
+            }
         }
         self.evaluate(default, scope)
     }

@@ -6,6 +6,7 @@ mod document;
 mod marks;
 mod providers;
 
+use super::operator;
 use super::{
     Moment, TerraformRemark,
     config::Mode,
@@ -32,6 +33,9 @@ const RAW_STATE_VERSION: u64 = 4;
 pub fn read(name: &str, bytes: Vec<u8>, moment: Moment) -> Result<Vec<Definitions>> {
     let file = Location::of_file(name);
     let text = source::decode(bytes).map_err(|why| error::bad_input(format!("{file}: {why}")))?;
+    if let Some(message) = operator::refusal(&text, &file) {
+        return Err(error::bad_input(message));
+    }
     let mut reader = Reader {
         lines: Lines::of(&text),
         file,
