@@ -9,12 +9,13 @@ use rustls::{
 use std::{path::Path, sync::Arc};
 
 /// What a connection fails with when the server turns down the client's certificate, or its lack.
-const SIGNS_OF_REJECTION: [&str; 5] = [
+const SIGNS_OF_REJECTION: [&str; 6] = [
     "received fatal alert",
     "reset",
     "aborted",
     "Broken pipe",
     "closed",
+    "connection was not ready",
 ];
 
 #[derive(Clone, Default)]

@@ -152,6 +152,8 @@ fn no_source_is_silently_left_out() {
 fn a_template_is_refused_only_where_the_topology_depends_on_it() {
     let mut definitions = orders();
     definitions["users"] = json!([{"name": "app", "password": "{{ .Values.password }}"}]);
+    definitions["policies"] =
+        json!([{"name": "p", "pattern": "a{{2}", "definition": {"max-length": 9}}]);
     run_with_stdin("lint -", &definitions).exits(0);
     definitions["exchanges"][0]["name"] = "{{ .Values.name }}".into();
     run_with_stdin("lint -", &definitions)

@@ -2,6 +2,7 @@
 
 mod folder;
 mod format;
+mod template;
 
 use super::{
     Definitions, MAX_BYTES, Remark, RemarkKind, Vars,
@@ -207,19 +208,21 @@ impl<'a> Sources<'a> {
 
     /// `{{ .Values.queue }}` is a valid name in JSON, and would be taken for that of a queue.
     fn add_definitions_file(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        let has_braces = match str::from_utf8(&bytes) {
-            Ok(text) if !text.contains('\0') => text.contains("{{"),
-            _ => source::decode(bytes.clone()).is_ok_and(|text| text.contains("{{")),
-        };
+        let actions = template::actions(&bytes);
         let parsed = match definitions::parse(name, bytes, self.vars) {
-            Err(why) if has_braces => {
+            Err(why) if !actions.is_empty() => {
                 let advice = format!("The file has `{{{{`, and may be a template. {RENDER_IT}");
                 return Err(error::bad_input(format!("{why}\n{advice}")));
             }
             parsed => parsed?,
         };
-        let mut vhosts = parsed.vhosts.iter();
-        if has_braces && let Some(location) = vhosts.find_map(|topology| topology.find_text("{{")) {
+        let place_of = |action: &String| {
+            parsed
+                .vhosts
+                .iter()
+                .find_map(|topology| topology.find_text(action))
+        };
+        if let Some(location) = actions.iter().find_map(place_of) {
             return Err(error::bad_input(format!(
                 "{location}: this object has `{{{{`, so the file is a template that has not been \
                  rendered. {RENDER_IT}"
