@@ -6,6 +6,7 @@ use super::{
     inputs::{TopologyReader, is_address},
     lint::{Levels, Linted, apply_levels, lint_each},
 };
+use crate::topology::{Choices, merge};
 use crate::{
     analysis::lint::{Finding, audit},
     broker::{api::Api, live, statistics},
@@ -37,7 +38,8 @@ pub async fn run(
         .or(Series::of_version(&version))
         .unwrap_or(Series::DEFAULT);
     let wanted = reader.vhost.as_deref();
-    let definitions = live::definitions(&api, wanted).await?;
+    let read = live::definitions(&api, wanted).await?;
+    let definitions = merge(read.source.clone(), vec![read], Choices::default())?;
     let chosen = choose_vhosts(&definitions, wanted)?;
     let topologies: Vec<_> = chosen.iter().map(|&id| &definitions.vhosts[id]).collect();
 
