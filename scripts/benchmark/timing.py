@@ -66,7 +66,7 @@ def within(work: str, target: float, ours: Cost, theirs: Cost) -> None:
     row(work, f"{ours.seconds:.2f} s", f"{theirs.seconds:.2f} s", f"{ratio:.2f}x", f"within {target}x", ratio <= target)
 
 
-def scales(work: str, large: Cost, small: Cost, most_gibibytes: int = 1) -> None:
+def scales(work: str, large: Cost, small: Cost, *, most_gibibytes: int = 1) -> None:
     times, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
     ours, theirs = (f"{cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB" for cost in (large, small))
     is_met = max(times, memory) <= 12 and large.mebibytes < 1024 * most_gibibytes
