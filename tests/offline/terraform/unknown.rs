@@ -189,3 +189,18 @@ fn a_change_in_a_variable_file_that_is_not_read_is_no_pass() {
         .exits(2)
         .prints("new/prod.tfvars:1: the variable `name` has changed");
 }
+
+#[test]
+fn a_chart_that_loads_definitions_is_refused() {
+    let release =
+        |value: &str| format!("resource \"helm_release\" \"r\" {{\n values = [\"{value}\"]\n}}\n");
+    let folder = Folder::empty();
+    folder.write("main.tf", queue("q", "\"work\""));
+    folder.write("helm.tf", release("replicaCount: 3"));
+    folder.run("lint .").exits(0);
+    folder.write("helm.tf", release("loadDefinition: {enabled: true}"));
+    folder
+        .run("lint .")
+        .exits(2)
+        .prints("helm.tf:2: Terraform deploys a chart");
+}
