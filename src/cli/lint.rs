@@ -6,8 +6,10 @@ use super::{
     output,
 };
 use crate::{
-    exit::Exit,
-    report::lint::{Grouping, Listing, Notes, View},
+    analysis::lint::Code,
+    error,
+    exit::{Exit, Status},
+    report::lint::{Grouping, Listing, ManualEntry, Notes, View},
     workflow::lint::{self, Allowance, Denial, Levels, Request},
 };
 use anyhow::Result;
@@ -26,6 +28,10 @@ pub struct Args {
     /// Writes today's findings to this file, for --baseline
     #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     write_baseline: Option<PathBuf>,
+    /// Prints the reason, an example and the fix for a code, and lints nothing
+    #[arg(long, value_name = "CODE", value_parser = lint::parse_code)]
+    #[arg(conflicts_with_all = ["topology", "baseline", "write_baseline", "deny", "allow"])]
+    explain: Option<Code>,
 }
 
 // Which findings fail the command, and which are listed. clap would show a doc comment as help.
@@ -46,6 +52,9 @@ pub struct FindingArgs {
 }
 
 pub async fn run(args: Args, options: &Options) -> Result<Exit> {
+    if let Some(code) = args.explain {
+        return explain(code, options);
+    }
     let request = Request {
         topology: args.topology,
         series: options.rabbitmq,
@@ -56,6 +65,21 @@ pub async fn run(args: Args, options: &Options) -> Result<Exit> {
     let linted = lint::run(request, &options.topology_reader()).await?;
     args.findings.print(&linted.listing, options)?;
     Ok(linted.status.into())
+}
+
+fn explain(code: Code, options: &Options) -> Result<Exit> {
+    if options.wants_sarif() {
+        return Err(error::bad_input(
+            "--explain has no findings for --format sarif",
+        ));
+    }
+    let entry = ManualEntry::of(code);
+    match options.format() {
+        Format::Human => output::print(&entry.human())?,
+        Format::Json => output::json(&entry.json())?,
+        Format::Markdown => output::print(&entry.markdown())?,
+    }
+    Ok(Status::Pass.into())
 }
 
 impl FindingArgs {

@@ -32,6 +32,14 @@ pub const DEFAULT_MAX_HOPS: usize = 1;
 /// The upstream set that every vhost has, with all its upstreams.
 pub const ALL_UPSTREAMS: &str = "all";
 
+/// The policy keys that choose upstreams: by name, by set, and by a pattern over their names.
+pub const UPSTREAM_KEY: &str = "federation-upstream";
+pub const UPSTREAM_SET_KEY: &str = "federation-upstream-set";
+pub const UPSTREAM_PATTERN_KEY: &str = "federation-upstream-pattern";
+
+/// How the names of a federation link's queue and exchange start, in the upstream vhost.
+pub const FEDERATION_PREFIX: &str = "federation: ";
+
 /// The argument that federation adds to a binding as it passes it upstream.
 pub const BOUND_FROM: &str = "x-bound-from";
 
@@ -70,7 +78,7 @@ impl FederationQueueName {
             String::new()
         };
         FederationQueueName {
-            start: format!("federation: {} -> ", upstream.exchange),
+            start: format!("{FEDERATION_PREFIX}{} -> ", upstream.exchange),
             end,
         }
     }

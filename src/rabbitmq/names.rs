@@ -44,7 +44,7 @@ pub fn is_plugin_queue(queue: &str) -> bool {
         "mqtt-subscription-",
         "mqtt-will-",
         "stomp-subscription-",
-        "federation: ",
+        super::links::FEDERATION_PREFIX,
     ]
     .iter()
     .any(|prefix| queue.starts_with(prefix))

@@ -168,6 +168,7 @@ which does not exist (did you mean retry?), so its dead letters are lost
   example  orders <- order.any.created, then reject billing
   fix      declare it and bind a queue to it, or correct the name
 
+To learn more about a code: routeproof lint --explain dead-letter-lost
 1 error, 0 warnings for RabbitMQ 4.1.
 ";
     assert_eq!(lint.stdout, expected);
@@ -204,8 +205,8 @@ fn the_manual_lists_every_code() {
     // The error for an unknown code names all the known ones.
     let error = run("lint - --deny ?").stderr;
     let (_, from_codes) = error.split_once("the codes are ").unwrap();
-    let manual = include_str!("../../docs/lint.md");
+    let manual = include_str!("../../docs/lint-codes.md");
     for code in from_codes.lines().next().unwrap().split(", ") {
-        assert!(manual.contains(&format!("| `{code}` |")), "{code}");
+        assert!(manual.contains(&format!("\n### {code}\n")), "{code}");
     }
 }

@@ -33,6 +33,7 @@ mod lint_links;
 mod lint_recordings;
 mod lint_rules;
 mod lint_sources;
+mod manual;
 mod output;
 mod permissions;
 mod policy_patterns;

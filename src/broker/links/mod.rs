@@ -15,7 +15,7 @@ use super::{
     vhost,
 };
 use crate::{
-    rabbitmq::names,
+    rabbitmq::{links::FEDERATION_PREFIX, names},
     topology::{Binding, Topology},
 };
 use anyhow::Result;
@@ -25,9 +25,6 @@ use std::fmt;
 
 /// How the name of each queue and policy starts that routeproof adds for the sake of links.
 pub const OWN_PREFIX: &str = "routeproof.link.";
-
-/// How the names of a federation link's queue and exchange start, in the upstream vhost.
-pub const FEDERATION_PREFIX: &str = "federation: ";
 
 /// A sandbox in which links may run. Only a sandbox on a private node gives one.
 #[derive(Clone)]

@@ -9,6 +9,7 @@ use super::api::{Api, Refusal, segment};
 use crate::{
     error,
     progress::say,
+    rabbitmq::links::FEDERATION_PREFIX,
     text::{count, shown},
     topology::{Binding, Definitions, Destination, Exchange, Policy, Queue, Topology},
 };
@@ -17,8 +18,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 
-/// How a federation link names the queue and the exchange that it declares on its upstream.
-const FEDERATION_PREFIX: &str = "federation: ";
+/// The type of the exchange that a federation link declares on its upstream.
 const FEDERATION_EXCHANGE_TYPE: &str = "x-federation-upstream";
 
 /// A vhost's state, such as `running`, by the name of each node.

@@ -10,8 +10,15 @@ use super::{
     scope::{Edge, WrittenEnd},
 };
 use crate::{
-    broker::links::{FEDERATION_PREFIX, KnownSettings, LinkId, LinkParameter},
-    rabbitmq::{PolicyPattern, QueueType, policy_targets::PolicyTarget},
+    broker::links::{KnownSettings, LinkId, LinkParameter},
+    rabbitmq::{
+        PolicyPattern, QueueType,
+        links::{
+            ALL_UPSTREAMS, ExchangeInVhost, FederationQueueName, UPSTREAM_KEY,
+            UPSTREAM_PATTERN_KEY, UPSTREAM_SET_KEY,
+        },
+        policy_targets::PolicyTarget,
+    },
     text::shown,
     topology::{
         LinkAddress, Network, Policy, Queue, Table, Topology, VhostId,
@@ -20,14 +27,6 @@ use crate::{
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
-
-/// The policy keys that choose upstreams: by name, by set, and by a pattern over their names.
-const BY_NAME: &str = "federation-upstream";
-const BY_SET: &str = "federation-upstream-set";
-const BY_PATTERN: &str = "federation-upstream-pattern";
-
-/// The set that has every upstream of its vhost.
-const ALL: &str = "all";
 
 /// An upstream as a policy chooses it.
 #[derive(Clone, Copy)]
@@ -135,8 +134,8 @@ impl<'a> Downstream<'a> {
             .map(|upstream| (upstream.name.as_str(), upstream))
             .collect();
         let setting = |key: &str| policy.definition.get(key).and_then(|value| value.as_str());
-        if let Some(name) = setting(BY_SET)
-            && name != ALL
+        if let Some(name) = setting(UPSTREAM_SET_KEY)
+            && name != ALL_UPSTREAMS
         {
             let set = links.upstream_sets.iter().rfind(|set| set.name == name);
             let of_member = |member: &'a SetMember| {
@@ -149,13 +148,16 @@ impl<'a> Downstream<'a> {
             let members = set.into_iter().flat_map(|set| &set.members);
             return members.filter_map(of_member).collect();
         }
-        let pattern = setting(BY_PATTERN).map(PolicyPattern::new);
+        let pattern = setting(UPSTREAM_PATTERN_KEY).map(PolicyPattern::new);
         let mut chosen = Vec::new();
         for (name, upstream) in by_name {
             let is_matched = pattern
                 .as_ref()
                 .is_some_and(|pattern| pattern.matches(name).unwrap_or(true));
-            if is_matched || setting(BY_SET) == Some(ALL) || setting(BY_NAME) == Some(name) {
+            if is_matched
+                || setting(UPSTREAM_SET_KEY) == Some(ALL_UPSTREAMS)
+                || setting(UPSTREAM_KEY) == Some(name)
+            {
                 chosen.push(Chosen {
                     upstream,
                     member: None,
@@ -270,15 +272,15 @@ impl<'a> Downstream<'a> {
         exchange: &str,
         cluster: &str,
     ) -> String {
-        let start = format!("{FEDERATION_PREFIX}{upstream_exchange} -> {cluster}");
-        if source != self.position {
-            let sandbox = self.ends.vhosts[self.position].sandbox.name();
-            format!("{start}:{sandbox}:{exchange}")
-        } else if upstream_exchange != exchange {
-            format!("{start}:{exchange}")
-        } else {
-            start
-        }
+        let upstream = ExchangeInVhost {
+            vhost: self.ends.vhosts[source].sandbox.name(),
+            exchange: upstream_exchange,
+        };
+        let downstream = ExchangeInVhost {
+            vhost: self.ends.vhosts[self.position].sandbox.name(),
+            exchange,
+        };
+        FederationQueueName::of(upstream, downstream).for_cluster(cluster)
     }
 
     fn end<'e>(&'e self, addresses: &'e [LinkAddress]) -> WrittenEnd<'e> {
@@ -345,7 +347,9 @@ fn known_settings(settings: &Table) -> Result<KnownSettings, String> {
 
 fn federates(policy: &Policy) -> bool {
     let has = |key: &&str| policy.definition.contains_key(*key);
-    [BY_NAME, BY_SET, BY_PATTERN].iter().any(has)
+    [UPSTREAM_KEY, UPSTREAM_SET_KEY, UPSTREAM_PATTERN_KEY]
+        .iter()
+        .any(has)
 }
 
 /// The broker does not list the policy of a queue at once. So this goes by priorities alone, and a

@@ -2,9 +2,10 @@
 
 use super::{Position, federation, shovels};
 use crate::{
-    broker::{amqp::TRACE_EXCHANGE, links::FEDERATION_PREFIX},
+    broker::amqp::TRACE_EXCHANGE,
     engine::stage::StageVhost,
     history::{Alteration, stored_file, stored_line},
+    rabbitmq::links::FEDERATION_PREFIX,
     source::Location,
     text::shown,
     topology::{

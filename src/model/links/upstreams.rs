@@ -2,7 +2,11 @@
 
 use super::{Unlinked, UnlinkedCause};
 use crate::{
-    rabbitmq::{PolicyPattern, links::ALL_UPSTREAMS, settings::PolicyKind},
+    rabbitmq::{
+        PolicyPattern,
+        links::{ALL_UPSTREAMS, UPSTREAM_KEY, UPSTREAM_PATTERN_KEY, UPSTREAM_SET_KEY},
+        settings::PolicyKind,
+    },
     text::nearest,
     topology::{
         LinkAddress, Links, ObjectKey, Policy, VhostId,
@@ -63,14 +67,14 @@ impl<'t> Choice<'t> {
         let text = |key: &str| policy.definition.get(key).and_then(Value::as_str);
         let mut choice = Choice::default();
         let mut cause = UnlinkedCause::NoUpstreamChosen;
-        if let Some(name) = text("federation-upstream") {
+        if let Some(name) = text(UPSTREAM_KEY) {
             match upstream_named(links, name) {
                 Ok(upstream) => choice.upstreams.push(ChosenUpstream::plain(upstream)),
                 Err(missing) => cause = missing,
             }
-        } else if let Some(pattern) = text("federation-upstream-pattern") {
+        } else if let Some(pattern) = text(UPSTREAM_PATTERN_KEY) {
             choice.add_matching(links, pattern);
-        } else if let Some(name) = text("federation-upstream-set") {
+        } else if let Some(name) = text(UPSTREAM_SET_KEY) {
             if name == ALL_UPSTREAMS {
                 choice.upstreams = each_upstream(links).map(ChosenUpstream::plain).collect();
             } else if let Err(missing) = choice.add_set(links, name, vhost) {

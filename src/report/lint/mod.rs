@@ -1,7 +1,7 @@
 //! The findings of `lint` and `audit`, in words.
 //!
 //! Each topic of `analysis/lint/` has a file of sentences here. `listing/` lays the findings out
-//! for a terminal, a program or a pull request.
+//! for a terminal, a program or a pull request, and `manual.rs` explains a code.
 
 mod arguments;
 mod audit;
@@ -15,6 +15,7 @@ mod ladders;
 mod lifetimes;
 mod links;
 mod listing;
+mod manual;
 mod permissions;
 mod policies;
 mod queues;
@@ -25,6 +26,7 @@ mod terraform;
 mod wording;
 
 pub use listing::{Baselined, Grouping, Listed, Listing, Notes, UnusedAllowance, View};
+pub use manual::ManualEntry;
 
 use crate::analysis::lint::{Finding, Problem};
 use wording::{Subject, Wording};

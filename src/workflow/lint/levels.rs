@@ -136,9 +136,7 @@ impl FromStr for Denial {
         if text == "warnings" {
             return Ok(Denial::Warnings);
         }
-        Code::named(text)
-            .map(Denial::Code)
-            .ok_or_else(|| no_such_code(text))
+        parse_code(text).map(Denial::Code)
     }
 }
 
@@ -189,6 +187,11 @@ fn codes_matching(text: &str) -> Result<Vec<Code>, String> {
         return Err(no_such_code(text));
     }
     Ok(codes)
+}
+
+/// The error names the code that was probably meant.
+pub fn parse_code(text: &str) -> Result<Code, String> {
+    Code::named(text).ok_or_else(|| no_such_code(text))
 }
 
 fn no_such_code(name: &str) -> String {

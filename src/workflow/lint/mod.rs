@@ -3,7 +3,7 @@
 mod baseline;
 mod levels;
 
-pub use levels::{Allowance, Denial, Levels};
+pub use levels::{Allowance, Denial, Levels, parse_code};
 
 use super::inputs::{TopologyReader, series_to_predict};
 use crate::{

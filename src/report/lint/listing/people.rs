@@ -24,9 +24,14 @@ const MAX_CHARACTERS_IN_CELL: usize = 1_500;
 impl Listing {
     pub fn human(&self, view: View) -> String {
         let mut text = String::new();
-        for entry in self.entries(view) {
-            text += &paragraph(&entry);
+        let entries = self.entries(view);
+        for entry in &entries {
+            text += &paragraph(entry);
             text.push('\n');
+        }
+        if let Some(entry) = entries.first() {
+            let code = entry.first.finding.code.name();
+            text += &format!("To learn more about a code: routeproof lint --explain {code}\n");
         }
         for line in self.remarks(view).iter().chain(&self.summary(view)) {
             text += &printable(line);
