@@ -28,47 +28,80 @@ fn nodes(workspace: &Workspace) -> Vec<Value> {
         .collect()
 }
 
-/// The names of the live processes in a node's process group.
-fn processes(node: &Value) -> Vec<String> {
+struct Process {
+    id: u32,
+    name: String,
+}
+
+/// The live processes in a node's process group.
+fn processes(node: &Value) -> Vec<Process> {
     let ps = Command::new("ps")
-        .args(["-A", "-o", "pgid=,stat=,comm="])
+        .args(["-A", "-o", "pid=,pgid=,stat=,comm="])
         .output()
         .unwrap();
-    let mut names = Vec::new();
+    let mut found = Vec::new();
     for line in String::from_utf8(ps.stdout).unwrap().lines() {
         let columns: Vec<_> = line.split_whitespace().collect();
-        let [group, state, name, ..] = columns[..] else {
+        let [id, group, state, name, ..] = columns[..] else {
             continue;
         };
         let is_zombie = state.starts_with('Z');
         if group.parse().ok() == node["pid"].as_u64() && !is_zombie {
-            names.push(name.to_owned());
+            found.push(Process {
+                id: id.parse().unwrap(),
+                name: name.to_owned(),
+            });
         }
     }
-    names
+    found
 }
 
-/// Asserts that something listens on `port`, and on no address but loopback.
+/// Asks the kernel and not the settings, since a node that misses its configuration file listens on
+/// RabbitMQ's default ports, on every interface.
 #[cfg(target_os = "linux")]
-fn assert_listens_only_on_loopback(port: u64) {
-    // The kernel's tables write states, addresses and ports in hexadecimal.
-    const LISTENING: &str = "0A";
-    const LOOPBACK: [&str; 2] = ["0100007F", "00000000000000000000000001000000"];
-    let read_table = |name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default();
-    let sockets = read_table("tcp") + &read_table("tcp6");
+fn listeners(node: &Value) -> Vec<std::net::SocketAddr> {
+    let ids: Vec<_> = processes(node).iter().map(|process| process.id).collect();
+    sockets::listening_addresses(&ids)
+}
 
-    let mut listeners = 0;
-    for line in sockets.lines() {
-        let columns: Vec<_> = line.split_whitespace().collect();
-        let [_, local_address, _, LISTENING, ..] = columns[..] else {
-            continue;
-        };
-        if let Some(host) = local_address.strip_suffix(&format!(":{port:04X}")) {
-            assert!(LOOPBACK.contains(&host), "{line}");
-            listeners += 1;
+/// Asserts that the node listens on loopback alone, and there on exactly the ports of its settings.
+#[cfg(target_os = "linux")]
+fn assert_only_loopback(node: &Value, listeners: &[std::net::SocketAddr]) {
+    use std::collections::BTreeSet;
+    let is_private = listeners.iter().all(|address| address.ip().is_loopback());
+    assert!(is_private, "{listeners:?}");
+    let keys = ["amqp", "api", "mqtt", "distribution", "epmd"].map(|name| format!("{name}_port"));
+    let chosen: BTreeSet<_> = keys.iter().filter_map(|key| node[key].as_u64()).collect();
+    let found = listeners.iter().map(|address| u64::from(address.port()));
+    assert_eq!(found.collect::<BTreeSet<_>>(), chosen);
+}
+
+/// The path has what a start script could split or expand, and so lose the configuration file by.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_throwaway_listens_only_on_loopback_from_its_start_to_its_end_also_in_an_awkward_folder() {
+    let workspace = Workspace::new();
+    let home = workspace.path("my h\u{f6}me v1.2 (it's $new)");
+    fs::rename(workspace.path("home"), &home).unwrap();
+    std::os::unix::fs::symlink(&home, workspace.path("home")).unwrap();
+    let workspace = workspace.with_env("ROUTEPROOF_HOME", home.to_str().unwrap());
+
+    let mut owner = workspace.spawn(&format!("matrix {}", series_flag()));
+    let mut seen = Vec::new();
+    let mut last_node = Value::Null;
+    while owner.try_wait().unwrap().is_none() {
+        if let Some(node) = nodes(&workspace).pop() {
+            // A node gets new ports if one of its first was taken.
+            if node["amqp_port"] != last_node["amqp_port"] {
+                seen.clear();
+            }
+            seen.extend(listeners(&node));
+            last_node = node;
         }
+        std::thread::sleep(std::time::Duration::from_millis(10));
     }
-    assert!(listeners > 0, "nothing listens on port {port}");
+    Finished::wait_for(owner).exits(0);
+    assert_only_loopback(&last_node, &seen);
 }
 
 #[test]
@@ -101,8 +134,9 @@ fn a_node_stops_when_its_owner_is_killed_and_the_next_run_clears_its_folder() {
     let matrix = format!("matrix {}", series_flag());
     let owner = workspace.spawn(&matrix);
     let is_booting = |node: &Value| {
-        let names = processes(node).join(" ");
-        names.contains("beam") && names.contains("epmd")
+        let running = processes(node);
+        let runs = |name: &str| running.iter().any(|process| process.name.contains(name));
+        runs("beam") && runs("epmd")
     };
     eventually("a node boots", || nodes(&workspace).iter().any(is_booting));
 
@@ -139,15 +173,7 @@ fn a_kept_node_serves_later_commands_until_it_is_taken_down() {
     let credentials = fs::metadata(workspace.path("home/nodes/kept/node.json")).unwrap();
     assert_eq!(credentials.permissions().mode() & 0o777, 0o600);
     #[cfg(target_os = "linux")]
-    for key in [
-        "amqp_port",
-        "api_port",
-        "mqtt_port",
-        "distribution_port",
-        "epmd_port",
-    ] {
-        assert_listens_only_on_loopback(node[key].as_u64().unwrap());
-    }
+    assert_only_loopback(node, &listeners(node));
 
     workspace.run("broker up").exits(0).prints("up already");
     workspace.run("broker up --rabbitmq 9.9").exits(25);

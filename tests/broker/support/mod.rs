@@ -7,6 +7,8 @@ mod own_node;
 mod pause;
 mod relay;
 mod shared_node;
+#[cfg(target_os = "linux")]
+pub mod sockets;
 mod workspace;
 
 pub use crate::common::*;
