@@ -99,8 +99,15 @@ impl Settings {
             Some(port) => format!(r#"{{"127.0.0.1", {port}}}"#),
             None => String::new(),
         };
+        // RabbitMQ puts the folder's path between single quotes for `df`, and would wait for ever
+        // on a path that has one. With no tries left it does not watch the free disk space.
+        let disk_monitor = if self.folder.to_string_lossy().contains('\'') {
+            "{disk_monitor_failure_retries, 0},"
+        } else {
+            ""
+        };
         let configuration = format!(
-            r#"[{{rabbit, [
+            r#"[{{rabbit, [{disk_monitor}
    {{tcp_listeners, [{{"127.0.0.1", {amqp_port}}}]}},
    {{default_vhost, <<"{vhost}">>}},
    {{default_user, <<"{USER}">>}},
