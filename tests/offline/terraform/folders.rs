@@ -60,6 +60,20 @@ fn each_source_of_a_variable_beats_the_one_before() {
 }
 
 #[test]
+fn a_value_for_a_variable_that_no_root_declares_is_noted() {
+    let folder = module(&(queue("q", "var.name") + "variable \"name\" { default = \"default\" }"));
+    folder
+        .run("export . --var nmae=secret")
+        .exits(0)
+        .prints("no Terraform root module declares the variable nmae (did you mean name?)")
+        .never_prints("secret");
+    folder
+        .run("export . --var name=flag --var terraform.workspace=prod")
+        .exits(0)
+        .never_prints("note:");
+}
+
+#[test]
 fn a_variable_file_that_is_not_read_is_named() {
     let folder = module(&(queue("q", "var.name") + "variable \"name\" { default = \"default\" }"));
     folder.run("lint . --notes").never_prints("-var-file");

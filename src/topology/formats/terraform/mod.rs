@@ -20,10 +20,13 @@ mod value;
 pub use remark::TerraformRemark;
 
 use crate::{
+    progress::say,
     source::{Files, Location},
+    text::nearest,
     topology::{Definitions, Vars},
 };
 use anyhow::Result;
+use config::{Declared, Library};
 use std::path::PathBuf;
 
 /// Which side of a plan is read.
@@ -48,12 +51,36 @@ pub fn read_folders(
     files: &dyn Files,
     vars: &Vars,
 ) -> Result<Vec<Definitions>> {
-    let library = config::Library::read(folders, files)?;
+    let library = Library::read(folders, files)?;
+    note_undeclared_variables(&library, vars);
     let mut parts = Vec::new();
     for root in library.roots() {
         parts.extend(folder::read(&library, root, files, vars)?);
     }
     Ok(parts)
+}
+
+/// A mistyped name would leave the default in force. Terraform refuses it, but here the value may be
+/// meant for a placeholder in another source.
+fn note_undeclared_variables(library: &Library, vars: &Vars) {
+    let mut declared = vec![eval::WORKSPACE];
+    for root in library.roots() {
+        for declaration in &library.module(root).declarations {
+            if matches!(declaration.what, Declared::Variable) {
+                declared.push(declaration.name());
+            }
+        }
+    }
+    for name in vars.keys() {
+        if declared.contains(&name.as_str()) {
+            continue;
+        }
+        let mut note = format!("note: no Terraform root module declares the variable {name}");
+        if let Some(meant) = nearest(name, declared.iter().copied()) {
+            note += &format!(" (did you mean {meant}?)");
+        }
+        say(&note);
+    }
 }
 
 /// Reads a plan or state. State has no `Moment::BeforePlan`, which is an error.

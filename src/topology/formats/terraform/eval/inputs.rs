@@ -17,7 +17,7 @@ use anyhow::Result;
 use std::{collections::HashMap, path::Path};
 
 /// The name by which `--var` gives the workspace.
-const WORKSPACE: &str = "terraform.workspace";
+pub const WORKSPACE: &str = "terraform.workspace";
 
 pub struct Inputs<'a> {
     vars: &'a Vars,

@@ -16,7 +16,7 @@ mod templates;
 mod variables;
 
 pub use expansion::Repetition;
-pub use inputs::Inputs;
+pub use inputs::{Inputs, WORKSPACE};
 pub use instance::Instance;
 
 use super::{
