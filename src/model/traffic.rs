@@ -165,7 +165,7 @@ impl<'t> Model<'t> {
             visit,
             publisher_exchanges: entries.iter().copied().collect(),
             ladder_of,
-            followed: HashSet::new(),
+            followed: HashSet::with_capacity(self.bindings_of_dead_lettering_queues()),
             reached_queues: HashSet::new(),
         };
         for entry in self.without_equivalents(entries) {
@@ -189,6 +189,15 @@ impl<'t> Model<'t> {
                 walk.publish_towards(queue);
             }
         }
+    }
+
+    /// About how many kinds of dead letters there are. A set of them that has to grow to a million
+    /// spends more time on growing than on being used.
+    pub fn bindings_of_dead_lettering_queues(&self) -> usize {
+        (0..self.queues.len())
+            .filter(|&queue| !self.dead_letters(queue).is_empty())
+            .map(|queue| self.queues[queue].incoming.len())
+            .sum()
     }
 
     /// What stands for all that is published to `ladder`: the shortest delay for each binding of its

@@ -84,7 +84,7 @@ struct Reported<'t> {
 
 pub fn check(model: &Model, search: &Search, findings: &mut Vec<Finding>) {
     let mut bystanders = Bystanders::new(model);
-    let mut checked = HashSet::new();
+    let mut checked = HashSet::with_capacity(model.bindings_of_dead_lettering_queues());
     let mut reported = HashSet::new();
     let has_route = |queue| !model.dead_letters(queue).is_empty();
     model.visit_arrivals(search, has_route, |arrival, example| {
