@@ -268,7 +268,12 @@ impl<'a> TopologyClone<'a> {
 
     pub async fn remove(self) {
         let _spinner = spinner("removing the sandbox");
-        join_all(self.vhosts().map(|clone| clone.sandbox.leave())).await;
+        let leave = async |clone: &TopologyClone<'_>| {
+            let queues = &clone.baseline.topology.queues;
+            let cleanup = &self.session.cleanup;
+            clone.sandbox.leave_after_deleting(queues, cleanup).await;
+        };
+        join_all(self.vhosts().map(leave)).await;
         self.session.clean_up().await;
     }
 }

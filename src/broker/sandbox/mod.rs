@@ -1,5 +1,9 @@
 //! A vhost that is routeproof's to fill and to empty. Nothing else can be imported into or deleted.
 
+mod cleanup;
+
+pub use cleanup::Cleanup;
+
 use super::{
     Address, Broker, Kind,
     additions::{Additions, has_operator_policy},
@@ -13,16 +17,19 @@ use super::{
 };
 use crate::{
     error,
-    topology::{Object, ObjectKey, Policy, Topology},
+    topology::{Object, ObjectKey, Policy, Queue, Topology},
 };
 use anyhow::Result;
-use futures_util::future::join_all;
+use cleanup::Extent;
+use futures_util::future::try_join_all;
 use serde_json::Value;
-use std::cell::RefCell;
 use tracing::debug;
 
 /// How many objects the error about a lent vhost that is not empty names.
 const MAX_OBJECTS_SHOWN: usize = 3;
+
+/// How many queues of a sandbox are deleted at once. More gain nothing.
+const MAX_CONCURRENT_DELETES: usize = 8;
 
 pub struct Sandbox {
     pub address: Address,
@@ -51,32 +58,6 @@ enum Origin {
     CreatedForLinks,
     /// The vhost is the user's, and was empty.
     Lent,
-}
-
-/// What must be removed from brokers that outlast the run. It is kept apart from the work, which a
-/// signal abandons.
-#[derive(Default)]
-pub struct Cleanup {
-    pending: RefCell<Vec<Removal>>,
-}
-
-#[derive(Clone)]
-struct Removal {
-    api: Api,
-    vhost: String,
-    extent: Extent,
-}
-
-#[derive(Clone)]
-enum Extent {
-    WholeVhost {
-        object_count: usize,
-    },
-    /// These objects are deleted from a lent vhost, and the vhost stays.
-    Objects {
-        address: Box<Address>,
-        created: Created,
-    },
 }
 
 impl Sandbox {
@@ -329,57 +310,29 @@ impl Sandbox {
         let _ = self.witness.remove(&self.channel).await;
         self.connection.close().await;
     }
-}
 
-impl Cleanup {
-    /// Deletes what was created, and gives a warning for each sandbox that may be left.
-    pub async fn run(&self) -> Vec<String> {
-        let removals = self.pending.borrow().clone();
-        let remove = async |removal: &Removal| {
-            let removed = removal.run().await;
-            // It stays on the list until here, in case a signal abandons this very call.
-            self.forget(&removal.vhost);
-            removed.err().map(|error| removal.warning(&error))
-        };
-        let warnings = join_all(removals.iter().map(remove)).await;
-        warnings.into_iter().flatten().collect()
-    }
-
-    fn add(&self, api: &Api, vhost: &str, extent: Extent) {
-        self.pending.borrow_mut().push(Removal {
-            api: api.clone(),
-            vhost: vhost.to_owned(),
-            extent,
-        });
-    }
-
-    fn forget(&self, vhost: &str) {
-        let mut pending = self.pending.borrow_mut();
-        pending.retain(|removal| removal.vhost != vhost);
-    }
-}
-
-impl Removal {
-    async fn run(&self) -> Result<()> {
-        let Removal { api, vhost, extent } = self;
-        match extent {
-            Extent::WholeVhost { object_count } => {
-                debug!(vhost, "removing the sandbox");
-                vhost::delete(api, vhost, *object_count).await
-            }
-            Extent::Objects { address, created } => {
-                debug!(vhost, "emptying the lent vhost");
-                created.delete_all(api, address).await
-            }
+    /// The same, but where `cleanup` is to delete the whole vhost, this first deletes its `queues`
+    /// side by side. RabbitMQ would delete them one after another, which takes three times as long.
+    pub async fn leave_after_deleting(&self, queues: &[Queue], cleanup: &Cleanup) {
+        let is_answering = self.witness.remove(&self.channel).await.is_ok();
+        if is_answering && cleanup.will_delete_vhost(self.address.vhost()) {
+            // If this fails, the rest go with the vhost.
+            let _ = self.delete_queues(queues).await;
         }
+        self.connection.close().await;
     }
 
-    fn warning(&self, error: &anyhow::Error) -> String {
-        let remedy = match self.extent {
-            Extent::WholeVhost { .. } => "`routeproof broker sweep` removes it",
-            Extent::Objects { .. } => "empty it by hand",
+    async fn delete_queues(&self, queues: &[Queue]) -> Result<()> {
+        let channel_count = self.connection.channels(MAX_CONCURRENT_DELETES);
+        let share = queues.len().div_ceil(channel_count).max(1);
+        let delete_in_turn = async |queues: &[Queue]| {
+            let channel = self.connection.channel().await?;
+            for queue in queues {
+                channel.delete_queue(&queue.name).await?;
+            }
+            anyhow::Ok(())
         };
-        let vhost = &self.vhost;
-        format!("the sandbox {vhost} may be left behind; {remedy}: {error:#}")
+        try_join_all(queues.chunks(share).map(delete_in_turn)).await?;
+        Ok(())
     }
 }
