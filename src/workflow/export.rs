@@ -40,7 +40,7 @@ pub async fn run(
 fn warn_of_mistakes(definitions: &Definitions, vhosts: &[&Topology], series: Series) {
     let mut warnings = Vec::new();
     for topology in vhosts {
-        warnings.extend(topology.conflicts.iter().map(sentences::conflict));
+        warnings.extend(sentences::conflicts(topology));
         warnings.extend(
             topology
                 .recorded

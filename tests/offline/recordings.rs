@@ -135,6 +135,33 @@ fn temporary_queues_replies_and_housekeeping_cause_no_finding() {
 }
 
 #[test]
+fn temporary_queues_of_one_name_conflict_in_no_command() {
+    let folder = Folder::empty();
+    let write = |file: &str, exclusive: bool, auto_delete: bool| {
+        let queue = json!({
+            "vhost": "/", "name": "mine", "durable": !exclusive && !auto_delete,
+            "exclusive": exclusive, "auto_delete": auto_delete,
+        });
+        folder.write(file, with_temporary_queue(queue));
+    };
+    write("exclusive.json", true, false);
+    write("auto-delete.json", false, true);
+    write("lasting.json", false, false);
+    for command in ["lint", "export", "init"] {
+        folder
+            .run(&format!("{command} exclusive.json auto-delete.json"))
+            .exits(0)
+            .never_prints("declaration-conflict");
+    }
+    folder.run("check --offline").exits(0);
+
+    folder
+        .run("lint lasting.json exclusive.json auto-delete.json")
+        .exits(26)
+        .prints("declaration-conflict");
+}
+
+#[test]
 fn record_refuses_bad_input_before_it_starts_anything() {
     let folder = Folder::empty();
     folder.write("definitions.json", SHOP);

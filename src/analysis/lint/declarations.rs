@@ -12,7 +12,7 @@ use super::{
 use crate::{
     model::{Model, SkipReason},
     rabbitmq::{PREDECLARED, Series, settings, values::Rule},
-    topology::{Conflict, DeclaredBy, Difference, Exchange, Object, ObjectKey, Topology},
+    topology::{DeclaredBy, Difference, Exchange, Object, Topology},
 };
 use serde_json::Value;
 
@@ -203,9 +203,6 @@ pub(super) fn of_predeclared(exchange: &Exchange, series: Series) -> Option<Decl
 pub fn conflicts(topology: &Topology) -> Vec<Finding> {
     let mut findings = Vec::new();
     for conflict in &topology.conflicts {
-        if is_between_temporary_queues(topology, conflict) {
-            continue;
-        }
         let [first, second] = [&conflict.first, &conflict.second].map(|declaration| Declarer {
             by: declaration.by,
             place: OtherDeclaration(declaration.location.clone()),
@@ -222,13 +219,4 @@ pub fn conflicts(topology: &Topology) -> Vec<Finding> {
         ));
     }
     in_vhost_of(topology, findings)
-}
-
-/// Each recording names a temporary queue once, so one that is named twice is temporary in two.
-fn is_between_temporary_queues(topology: &Topology, conflict: &Conflict) -> bool {
-    let ObjectKey::Queue(name) = &conflict.object else {
-        return false;
-    };
-    let temporary = topology.recorded.temporary_queues.iter();
-    conflict.first.by == DeclaredBy::Client && temporary.filter(|own| *own == name).count() > 1
 }

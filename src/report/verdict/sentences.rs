@@ -1,7 +1,7 @@
 //! The sentences for the judge's reasons and problems, and those that a check puts in its records.
 
 use crate::{
-    analysis::lint::Finding,
+    analysis::lint::{Finding, declarations},
     exit::Exit,
     history::Selection,
     judge::{Reason, RunProblem},
@@ -9,7 +9,7 @@ use crate::{
     rabbitmq::Action,
     report::{lint, phrases},
     text::{count, shown, some_of},
-    topology::{Conflict, Remark, recorded::Recording},
+    topology::{Remark, Topology, recorded::Recording},
 };
 
 pub(super) fn reason_text(reason: &Reason) -> String {
@@ -137,29 +137,14 @@ pub fn predicted_refusal(finding: &Finding) -> String {
     )
 }
 
-/// Two sources declare one object differently.
-pub fn conflict(conflict: &Conflict) -> String {
-    let value = |value: &Option<serde_json::Value>| match value {
-        Some(value) => value.to_string(),
-        None => "not set".to_owned(),
+/// A sentence for each object that two sources of `topology` declare differently.
+pub fn conflicts(topology: &Topology) -> Vec<String> {
+    let sentence = |finding: &Finding| {
+        let message = lint::message(finding);
+        format!("{}: declaration-conflict: {message}", finding.location)
     };
-    let differences: Vec<_> = (conflict.differences.iter())
-        .map(|difference| {
-            let field = &difference.field;
-            format!(
-                "{field} is {} here and {} there",
-                value(&difference.second),
-                value(&difference.first)
-            )
-        })
-        .collect();
-    format!(
-        "{}: declaration-conflict: {} is declared otherwise at {}: {}",
-        conflict.second.location,
-        conflict.object,
-        conflict.first.location,
-        differences.join("; ")
-    )
+    let findings = declarations::conflicts(topology);
+    findings.iter().map(sentence).collect()
 }
 
 pub fn replaced_resource(remark: &Remark) -> String {

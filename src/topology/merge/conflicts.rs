@@ -43,6 +43,7 @@ struct Compared {
 
 /// Drops each declaration that repeats an earlier one, and lists those that contradict one.
 pub fn reconcile(topology: &mut Topology) {
+    keep_first_temporary_queues(topology);
     let mut found = Vec::new();
     let mut queues = std::mem::take(&mut topology.queues);
     let compared = |queue: &Queue| compared_queue(topology, queue);
@@ -79,6 +80,28 @@ pub fn reconcile(topology: &mut Topology) {
         .bindings
         .retain(|binding| seen.insert(binding.key()));
     topology.conflicts.append(&mut found);
+}
+
+/// The temporary queues of two recordings can have one name, such as `amq.gen-0`, without ever
+/// meeting on a broker. Where each recording's queue of a name is temporary, the first stands for all.
+fn keep_first_temporary_queues(topology: &mut Topology) {
+    let is_recorded = |queue: &Queue| queue.declared_by == DeclaredBy::Client;
+    // A recording lists each of its temporary queues once.
+    let mut temporary_counts: HashMap<&str, usize> = HashMap::new();
+    for name in &topology.recorded.temporary_queues {
+        *temporary_counts.entry(name).or_default() += 1;
+    }
+    let mut declaration_counts: HashMap<String, usize> = HashMap::new();
+    for queue in topology.queues.iter().filter(|queue| is_recorded(queue)) {
+        *declaration_counts.entry(queue.name.clone()).or_default() += 1;
+    }
+    let mut seen = HashSet::new();
+    topology.queues.retain(|queue| {
+        let name = queue.name.as_str();
+        let is_always_temporary =
+            is_recorded(queue) && temporary_counts.get(name) >= declaration_counts.get(name);
+        !is_always_temporary || seen.insert(queue.name.clone())
+    });
 }
 
 fn reconcile_permissions(topology: &mut Topology, found: &mut Vec<Conflict>) {

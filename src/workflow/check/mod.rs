@@ -191,10 +191,10 @@ impl Check {
     /// Sources that contradict each other fail the check, and one that may be incomplete holds it.
     fn problems_of_sources(&self, topology: &Topology) -> Vec<Problem> {
         let mut problems = Vec::new();
-        for conflict in &topology.conflicts {
+        for message in sentences::conflicts(topology) {
             problems.push(Problem {
                 exit: Status::Fail.into(),
-                message: sentences::conflict(conflict),
+                message,
             });
         }
         for remark in &self.definitions.remarks {

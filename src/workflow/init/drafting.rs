@@ -83,7 +83,7 @@ impl<'n, 't> Drafting<'n, 't> {
     pub fn warn_if_check_will_fail(&self) {
         let mut reasons = Vec::new();
         for model in &self.models {
-            reasons.extend(model.topology.conflicts.iter().map(sentences::conflict));
+            reasons.extend(sentences::conflicts(model.topology));
             for refusal in import_refusals(model) {
                 let message = report::lint::message(&refusal);
                 reasons.push(format!("{}: {message}", refusal.location));
