@@ -2,7 +2,7 @@
 
 use super::{
     LEDGER, MANIFEST, SNAPSHOTS,
-    bundle::{self, Manifest},
+    bundle::{self, Inputs, Manifest},
     chain::{self, ChainFault, NewerFormat},
     folder,
     signature::{self, AllowedSigners, Checked, FailureCause, Role, Signature, SignatureFailure},
@@ -10,7 +10,7 @@ use super::{
 use crate::{
     error,
     exit::{Exit, Status},
-    history::{FORMAT_VERSION, History, Intent, Located, Selection},
+    history::{Command, FORMAT_VERSION, History, Intent, Located, Selection},
     judge::Verdict,
     source,
 };
@@ -45,6 +45,10 @@ pub struct Verification {
     pub notes: Vec<Note>,
     /// What the judge makes of the stored history. `None` unless the bundle is intact.
     pub verdict: Option<RunResult>,
+    /// The command whose run this is, and the commit of its inputs. `None` unless the bundle is
+    /// intact.
+    pub command: Option<Command>,
+    pub inputs: Option<Inputs>,
     /// Which cases were tested, if not all were.
     pub selection: Option<Selection>,
     /// Why RabbitMQ would have refused the definitions as they were written.
@@ -153,6 +157,8 @@ pub fn verify(folder: &Path, expected: &Expectations, judge: Judge) -> Result<Ve
     if verifier.found.is_intact() {
         let verdict = judge(&history);
         verifier.compare_verdict(&manifest, &verdict);
+        verifier.found.command = Some(verdict.run.command.clone());
+        verifier.found.inputs = manifest.inputs.clone();
         verifier.found.selection = verdict.selection.cloned();
         verifier.found.import_refused = verdict.import_refused().to_vec();
     }

@@ -1,6 +1,6 @@
 //! What `verify` and `sign` found, in words and as JSON.
 
-use super::verdict::sentences::selection;
+use super::verdict::sentences::{MEANING_OF_A_PROOF, selection};
 use crate::{
     evidence::{
         chain::{ChainFault, ChainFaultKind},
@@ -8,7 +8,7 @@ use crate::{
         verify::{Fault, FaultKind, Note, RunResult, Verification},
     },
     exit::Status,
-    history::{AttemptId, Intent},
+    history::{AttemptId, Command, Intent},
 };
 use serde_json::{Value, json};
 use std::path::Path;
@@ -31,6 +31,20 @@ pub fn lines(found: &Verification) -> Vec<String> {
         Some(result) => format!("Verdict: {}", run_result(result)),
         None => "Verdict: none can be trusted".into(),
     });
+    let has_passed = found
+        .verdict
+        .is_some_and(|result| result.status == Status::Pass);
+    if has_passed && found.command == Some(Command::DiffProve) {
+        lines.push(MEANING_OF_A_PROOF.into());
+    }
+    if let Some(inputs) = &found.inputs {
+        let edits = if inputs.modified {
+            ", but some input differs from it or is not in it"
+        } else {
+            ""
+        };
+        lines.push(format!("Commit: {}{edits}", inputs.git_commit));
+    }
     if let Some(chosen) = &found.selection {
         lines.push(format!("Tested: {}", selection(chosen)));
     }
@@ -66,6 +80,8 @@ pub fn json(found: &Verification) -> Value {
         "faults": faults,
         "unresolved": unresolved,
         "notes": notes,
+        "command": found.command,
+        "inputs": found.inputs,
         "selection": found.selection,
         "import_refused": found.import_refused,
     })

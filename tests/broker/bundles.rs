@@ -43,6 +43,7 @@ fn a_bundle_says_what_ran() {
     workspace
         .run(&format!("verify {run} --require-pass --digest {digest}"))
         .exits(0)
+        .prints(&format!("Commit: {commit}"))
         .prints("intact")
         .prints("Verdict: pass");
     workspace

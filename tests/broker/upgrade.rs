@@ -58,5 +58,11 @@ fn changed_fates_and_a_refused_policy_are_proved_on_a_node_of_each_series() {
     assert!(versions[0].starts_with("3.13.") && versions[1].starts_with("4.2."));
     assert_eq!(field("fact", "observed"), ["taken", "refused or skipped"]);
     let verify = format!("verify {} --require-pass", workspace.run_folder());
-    workspace.run(&verify).exits(0);
+    workspace
+        .run(&verify)
+        .exits(0)
+        .prints("It does not approve the changes");
+    let page = workspace.read(&format!("{}/report.html", workspace.run_folder()));
+    assert!(page.contains("It does not approve the changes"));
+    assert!(page.contains("is lost after 21 deliveries"));
 }

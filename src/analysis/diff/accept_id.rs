@@ -253,6 +253,7 @@ fn treatment(treatment: &Treatment) -> Value {
         Treatment::Policy(policy) => json!(["policy", policy]),
         Treatment::Expires(time) => json!(["expires", time]),
         Treatment::DropsHead(drops) => json!(["drops head", drops]),
+        Treatment::RefusesWhenFull(refuses) => json!(["refuses when full", refuses]),
     }
 }
 

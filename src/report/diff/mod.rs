@@ -19,4 +19,4 @@ mod upgrade;
 mod upgrade_json;
 
 pub use annotations::annotations;
-pub use outline::{ProofRun, ProofView};
+pub use outline::{ProofRun, ProofView, note_for_proof};

@@ -3,7 +3,7 @@
 use super::{
     deployment::DEPLOYERS,
     gaps, kinds,
-    sentences::{ExampleText, Sentence, with_place},
+    sentences::{self, ExampleText, Sentence, with_place},
     upgrade,
 };
 use crate::{
@@ -125,6 +125,16 @@ pub fn risk_section(diff: &Diff) -> Option<Section> {
     (!lines.is_empty()).then(|| Section::new("Risks", lines))
 }
 
+/// For the evidence's list of what a run does not prove. It also says what the id stands for.
+pub fn note_for_proof(change: &Change) -> String {
+    format!(
+        "That change {} is wanted. The diff reports it as a {}: {}.",
+        change.id,
+        sentences::effect(change.effect).to_lowercase(),
+        kinds::sentence(change)
+    )
+}
+
 /// The other sections that have something to say.
 pub fn sections(diff: &Diff) -> Vec<Section> {
     let limits = diff.comparisons().flat_map(|vhost| &vhost.limits);
@@ -144,6 +154,10 @@ pub fn sections(diff: &Diff) -> Vec<Section> {
             own.map(with_place).collect(),
         ));
     }
+    sections.push(Section::new(
+        "Refused or skipped by both series, which fails nothing here but matters to an import",
+        upgrade::refused_by_both(diff),
+    ));
     sections.push(upgrade::advice_section(diff));
     sections.push(Section::new(
         "Stale entries, which match no change",
@@ -196,8 +210,8 @@ fn summary_without_changes(diff: &Diff) -> String {
     let series = upgrade::series(diff);
     if diff.is_complete() && diff.is_across_series() {
         format!(
-            "No change predicted for RabbitMQ {series}: no object is refused, and no publish, \
-             reject, expiry, overflow or delivery limit ends otherwise."
+            "No change predicted for RabbitMQ {series}: no further object is refused, and no \
+             publish, reject, expiry, overflow or delivery limit ends otherwise."
         )
     } else if diff.is_complete() {
         format!(

@@ -7,12 +7,13 @@ use crate::{
             Change, Diff, Sides,
             upgrade::{Met, Origin, Remedy, SeriesChange, Subject, Treatment},
         },
-        lint::About,
+        lint::{About, Finding},
     },
     rabbitmq::{
         Behaviour, Series,
         upgrade::{Applies, Basis, Row},
     },
+    report::lint,
     text::{count, shown, some_of},
     topology::ObjectKey,
 };
@@ -81,6 +82,8 @@ fn what_queues_do(treatments: &Sides<Treatment>) -> String {
         }
         Treatment::DropsHead(true) => "the oldest message leaves when the queue is full".into(),
         Treatment::DropsHead(false) => "the oldest message stays when the queue is full".into(),
+        Treatment::RefusesWhenFull(true) => "a publish is nacked when the queue is full".into(),
+        Treatment::RefusesWhenFull(false) => "the length limit is gone".into(),
     }
 }
 
@@ -112,6 +115,8 @@ pub fn treatment(treatment: &Treatment) -> String {
         Treatment::Expires(None) => "is not deleted when it is unused".into(),
         Treatment::DropsHead(true) => "drops its oldest message when it is full".into(),
         Treatment::DropsHead(false) => "drops no message for its length".into(),
+        Treatment::RefusesWhenFull(true) => "refuses a publish when it is full".into(),
+        Treatment::RefusesWhenFull(false) => "has no length limit".into(),
     }
 }
 
@@ -128,7 +133,7 @@ pub fn notes(diff: &Diff, change: &Change) -> Vec<String> {
         return Vec::new();
     }
     let Some(change) = change.of_series() else {
-        return vec![format!("Applies {}.", applies(Applies::Both))];
+        return vec![format!("Applies {}.", applies(diff, Applies::Both))];
     };
     let why = match change.origin {
         Origin::Row(row) => format!(
@@ -144,13 +149,22 @@ pub fn notes(diff: &Diff, change: &Change) -> Vec<String> {
     };
     vec![
         why,
-        format!("Applies {}.", applies(change.applies)),
+        format!("Applies {}.", applies(diff, change.applies)),
         format!("Edit: {}.", edit(diff, change)),
     ]
 }
 
-fn applies(applies: Applies) -> &'static str {
-    match applies {
+/// RabbitMQ cannot be downgraded in place.
+pub fn possible_moves(diff: &Diff, applies: Applies) -> Applies {
+    if diff.series.new < diff.series.old {
+        Applies::Import
+    } else {
+        applies
+    }
+}
+
+fn applies(diff: &Diff, applies: Applies) -> &'static str {
+    match possible_moves(diff, applies) {
         Applies::InPlace => "to an upgrade in place",
         Applies::Import => "to an import into a new cluster",
         Applies::Both => "both to an upgrade in place and to an import into a new cluster",
@@ -226,22 +240,37 @@ fn caution(diff: &Diff, change: &SeriesChange) -> String {
                 a stream is replicated on the new series"
             .into();
     }
+    if change.origin == Origin::Row(Row::NegativeLimit) && diff.series.old < diff.series.new {
+        return ". A message then leaves at its first requeue, as it does on the old series. If the \
+                negative limit is itself an edit for the new series, keep it, and compare with \
+                what runs today: routeproof diff OLD NEW"
+            .into();
+    }
     let lifts_limit = |remedy: &Remedy| matches!(remedy, Remedy::Set(_, _, value) if *value == -1);
     if !change.remedies.iter().any(lifts_limit) {
         return String::new();
     }
     let mut text = String::from(
-        ". A queue that exists cannot change its arguments, so in place give it a policy with \
-         delivery-limit -1",
+        ". A queue that exists cannot change its arguments, so in place add delivery-limit -1 to \
+         its policy. Only one policy applies to a queue, so give it a new one only if it has none",
     );
     let old = diff.series.old;
     if !old.has(Behaviour::NegativeDeliveryLimitIsUnlimited) {
         text += &format!(
             ". Deploy neither to {old}, where the argument acts as 0 and the policy is refused; \
-             a very high limit serves on both"
+             a very high limit serves on both, and is then a finding to accept"
         );
     }
     text
+}
+
+pub fn refused_by_both(diff: &Diff) -> Vec<String> {
+    let findings = diff
+        .advice
+        .iter()
+        .flat_map(|advice| &advice.refused_by_both);
+    let line = |finding: &Finding| format!("{} ({})", lint::message(finding), finding.location);
+    findings.map(line).collect()
 }
 
 /// Every line is shown, since there is at most one for each row.
@@ -253,7 +282,7 @@ pub fn advice_section(diff: &Diff) -> Section {
             row.number(),
             row.what(diff.series.old, diff.series.new),
             basis(diff, *row),
-            applies(row.applies()),
+            applies(diff, row.applies()),
             some_of(&objects(diff, met))
         ));
     }

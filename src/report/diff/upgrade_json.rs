@@ -1,6 +1,6 @@
 //! The keys that a comparison across series adds to the JSON. `docs/upgrade.md` lists them.
 
-use super::upgrade::{about, edit, objects, unmeasured};
+use super::upgrade::{about, edit, objects, possible_moves, refused_by_both, unmeasured};
 use crate::{
     analysis::diff::{
         Change, Diff,
@@ -18,12 +18,12 @@ use serde_json::{Value, json};
 /// Adds the keys that a finding has in a comparison across series.
 pub fn add_to_finding(entry: &mut Value, diff: &Diff, change: &Change) {
     let Some(change) = change.of_series() else {
-        entry["applies"] = json!(applies_in_json(Applies::Both));
+        entry["applies"] = json!(applies_in_json(diff, Applies::Both));
         return;
     };
     entry["rule"] = json!(change.origin.row().map(Row::number));
     entry["basis"] = json!(basis_in_json(diff, change.origin));
-    entry["applies"] = json!(applies_in_json(change.applies));
+    entry["applies"] = json!(applies_in_json(diff, change.applies));
     entry["edit"] = json!(edit(diff, change));
     entry["edits"] = change.remedies.iter().map(remedy).collect();
     if let Subject::Queues { names, .. } = &change.subject {
@@ -44,13 +44,14 @@ pub fn add_to_report(report: &mut Value, diff: &Diff) {
     report["from"] = side(diff.series.old);
     report["to"] = side(diff.series.new);
     report["refused"] = refused(diff).into();
+    report["refused_by_both"] = refused_by_both(diff).into();
     let rows = diff.advice.iter().flat_map(|advice| &advice.rows);
     let advice = rows.map(|(row, met)| {
         json!({
             "rule": row.number(),
             "text": row.what(diff.series.old, diff.series.new),
             "basis": basis_in_json(diff, Origin::Row(*row)),
-            "applies": applies_in_json(row.applies()),
+            "applies": applies_in_json(diff, row.applies()),
             "objects": objects(diff, met),
         })
     });
@@ -75,7 +76,7 @@ fn refused(diff: &Diff) -> Vec<Value> {
                 "text": lint::message(finding),
                 "rule": change.origin.row().map(Row::number),
                 "basis": basis_in_json(diff, change.origin),
-                "applies": applies_in_json(change.applies),
+                "applies": applies_in_json(diff, change.applies),
                 "accepted": found.is_accepted,
                 "file": &*finding.location.file,
                 "line": finding.location.line,
@@ -100,8 +101,8 @@ fn remedy(remedy: &Remedy) -> Value {
     entry
 }
 
-fn applies_in_json(applies: Applies) -> &'static str {
-    match applies {
+fn applies_in_json(diff: &Diff, applies: Applies) -> &'static str {
+    match possible_moves(diff, applies) {
         Applies::InPlace => "in-place",
         Applies::Import => "import",
         Applies::Both => "both",

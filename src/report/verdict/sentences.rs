@@ -12,6 +12,11 @@ use crate::{
     topology::{Remark, Topology, recorded::Recording},
 };
 
+/// The cases of `diff --prove` expect the changes, so they pass where messages are lost as predicted.
+pub const MEANING_OF_A_PROOF: &str = "This is a proof of a diff. Its pass means that each example did \
+    on a real broker what was predicted, even where that is a loss. It does not approve the \
+    changes, which the report lists at its end.";
+
 pub(super) fn reason_text(reason: &Reason) -> String {
     match reason {
         Reason::WrongOutcome { expected, observed } => {

@@ -88,11 +88,7 @@ impl PlannedImport<'_> {
         let observed = match filled {
             Ok(_) => TAKEN,
             Err(error) if ErrorKind::of(&error) == ErrorKind::TopologyRefused => {
-                let text = format!("{error:#}");
-                journal.record(Record::CaseNote {
-                    case: self.case,
-                    text,
-                });
+                journal.note(format!("The node did not take {}: {error:#}", self.object));
                 NOT_TAKEN
             }
             Err(error) => return Err(error),

@@ -16,7 +16,7 @@ use crate::{
     },
     progress::say,
     rabbitmq::{Fate, Series},
-    report::verdict::Sealed,
+    report::{self, verdict::Sealed},
     topology::{DeclaredBy, InNetwork, Network, Topology, VhostId},
     workflow::{annotations, inputs::lent_vhost, sealing::seal},
 };
@@ -126,6 +126,9 @@ pub async fn run(diff: &Diff, request: &ProofRequest<'_>) -> Result<Proving> {
              one by one. The clones have them edited as `diff` suggests, or lack them.",
             diff.series.old, diff.series.new
         ));
+    }
+    for change in batches.iter().flat_map(|batch| &batch.changes) {
+        journal.note(report::diff::note_for_proof(change));
     }
     if !not_tried.is_empty() {
         journal.note(format!(
@@ -267,8 +270,13 @@ fn judge_and_seal(journal: Journal, diff: &Diff) -> Result<Proof> {
 
 fn start_journal(artifacts: &Path, sources: Sides<&str>) -> Result<Journal> {
     let journal = Journal::run(artifacts)?;
+    let definitions = if sources.differ() {
+        format!("{} and {}", sources.old, sources.new)
+    } else {
+        sources.new.to_owned()
+    };
     journal.record(Record::Run(Run {
-        definitions: Some(format!("{} and {}", sources.old, sources.new)),
+        definitions: Some(definitions),
         ..Run::new(Command::DiffProve)
     }));
     journal.note(

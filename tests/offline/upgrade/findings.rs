@@ -145,3 +145,41 @@ fn an_edit_that_comes_with_the_upgrade_is_found_too() {
     assert_eq!(kinds, ["fate", "routing"]);
     assert!(rules(&report["findings"]).is_empty());
 }
+
+#[test]
+fn what_both_series_refuse_is_listed_and_fails_nothing() {
+    let definitions = json!({"policies": [policy("ha", 0, json!({"ha-mode": "all"}))]});
+    let report = moved(&definitions, "4.1", "4.2").exits(0).json();
+    assert_eq!(report["refused"], json!([]));
+    assert_eq!(items(&report["refused_by_both"]).len(), 1);
+    run_with_stdin("diff - --from 4.1 --to 4.2", &definitions)
+        .prints("by both series")
+        .prints("ha-mode");
+
+    let report = moved(&definitions, "3.13", "4.2").exits(26).json();
+    assert_eq!(report["refused_by_both"], json!([]));
+}
+
+#[test]
+fn a_limit_that_refuses_publishes_is_a_finding_when_an_edit_adds_or_removes_it() {
+    let folder = Folder::empty();
+    let limit = json!({"x-max-length": 10, "x-overflow": "reject-publish"});
+    folder.write("open.json", json!({"queues": [queue("q", json!({}))]}));
+    folder.write("limited.json", json!({"queues": [queue("q", limit)]}));
+    let diff = |files: &str| folder.run(&format!("diff {files} --from 3.13 --to 4.2"));
+    diff("open.json limited.json")
+        .exits(26)
+        .prints("LOSS  in q, a publish is nacked when the queue is full");
+    diff("limited.json open.json")
+        .exits(26)
+        .prints("GAIN  in q, the length limit is gone");
+    diff("limited.json").exits(0);
+}
+
+#[test]
+fn a_downgrade_applies_only_to_an_import() {
+    let definitions = json!({"queues": [quorum("q", json!({}))]});
+    let applies = |from, to| moved(&definitions, from, to).json()["findings"][0]["applies"].clone();
+    assert_eq!(applies("3.13", "4.2"), "both");
+    assert_eq!(applies("4.2", "3.13"), "import");
+}

@@ -1,7 +1,10 @@
 //! The differences that fail nothing, since the definitions cannot tell whether they will matter.
 
 use crate::{
-    analysis::{diff::sides::Sides, lint::About},
+    analysis::{
+        diff::sides::Sides,
+        lint::{About, Finding},
+    },
     model::{ExchangeKind, Model, QueueId},
     rabbitmq::{
         QueueType, Series, exchange_types,
@@ -16,6 +19,8 @@ use std::collections::{BTreeMap, HashSet};
 pub struct Advice {
     series: Sides<Series>,
     pub rows: BTreeMap<Row, Vec<Met>>,
+    /// The move does not cause these refusals, but they would stop an import into the new cluster.
+    pub refused_by_both: Vec<Finding>,
 }
 
 /// One object that can meet a row.
@@ -30,6 +35,7 @@ impl Advice {
         Advice {
             series,
             rows: BTreeMap::new(),
+            refused_by_both: Vec::new(),
         }
     }
 

@@ -91,7 +91,7 @@ pub fn add_to(
     series: Sides<Series>,
 ) -> Advice {
     let mut advice = Advice::new(series);
-    for (vhost, mending) in vhosts.iter_mut().zip(mendings) {
+    for (vhost, mut mending) in vhosts.iter_mut().zip(mendings) {
         let mut comparison = std::mem::take(&mut vhost.comparison);
         let topologies = vhost.topologies();
         let sides = Sides::from_fn(|side| Model::new(topologies[side], series[side]));
@@ -104,6 +104,7 @@ pub fn add_to(
         fates::add_to(&mut comparison.changes, models);
         comparison.changes.extend(hashing::find(models.sides));
         advice.add_vhost(vhost.name(), models.sides, &mending.newly_taken);
+        advice.refused_by_both.append(&mut mending.refused_by_both);
         comparison
             .changes
             .splice(0..0, mending.into_changes(topologies));

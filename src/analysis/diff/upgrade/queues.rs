@@ -35,6 +35,8 @@ pub enum Treatment {
     Expires(Option<i64>),
     /// Whether a full queue drops its oldest message.
     DropsHead(bool),
+    /// Whether it has a length limit at which it refuses a publish.
+    RefusesWhenFull(bool),
 }
 
 /// One queue in each of the [`Models`].
@@ -78,7 +80,7 @@ impl<'m, 't> ComparedQueue<'m, 't> {
         let all = [
             self.delivery_change(),
             self.expires_change(),
-            self.overflow_change(),
+            self.overflow_change().or_else(|| self.refusal_change()),
         ];
         all.into_iter().flatten().collect()
     }
@@ -259,6 +261,24 @@ impl<'m, 't> ComparedQueue<'m, 't> {
             action: Some(Action::Overflow),
             effect: if drops.new {
                 Effect::SilentLoss
+            } else {
+                Effect::Gain
+            },
+            remedy: None,
+        })
+    }
+
+    /// No message leaves a queue that refuses publishes, so no step can show this.
+    fn refusal_change(self) -> Option<Found<'t>> {
+        let refuses = |settings: &Settings<'t>| settings.length.is_some() && !settings.drops_head();
+        let refuses = self.differing(refuses)?.map(refuses);
+        Some(Found {
+            origin: Origin::Edit,
+            treatments: refuses.map(Treatment::RefusesWhenFull),
+            policy: None,
+            action: None,
+            effect: if refuses.new {
+                Effect::Loss
             } else {
                 Effect::Gain
             },

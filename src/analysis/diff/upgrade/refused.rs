@@ -47,6 +47,8 @@ pub struct RefusedObject {
 pub struct Mending {
     /// On the new side.
     refused: Vec<RefusedObject>,
+    /// What the new series refuses on the new side, and the old series on the old side too.
+    pub(super) refused_by_both: Vec<Finding>,
     /// What only the old series refuses.
     pub(super) newly_taken: Vec<(Row, About)>,
     /// On either side.
@@ -98,10 +100,13 @@ impl Mending {
             }
         }
         let known: HashSet<_> = found.old.iter().map(|old| key(&old.finding)).collect();
-        mending.refused = found.new;
-        mending
-            .refused
-            .retain(|new| !known.contains(&key(&new.finding)));
+        for new in found.new {
+            if known.contains(&key(&new.finding)) {
+                mending.refused_by_both.push(new.finding);
+            } else {
+                mending.refused.push(new);
+            }
+        }
         mending
     }
 

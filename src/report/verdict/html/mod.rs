@@ -11,11 +11,12 @@ use super::{
     causes::{Finding, findings, unexplained_note},
     line::Line,
     run::{alterations, case_notes, coverage, import_refusals, owners, tally},
-    sentences::{problem_label, problem_lines},
+    sentences::{MEANING_OF_A_PROOF, problem_label, problem_lines},
 };
 use crate::{
     evidence::bundle::Tool,
     exit::Status,
+    history::Command,
     judge::{CaseVerdict, Verdict},
     rabbitmq::Outcome,
     text::{printable, queue_list},
@@ -161,6 +162,7 @@ impl Report<'_, '_> {
 
     fn meaning(&self) -> &'static str {
         match self.verdict.status {
+            Status::Pass if self.verdict.run.command == Command::DiffProve => MEANING_OF_A_PROOF,
             Status::Pass => "Every case did on a real broker exactly what was expected of it.",
             Status::Fail => "Something that was expected did not hold on a real broker.",
             Status::Hold => "This run has no answer. It is neither a pass nor a failure.",
