@@ -117,6 +117,9 @@ impl Update {
                 count(files.len(), "file")
             )
         }];
+        if self.is_written && !self.cases.is_empty() {
+            lines.push("Names are left as they were, so correct any that no longer fit.".into());
+        }
         if self.still_failing > 0 {
             lines.push(format!(
                 "Still failing: {}. An update changes no `reaches`, `never` or `one_of`, \

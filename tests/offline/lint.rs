@@ -210,3 +210,10 @@ fn the_manual_lists_every_code() {
         assert!(manual.contains(&format!("\n### {code}\n")), "{code}");
     }
 }
+
+#[test]
+fn a_topology_without_objects_gets_a_warning() {
+    let warning = "the topology declares no exchange";
+    run_with_stdin("lint -", "{}").exits(0).prints(warning);
+    run_with_stdin("lint -", SHOP).never_prints(warning);
+}

@@ -120,6 +120,13 @@ pub async fn create(request: Request, reader: &TopologyReader) -> Result<Answer>
     if chosen_series.is_some() || series != Series::DEFAULT {
         heading.series = Some(series);
     }
+    if chosen_series.is_none() && series != Series::DEFAULT {
+        say(&format!(
+            "note: the draft is for RabbitMQ {series}, which refuses less of this topology than {}; \
+             --rabbitmq chooses another series",
+            Series::DEFAULT
+        ));
+    }
 
     let draft = drafting.draft(&documented);
     let contract = report::draft::contract(&heading, &draft);

@@ -64,6 +64,9 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
         .map(|&id| &opened.definitions.vhosts[id])
         .collect();
     levels.prefer_exact_names(&topologies, &findings);
+    if !topologies.iter().any(|topology| topology.is_in_use()) {
+        say("warning: the topology declares no exchange, queue, binding or policy");
+    }
 
     // A file that names no vhost is linted whole, whichever vhost was chosen.
     let names_vhosts = topologies.iter().any(|topology| topology.vhost.is_some());
@@ -72,6 +75,9 @@ pub async fn run(request: Request, reader: &TopologyReader) -> Result<Linted> {
         let written = Baseline::of(findings.iter().filter(|finding| !levels.allows(finding)));
         written.write(path, vhost.as_deref())?;
         say(&format!("wrote the baseline {}", path.display()));
+        if (opened.contract.as_ref()).is_none_or(|contract| contract.lint.baseline.is_none()) {
+            say("to use it, pass --baseline, or set `baseline` in the contract's [lint] table");
+        }
         baseline = Some(written);
     }
     Ok(decide(

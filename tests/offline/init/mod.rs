@@ -100,7 +100,9 @@ fn ties_are_commented_out_mirroring_sets_the_series_and_passwords_stay_out() {
         ]
     }"#;
     let init = "init - --output - --var ttl=500 --var login=hunter2";
-    let text = run_with_stdin(init, definitions).stdout;
+    let text = run_with_stdin(init, definitions)
+        .prints("the draft is for RabbitMQ 3.13")
+        .stdout;
     let draft: toml::Table = text.parse().unwrap();
     assert_eq!(draft["rabbitmq"].as_str(), Some("3.13"));
     assert_eq!(

@@ -143,3 +143,16 @@ fn a_stored_baseline_of_version_1_still_matches() {
             .json();
     assert_eq!(report["stale_baseline_entries"], json!([]));
 }
+
+#[test]
+fn a_baseline_that_no_contract_names_comes_with_a_hint() {
+    let folder = Folder::empty();
+    folder.write("definitions.json", SHOP);
+    folder.run(WRITE).exits(0).prints("[lint] table");
+    let contract = "definitions = 'definitions.json'\n[lint]\nbaseline = 'known.json'";
+    folder.write("routes.toml", contract);
+    folder
+        .run("lint --write-baseline known.json")
+        .exits(0)
+        .never_prints("[lint] table");
+}
