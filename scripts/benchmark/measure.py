@@ -1,4 +1,4 @@
-"""Prints each ratio beside its target. docs/performance.md explains them."""
+"""Prints each ratio beside its target. docs/performance.md explains the method."""
 
 import json
 import os
