@@ -174,6 +174,15 @@ impl Settings {
         ];
         command.envs(files.map(|(variable, name)| (variable, self.folder.join(name))));
         let loopback = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
+        // Erlang starts its distribution itself. Left to RabbitMQ, that would begin with a test of
+        // the port, which listens on every interface for a moment.
+        let distribution = format!(
+            "-sname {name} -kernel inet_dist_listen_min {port} inet_dist_listen_max {port}",
+            name = self.name,
+            port = self.distribution_port,
+        );
+        // Schedulers that spin while idle would starve routeproof on a small machine.
+        let no_spinning = "+sbwt none +sbwtdcpu none +sbwtdio none";
         command.envs([
             ("LC_ALL", "C.UTF-8"),
             ("RABBITMQ_NODENAME", &self.name),
@@ -185,10 +194,9 @@ impl Settings {
             // With this the start script becomes the Erlang VM, and so stays in the supervisor's
             // process group.
             ("RABBITMQ_ALLOW_INPUT", "1"),
-            // Schedulers that spin while idle would starve routeproof on a small machine.
             (
                 "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
-                &format!("-noinput +sbwt none +sbwtdcpu none +sbwtdio none {loopback}"),
+                &format!("-noinput {no_spinning} {loopback} {distribution}"),
             ),
             ("RABBITMQ_CTL_ERL_ARGS", loopback),
         ]);

@@ -13,5 +13,7 @@ if [ "$2" = tied ]; then
     kill -s KILL 0
   ) &
 fi
+# Erlang does not start unless epmd answers, which takes a few milliseconds.
+until epmd -names >/dev/null 2>&1; do :; done
 "$1" 3<&-
 kill -s KILL 0

@@ -4,10 +4,18 @@ use std::{
     collections::HashSet,
     fs,
     net::{IpAddr, SocketAddr},
+    time::{Duration, Instant},
 };
 
-/// The state of a listening TCP socket, and of a UDP socket that takes packets from anybody.
-const TABLES: [(&str, &str); 4] = [("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")];
+/// The state of a listening TCP socket.
+const TCP_LISTENS: &str = "0A";
+
+/// The state of a UDP socket that takes packets from anybody.
+const UDP_IS_UNCONNECTED: &str = "07";
+
+/// To ask for the host's name or interfaces, Erlang opens a UDP socket, never reads it, and closes it
+/// within a millisecond. One that is still open after this long is a listener.
+const UDP_GRACE: Duration = Duration::from_secs(1);
 
 /// Every address on which one of these processes listens, whether or not it was told to.
 pub fn listening_addresses(process_ids: &[u32]) -> Vec<SocketAddr> {
@@ -15,12 +23,26 @@ pub fn listening_addresses(process_ids: &[u32]) -> Vec<SocketAddr> {
         .iter()
         .flat_map(|id| socket_inodes(*id))
         .collect();
+    let mut addresses = addresses_in("tcp", TCP_LISTENS, &inodes);
+    let started = Instant::now();
+    loop {
+        let udp = addresses_in("udp", UDP_IS_UNCONNECTED, &inodes);
+        if udp.is_empty() || started.elapsed() > UDP_GRACE {
+            addresses.extend(udp);
+            return addresses;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The addresses of those sockets of `inodes` that are in `state`, over IPv4 and IPv6.
+fn addresses_in(protocol: &str, state: &str, inodes: &HashSet<String>) -> Vec<SocketAddr> {
     let mut addresses = Vec::new();
-    for (table, listening) in TABLES {
-        let text = fs::read_to_string(format!("/proc/net/{table}")).unwrap_or_default();
+    for version in ["", "6"] {
+        let text = fs::read_to_string(format!("/proc/net/{protocol}{version}")).unwrap_or_default();
         for line in text.lines().skip(1) {
             let columns: Vec<_> = line.split_whitespace().collect();
-            if columns[3] == listening && inodes.contains(columns[9]) {
+            if columns[3] == state && inodes.contains(columns[9]) {
                 addresses.push(parse_address(columns[1]));
             }
         }
