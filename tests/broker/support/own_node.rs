@@ -71,8 +71,9 @@ impl OwnNode {
                 seed.name
             );
             // The members of a cluster find each other through the seed's epmd. This shell
-            // function keeps the supervisor from starting a second one.
-            script = format!("epmd() {{ exec sleep 86400; }}; {script}");
+            // function keeps the supervisor from starting a second one, and lets it ask the seed's.
+            let epmd = r#"epmd() { [ $# = 0 ] && exec sleep 86400; command epmd "$@"; }"#;
+            script = format!("{epmd}; {script}");
         }
 
         let workspace = node_workspace(&name, epmd_port);
@@ -108,6 +109,11 @@ fn node_workspace(node_name: &str, epmd_port: u16) -> Workspace {
         env::var("PATH").unwrap()
     );
     let loopback_only = "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}";
+    // As on routeproof's own nodes, so that RabbitMQ does not test the port on every interface.
+    let port = free_port();
+    let distribution = format!(
+        "-sname {node_name} -kernel inet_dist_listen_min {port} inet_dist_listen_max {port}"
+    );
     let no_busy_waiting = "+sbwt none +sbwtdcpu none +sbwtdio none";
     let mut workspace = Workspace::new()
         .with_env("PATH", &path)
@@ -115,13 +121,13 @@ fn node_workspace(node_name: &str, epmd_port: u16) -> Workspace {
         .with_env("ERL_EPMD_PORT", &epmd_port.to_string())
         .with_env("ERL_EPMD_ADDRESS", "127.0.0.1")
         .with_env("RABBITMQ_NODENAME", node_name)
-        .with_env("RABBITMQ_DIST_PORT", &free_port().to_string())
+        .with_env("RABBITMQ_DIST_PORT", &port.to_string())
         .with_env("RABBITMQ_LOGS", "-")
         .with_env("RABBITMQ_ALLOW_INPUT", "1")
         .with_env("RABBITMQ_CTL_ERL_ARGS", loopback_only)
         .with_env(
             "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS",
-            &format!("-noinput {no_busy_waiting} {loopback_only}"),
+            &format!("-noinput {no_busy_waiting} {loopback_only} {distribution}"),
         );
     for (variable, file) in [
         ("HOME", ""),
