@@ -269,9 +269,9 @@ impl<'a> TopologyClone<'a> {
     pub async fn remove(self) {
         let _spinner = spinner("removing the sandbox");
         let leave = async |clone: &TopologyClone<'_>| {
-            let queues = &clone.baseline.topology.queues;
+            let topology = &clone.baseline.topology;
             let cleanup = &self.session.cleanup;
-            clone.sandbox.leave_after_deleting(queues, cleanup).await;
+            clone.sandbox.leave_after_deleting(topology, cleanup).await;
         };
         join_all(self.vhosts().map(leave)).await;
         self.session.clean_up().await;

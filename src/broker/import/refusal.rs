@@ -11,6 +11,19 @@ use crate::{
 use anyhow::Result;
 use std::fmt;
 
+/// Erlang's terms for a process or a node that is gone, or does not answer. The API passes them on
+/// with the same status as for an object that is wrong.
+const SIGNS_OF_A_FAILING_NODE: [&str; 8] = [
+    "{error,noproc}",
+    "{noproc,",
+    "{badrpc,nodedown}",
+    "{nodedown,",
+    "{erpc,noconnection}",
+    "{error,timeout}",
+    "{timeout,",
+    "cluster_not_formed",
+];
+
 pub struct RefusedObject {
     pub object: ObjectKey,
     location: Location,
@@ -72,8 +85,7 @@ impl Reason {
             return Some(Reason::ReservedName);
         }
         let answer = refusal.reason.clone();
-        let is_limit_reached = answer.contains("limit") && answer.contains("reached");
-        if !matches!(refusal.status, 400 | 404) || is_limit_reached {
+        if !matches!(refusal.status, 400 | 404) || is_about_the_broker(&answer) {
             return None;
         }
         let plugin = plugin_needed_by(&answer);
@@ -96,6 +108,15 @@ impl Reason {
             _ => Reason::Invalid { answer },
         })
     }
+}
+
+/// Whether `answer` says that the broker is full or failing, whatever the object.
+fn is_about_the_broker(answer: &str) -> bool {
+    let is_limit_reached = answer.contains("limit") && answer.contains("reached");
+    // Erlang breaks a long term into lines.
+    let term = answer.replace(' ', "");
+    let has_sign = |sign: &&str| term.contains(sign);
+    is_limit_reached || SIGNS_OF_A_FAILING_NODE.iter().any(has_sign)
 }
 
 /// The plugin that adds an exchange type or a policy key that the broker's answer names.
@@ -130,5 +151,24 @@ impl fmt::Display for RefusedObject {
             Reason::Invalid { answer } => write!(f, "refuses {object}: {answer}"),
             Reason::NotKept => write!(f, "does not keep {object} as written; is it defined twice?"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_about_the_broker;
+
+    #[test]
+    fn a_failing_node_is_not_blamed_on_the_object_and_a_wrong_argument_is() {
+        // What RabbitMQ 4.1 answers when a quorum queue cannot start on one node of a cluster.
+        assert!(is_about_the_broker(
+            "Request to node n2@localhost failed with {'EXIT', {{badmatch,{error,noproc}}, \
+             [{rabbit_quorum_queue, start_cluster,1, [{line,295}]}]}}"
+        ));
+        assert!(is_about_the_broker("{badmatch, {error, noproc}}"));
+        assert!(!is_about_the_broker(
+            "invalid arg 'x-message-ttl' for queue 'timeout.noproc' in vhost '/': \
+             {value_negative,-1}"
+        ));
     }
 }

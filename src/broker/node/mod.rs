@@ -37,13 +37,8 @@ const BOOT_DEADLINE: Duration = Duration::from_secs(120);
 /// the node's opening it.
 const MAX_STARTS: usize = 3;
 
-/// What a node or its epmd writes to the log when a port is taken.
-const PORT_TAKEN_MESSAGES: [&str; 4] = [
-    "eaddrinuse",
-    "already in use",
-    "in use by",
-    "epmd already running",
-];
+/// What a node or its supervisor writes to the log when a port is taken.
+const PORT_TAKEN_MESSAGES: [&str; 3] = ["eaddrinuse", "already in use", "in use by"];
 
 /// A running node. When it is dropped it stops, and its folder is deleted.
 pub struct Node {

@@ -4,7 +4,8 @@
 # as it does when its owner is killed.
 exec 3<&0 </dev/null
 (
-  epmd 3<&-
+  # It ends with success, and without a word, when its port is taken.
+  epmd 3<&- && echo "the port for epmd is already in use"
   kill -s KILL 0
 ) &
 if [ "$2" = tied ]; then

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     error,
+    rabbitmq::QueueType,
     topology::{Object, ObjectKey, Policy, Queue, Topology},
 };
 use anyhow::Result;
@@ -28,7 +29,7 @@ use tracing::debug;
 /// How many objects the error about a lent vhost that is not empty names.
 const MAX_OBJECTS_SHOWN: usize = 3;
 
-/// How many queues of a sandbox are deleted at once. More gain nothing.
+/// How many classic queues of a sandbox are deleted at once. More gain nothing.
 const MAX_CONCURRENT_DELETES: usize = 8;
 
 pub struct Sandbox {
@@ -311,21 +312,29 @@ impl Sandbox {
         self.connection.close().await;
     }
 
-    /// The same, but where `cleanup` is to delete the whole vhost, this first deletes its `queues`
-    /// side by side. RabbitMQ would delete them one after another, which takes three times as long.
-    pub async fn leave_after_deleting(&self, queues: &[Queue], cleanup: &Cleanup) {
+    /// The same, but where `cleanup` is to delete the whole vhost, this first deletes the classic
+    /// queues of `topology` side by side. RabbitMQ would delete them one after another, which takes
+    /// three times as long.
+    ///
+    /// Other queues must be left to RabbitMQ. Deleting quorum queues side by side can corrupt a
+    /// node's `names.dets`, after which no quorum queue of any vhost starts on that node.
+    pub async fn leave_after_deleting(&self, topology: &Topology, cleanup: &Cleanup) {
         let is_answering = self.witness.remove(&self.channel).await.is_ok();
         if is_answering && cleanup.will_delete_vhost(self.address.vhost()) {
             // If this fails, the rest go with the vhost.
-            let _ = self.delete_queues(queues).await;
+            let _ = self.delete_classic_queues(topology).await;
         }
         self.connection.close().await;
     }
 
-    async fn delete_queues(&self, queues: &[Queue]) -> Result<()> {
+    async fn delete_classic_queues(&self, topology: &Topology) -> Result<()> {
+        let is_classic = |queue: &&Queue| {
+            QueueType::named(topology.queue_type(queue)) == Some(QueueType::Classic)
+        };
+        let queues = Vec::from_iter(topology.queues.iter().filter(is_classic));
         let channel_count = self.connection.channels(MAX_CONCURRENT_DELETES);
         let share = queues.len().div_ceil(channel_count).max(1);
-        let delete_in_turn = async |queues: &[Queue]| {
+        let delete_in_turn = async |queues: &[&Queue]| {
             let channel = self.connection.channel().await?;
             for queue in queues {
                 channel.delete_queue(&queue.name).await?;
