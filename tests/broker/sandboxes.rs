@@ -148,3 +148,31 @@ fn the_queues_of_the_sharding_plugin_are_no_interference_and_are_removed() {
         .prints("sharding plugin has added 2 queues");
     check_in_lent_vhost(&definitions, case_reaching("q")).exits(0);
 }
+
+/// Deleting quorum queues side by side can corrupt a node, too rarely for a test to wait for.
+#[test]
+fn only_classic_queues_are_deleted_ahead_of_their_vhost() {
+    let mut definitions = direct_topology(&[
+        ("classic", json!({"x-queue-type": "classic"})),
+        ("quorum", json!({"x-queue-type": "quorum"})),
+        ("stream", json!({"x-queue-type": "stream"})),
+        ("quorum-by-default", json!({})),
+    ]);
+    definitions["metadata"] = json!({"default_queue_type": "quorum"});
+    let relay = Relay::recording(&shared_broker().url);
+    let workspace = Workspace::on(&Broker::new(&relay.url, &shared_broker().api_url));
+    workspace.write_contract(&definitions, &[case_reaching("classic")]);
+    workspace.run("check").exits(0);
+
+    let is_deleted = |queue: &str| {
+        // AMQP's queue.delete is class 50, method 40. A reserved number and the name follow.
+        let length = char::from(u8::try_from(queue.len()).unwrap());
+        relay
+            .sent()
+            .contains(&format!("\0\x32\0\x28\0\0{length}{queue}"))
+    };
+    assert!(is_deleted("classic"));
+    for queue in ["quorum", "stream", "quorum-by-default"] {
+        assert!(!is_deleted(queue), "{queue}");
+    }
+}
