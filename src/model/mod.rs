@@ -190,7 +190,7 @@ impl<'t> Model<'t> {
             self.queues.push(QueueNode {
                 name: &queue.name,
                 declared: queue,
-                kind: QueueType::named(self.topology.queue_type(queue)),
+                kind: self.topology.known_queue_type(queue),
                 incoming: Vec::new(),
                 settings: OnceLock::new(),
             });
@@ -220,7 +220,7 @@ impl<'t> Model<'t> {
 
     /// Why the import would pass over `queue` without an error, if it would.
     pub fn why_skipped(&self, queue: &Queue) -> Option<SkipReason> {
-        let queue_type = QueueType::named(self.topology.queue_type(queue));
+        let queue_type = self.topology.known_queue_type(queue);
         let is_lasting = queue.durable && !queue.auto_delete;
         if queue.declared_by == DeclaredBy::Client && queue.is_server_named() {
             // It is no part of an import: the broker names it for a client or a shovel that runs.

@@ -164,6 +164,11 @@ impl Topology {
         }
     }
 
+    /// The type of `queue`, or `None` if RabbitMQ itself has no type of that name.
+    pub fn known_queue_type(&self, queue: &Queue) -> Option<QueueType> {
+        QueueType::named(self.queue_type(queue))
+    }
+
     /// `queue` with its type stated. One that it gets from the vhost has the name that the
     /// management API gives it.
     pub fn typed(&self, queue: &Queue) -> Queue {

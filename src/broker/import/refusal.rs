@@ -113,7 +113,7 @@ impl Reason {
 /// Whether `answer` says that the broker is full or failing, whatever the object.
 fn is_about_the_broker(answer: &str) -> bool {
     let is_limit_reached = answer.contains("limit") && answer.contains("reached");
-    // Erlang breaks a long term into lines.
+    // Erlang breaks a long term into lines, which a refusal's reason joins with spaces.
     let term = answer.replace(' ', "");
     let has_sign = |sign: &&str| term.contains(sign);
     is_limit_reached || SIGNS_OF_A_FAILING_NODE.iter().any(has_sign)

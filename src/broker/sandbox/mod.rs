@@ -328,9 +328,8 @@ impl Sandbox {
     }
 
     async fn delete_classic_queues(&self, topology: &Topology) -> Result<()> {
-        let is_classic = |queue: &&Queue| {
-            QueueType::named(topology.queue_type(queue)) == Some(QueueType::Classic)
-        };
+        let is_classic =
+            |queue: &&Queue| topology.known_queue_type(queue) == Some(QueueType::Classic);
         let queues = Vec::from_iter(topology.queues.iter().filter(is_classic));
         let channel_count = self.connection.channels(MAX_CONCURRENT_DELETES);
         let share = queues.len().div_ceil(channel_count).max(1);

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     broker::links::{KnownSettings, LinkId, LinkParameter},
     rabbitmq::{
-        PolicyPattern, QueueType,
+        PolicyPattern,
         links::{
             ALL_UPSTREAMS, ExchangeInVhost, FederationQueueName, UPSTREAM_KEY,
             UPSTREAM_PATTERN_KEY, UPSTREAM_SET_KEY,
@@ -355,7 +355,7 @@ fn federates(policy: &Policy) -> bool {
 /// The broker does not list the policy of a queue at once. So this goes by priorities alone, and a
 /// tie counts as a win.
 fn may_win(policy: &Policy, queue: &Queue, topology: &Topology) -> bool {
-    let target = PolicyTarget::Queue(QueueType::named(topology.queue_type(queue)));
+    let target = PolicyTarget::Queue(topology.known_queue_type(queue));
     let outranks = |other: &Policy| {
         other.priority > policy.priority
             && target.is_selected_by(&other.apply_to)

@@ -176,7 +176,7 @@ impl<'a> Declared<'a> {
         let addressed = self.text("src-address").and_then(queue_at);
         if let Some(name) = self.text("src-queue").or(addressed) {
             let queue = source.queues.iter().find(|queue| queue.name == name);
-            let queue_type = queue.and_then(|queue| QueueType::named(source.queue_type(queue)));
+            let queue_type = queue.and_then(|queue| source.known_queue_type(queue));
             return match queue_type {
                 Some(QueueType::Stream) => Intake::Stream(name.to_owned()),
                 _ if can_be_declared(name) => Intake::Queue(name.to_owned()),

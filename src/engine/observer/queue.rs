@@ -30,7 +30,7 @@ impl ObservedQueue {
     pub(super) fn all_of(topology: &Topology, vhost: Option<&VhostName>) -> Vec<ObservedQueue> {
         let zero_limit_queues = zero_limit::queues_that_may_have_one(topology);
         let observe = |queue: &Queue| {
-            let queue_type = QueueType::named(topology.queue_type(queue));
+            let queue_type = topology.known_queue_type(queue);
             let supports_get = match queue_type {
                 Some(QueueType::Classic) => true,
                 Some(QueueType::Stream) => false,

@@ -13,7 +13,6 @@ use crate::{
         policy::{Resolved, Selection},
     },
     rabbitmq::{
-        QueueType,
         links::{AckMode, DEFAULT_MAX_HOPS, ExchangeInVhost, FederationQueueName},
         names::is_plugin_queue,
         permissions::Right,
@@ -187,9 +186,7 @@ impl<'t> Planner<'_, 't> {
         let model = self.model(downstream.vhost);
         let target = match downstream.declared {
             Declared::Exchange(_) => PolicyTarget::Exchange,
-            Declared::Queue(queue) => {
-                PolicyTarget::Queue(QueueType::named(model.topology.queue_type(queue)))
-            }
+            Declared::Queue(queue) => PolicyTarget::Queue(model.topology.known_queue_type(queue)),
         };
         model.policies.select(downstream.name, target, self.series)
     }

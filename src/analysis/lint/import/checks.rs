@@ -75,7 +75,7 @@ fn is_same_queue(topology: &Topology, one: &Queue, other: &Queue) -> bool {
 }
 
 pub(super) fn skipping_argument(model: &Model, queue: &Queue) -> Option<&'static str> {
-    let queue_type = QueueType::named(model.topology.queue_type(queue))?;
+    let queue_type = model.topology.known_queue_type(queue)?;
     settings::skipping_argument(&queue.arguments, queue_type, model.series)
 }
 
